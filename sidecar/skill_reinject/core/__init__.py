@@ -1,0 +1,1 @@
+"""The decisions: events in, effects out. Nothing here opens a file or a socket."""

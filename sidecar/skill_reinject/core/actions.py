@@ -1,0 +1,86 @@
+"""What the user can change, whether by a command or in the settings panel."""
+
+import json
+from typing import Literal
+
+from ..protocol import Effect
+from ..settings import SECTION, Integration, SettingsError
+from ..stored import Choice, Override
+from . import wording
+from .delivery import send, store
+from .plan import make_plan
+from .restore_message import compose
+from .situation import Situation
+from .survey import Skill
+from .wording import COMMAND, say
+
+# From here on Pi holds a message back until the turn ends. Before, it could split a tool call
+# from its result.
+PI_WITH_SAFE_APPEND = (0, 84, 4)
+
+
+def switch(situation: Situation, enabled: bool | None) -> list[Effect]:
+    entry = store(Override(key="enabled", enabled=enabled))
+    if enabled is None:
+        return [entry, say("this session follows your settings again.")]
+    text = f"{'on' if enabled else 'off'} for this session."
+    if enabled and (lost := situation.those("pending", "lost")):
+        text += f" Restoring with the next request: {wording.names(lost)}."
+    return [entry, say(text)]
+
+
+def reset(situation: Situation) -> list[Effect]:
+    return [store(Override(key="integration")), *switch(situation, None)]
+
+
+def integrate(integration: Integration) -> list[Effect]:
+    entry = store(Override(key="integration", integration=integration))
+    return [entry, say(f"integration is {integration} for this session.")]
+
+
+def save(situation: Situation, key: str, value: object) -> list[Effect]:
+    try:
+        situation.registry.outside.save_setting(situation.host, key, value)
+    except SettingsError as error:
+        return [say(f"nothing was saved. {error}", "warning")]
+    text = f"saved {SECTION}.{key} = {json.dumps(value)} in the global settings.json."
+    layer = situation.configuration.layers[key]
+    if layer in ("project", "session") and situation.settings.model_dump()[key] != value:
+        undo = f"; {COMMAND} reset removes it" if layer == "session" else ""
+        text += f" This {layer}'s own value still wins here{undo}."
+    return [say(text)]
+
+
+def clear(situation: Situation) -> list[Effect]:
+    count = len(situation.skills)
+    text = f"stopped tracking {count} skill{'s' * (count != 1)}."
+    return [store(Choice(action="clear")), say(text)]
+
+
+def choose(action: Literal["pin", "unpin", "forget"], name: str, paths: list[str]) -> list[Effect]:
+    texts = {
+        "pin": f"pinned {name}: it has first claim on the budget.",
+        "unpin": f"unpinned {name}.",
+        "forget": f"forgot {name}, until it is used again.",
+    }
+    return [store(Choice(action=action, name=name, locations=paths)), say(texts[action])]
+
+
+def restore_now(situation: Situation, skills: list[Skill]) -> list[Effect]:
+    if not skills:
+        return [say("there is no skill to restore.")]
+    needed = [s for s in skills if s.changed or not situation.is_present(s)]
+    plan = make_plan(situation, needed or skills, asked_for=True)
+    sentences = wording.restoring(plan, waiting=False) + list(wording.remarks(plan).values())
+    notice = say(" ".join(sentences), "warning" if plan.omitted else "info")
+    unnamed = [
+        item
+        for item in plan.omitted
+        if not (situation.omitted_for(item.skill) or situation.is_present(item.skill))
+    ]
+    if not plan.restored and not unnamed:
+        return [notice]
+    version = tuple(int(n) for n in situation.host.version.split("-")[0].split(".") if n.isdigit())
+    safe = situation.call.phase == "idle" or version >= PI_WITH_SAFE_APPEND
+    message = compose(situation, plan._replace(omitted=unnamed))
+    return [send(message, "append" if safe else "after_run"), notice]

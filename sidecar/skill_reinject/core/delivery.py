@@ -1,0 +1,152 @@
+"""When and how lost skills go back (SPEC.md, "Delivery")."""
+
+from typing import Literal, NamedTuple
+
+from ..protocol import Append, CancelCompaction, Compaction, Effect, Notify, Outgoing, Send
+from ..stored import Branch, Copy, Level, Report, Snapshot, Stored
+from . import wording
+from .plan import Plan, make_plan
+from .restore_message import compose
+from .situation import Situation
+
+
+class Cause(NamedTuple):
+    reason: str
+    source: Literal["auto", "manual"]
+    inferred: bool
+    is_idle: bool | None
+
+
+# A compaction found in the branch, for which no event came.
+UNANNOUNCED = Cause("unannounced", "auto", inferred=True, is_idle=None)
+
+
+def store(entry: Stored) -> Append:
+    return Append(custom_type=entry.custom_type, data=entry.model_dump(mode="json"))
+
+
+def send(message: Copy, how: Literal["steer", "append", "after_run"]) -> Send:
+    details = message.details.model_dump(mode="json")
+    return Send(how=how, message=Outgoing(parts=message.parts, details=details))
+
+
+def has_auto_compact(situation: Situation) -> bool:
+    commands = (name.partition(":")[0] for name in situation.host.commands)
+    return situation.settings.integration != "off" and "auto-compact" in commands
+
+
+def before_compaction(situation: Situation, event: Compaction) -> list[Effect]:
+    call = situation.call
+    is_final = call.phase == "ended" and not (event.will_retry or call.queued)
+    postpone = situation.settings.postpone_final_compaction and not situation.has_ui
+    return [CancelCompaction()] if postpone and is_final and event.reason != "manual" else []
+
+
+def after_compaction(situation: Situation, event: Compaction) -> list[Effect]:
+    cause = _cause(situation, event)
+    branch = _branch(situation, event, cause)
+    plan = make_plan(situation, [] if branch == "skip" else situation.those("pending"))
+    effects = _tell(situation, plan, branch, cause)
+    if branch in ("steer", "immediate"):
+        effects.append(send(compose(situation, plan), "steer" if branch == "steer" else "append"))
+    return effects
+
+
+def before_prompt(situation: Situation) -> list[Effect]:
+    """The context ends with the prompt here, so a skill that the prompt loads is not pending."""
+    pending = situation.those("pending")
+    plan = make_plan(situation, pending)
+    effects = _tell(situation, plan, "defer" if pending else "skip", UNANNOUNCED, delivered=True)
+    return [*effects, send(compose(situation, plan), "append")] if pending else effects
+
+
+def before_request(situation: Situation) -> list[Effect]:
+    if not situation.settings.guard:
+        return []
+    pending = situation.those("pending")
+    plan = make_plan(situation, pending)
+    effects = _tell(situation, plan, "guard" if pending else "skip", UNANNOUNCED)
+    if pending:
+        copy = compose(situation, plan)
+        situation.request.add(copy, situation.guarded)
+        effects.append(store(copy))
+    return [*effects, *situation.request.mending()]
+
+
+def _cause(situation: Situation, event: Compaction) -> Cause:
+    if event.reason != "manual":
+        return Cause(event.reason, "auto", False, event.is_idle)
+    # Pi gives the same reason for /compact and for an extension's ctx.compact().
+    suspect = event.from_extension or any("compact" in c.lower() for c in situation.host.commands)
+    inferred = suspect and situation.settings.integration != "off"
+    return Cause(event.reason, "auto" if inferred else "manual", inferred, event.is_idle)
+
+
+def _branch(situation: Situation, event: Compaction, cause: Cause) -> Branch:
+    call, settings = situation.call, situation.settings
+    if not situation.those("pending"):
+        return "skip"
+    if cause.source == "manual" and not settings.reinject_on_manual_compaction:
+        return "skip"
+    # A manual compaction aborts the run first, whatever the phase seems to be.
+    in_run = event.reason != "manual"
+    between_turns = in_run and (call.phase == "running" or event.will_retry)
+    if between_turns and not call.queued:
+        return "steer"
+    if between_turns or (
+        in_run and (call.phase == "preparing" or (call.queued and call.phase == "ended"))
+    ):
+        return "guard" if settings.guard else "defer"
+    return "immediate" if settings.integration == "immediate" and situation.has_ui else "defer"
+
+
+def _tell(
+    situation: Situation, plan: Plan, branch: Branch, cause: Cause, delivered: bool = False
+) -> list[Effect]:
+    """Report the last compaction if nothing has yet; otherwise say only what is new."""
+    ledger, remarks = situation.ledger, wording.remarks(plan)
+    if ledger.compacted_at is not None and not ledger.report:
+        return _report(situation, plan, branch, cause, delivered)
+    told = ledger.report.told if ledger.report else []
+    new = [remark for key, remark in remarks.items() if key not in told]
+    return [wording.say(" ".join(new), "warning" if plan.omitted else "info")] if new else []
+
+
+def _report(
+    situation: Situation, plan: Plan, branch: Branch, cause: Cause, delivered: bool
+) -> list[Effect]:
+    settings, remarks = situation.settings, wording.remarks(plan)
+    kept = situation.those("in context")
+    gone = situation.those("pending", "lost") if branch == "skip" else []
+    dropped = [skill for skill in gone if skill.trusted or settings.enabled]
+    snapshot = Snapshot(
+        reason=cause.reason,
+        compaction_source=cause.source,
+        source_inferred=cause.inferred,
+        delivery_branch=branch,
+        is_idle=cause.is_idle,
+        tracked=[skill.name for skill in situation.skills],
+        kept=[skill.name for skill in kept],
+        restored=[item.skill.name for item in plan.restored],
+        left_out=[s.name for s in (*(item.skill for item in plan.omitted), *dropped)],
+    )
+    news = [wording.dropped(situation, dropped)] if dropped else list(remarks.values())
+    sentences = wording.restoring(plan, waiting=branch == "defer" and not delivered) + news
+    if not sentences and kept and settings.enabled:
+        sentences = [f"nothing to restore; {wording.names(kept)} stayed in the context."]
+    lines = [wording.say(" ".join(sentences)).text] if sentences else []
+    if settings.debug:
+        lines.append(wording.snapshot(snapshot))
+    level: Level = "warning" if plan.omitted or (dropped and settings.enabled) else "info"
+    report = Report(
+        snapshot=snapshot,
+        held=[path for skill in dropped for path in skill.tracked_as] if settings.enabled else [],
+        told=list(remarks),
+        level=level,
+        text="\n".join(lines),
+    )
+    # The terminal UI draws the entry instead: its redraw after a compaction erases notifications.
+    worth_a_notice = settings.debug or level == "warning" or (news and situation.has_ui)
+    if situation.host.mode != "tui" and worth_a_notice:
+        return [store(report), Notify(level=level, text=report.text)]
+    return [store(report)]

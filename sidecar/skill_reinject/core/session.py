@@ -1,0 +1,135 @@
+"""One Pi session: take in what a call brings, then route its event to a decision.
+
+All that is kept here can be rebuilt from Pi's session, so the sidecar may die at any time.
+"""
+
+from typing import Any
+
+from ..protocol import (
+    Call,
+    Compaction,
+    Effect,
+    Footer,
+    Host,
+    Json,
+    Notify,
+    PanelChange,
+    Refresh,
+    Signal,
+    Words,
+)
+from ..settings import Configuration
+from ..stored import Override
+from . import commands, delivery, panel, wording
+from .context import Context
+from .fold import Fold
+from .ledger import Ledger
+from .outside import Outside
+from .reads import RegistryJudge, subscription
+from .registry import Registry
+from .situation import Situation
+
+
+class Session:
+    def __init__(self, host: Host, outside: Outside) -> None:
+        self.host = host
+        self.ledger = Ledger()
+        # The files whose change would change the footer or the list.
+        self.skill_paths: set[str] = set()
+        self._outside = outside
+        self._fold = Fold()
+        self._context = Context()
+        self._overrides: dict[str, Any] = {}
+        self._configuration = Configuration([], {})
+        self._footer = ""
+        self._told: set[str] = set()
+
+    def handle(self, call: Call) -> list[Effect]:
+        self.host = call.host or self.host
+        if call.event.type == "open":
+            return [subscription(self.host)]
+        registry = Registry(self.host, self._outside)
+        effects = self._take_in(call, registry)
+        situation = Situation(call, self.ledger, self._context, registry, self._configure())
+        self.skill_paths = {skill.location for skill in situation.skills}
+        effects += _decide(situation)
+        effects += self._warnings(situation)
+        if (footer := wording.footer(situation)) != self._footer:
+            self._footer = footer
+            effects.append(Footer(text=footer))
+        return _with_one_notification(effects)
+
+    def _take_in(self, call: Call, registry: Registry) -> list[Effect]:
+        judge = RegistryJudge(registry)
+        self._fold.look_ahead(call.entries)
+        for entry in call.entries:
+            self.ledger = self._fold.step(self.ledger, entry, judge)
+        for entry in call.entries if call.overrides is None else call.overrides:
+            self._override(entry)
+        if call.context:
+            self._context.apply(call.context)
+        return [delivery.store(verdict) for verdict in judge.verdicts]
+
+    def _override(self, entry: Json) -> None:
+        if entry.get("customType") != Override.custom_type:
+            return
+        if isinstance(override := self._fold.load(entry), Override):
+            changed = {**self._overrides, override.key: getattr(override, override.key)}
+            self._overrides = {key: value for key, value in changed.items() if value is not None}
+
+    def _configure(self) -> Configuration:
+        files, known = self._outside.settings_files(self.host), self._configuration
+        if (files, self._overrides) != (known.files, known.overrides):
+            self._configuration = Configuration(files, self._overrides)
+        return self._configuration
+
+    def _warnings(self, situation: Situation) -> list[Effect]:
+        """Standing problems, each told once for as long as it stands."""
+        event = situation.call.event
+        redraw = isinstance(event, Compaction) or (
+            isinstance(event, Refresh) and event.before_redraw
+        )
+        if redraw and self.host.mode == "tui":
+            return []
+        skipped = [wording.SKIPPED[why] for why in sorted(self._fold.skipped)]
+        problems = situation.configuration.problems + skipped
+        if (
+            situation.has_ui
+            and situation.compaction.enabled
+            and delivery.has_auto_compact(situation)
+        ):
+            problems.append(wording.HINT)
+        new = [problem for problem in problems if problem not in self._told]
+        self._told = set(problems)
+        if wording.HINT in new and not self._outside.claim_hint(self.host):
+            new.remove(wording.HINT)
+        return [wording.say(problem, "warning") for problem in new]
+
+
+def _decide(situation: Situation) -> list[Effect]:
+    match event := situation.call.event:
+        case Signal(type="before_agent_start"):
+            return delivery.before_prompt(situation)
+        case Signal(type="context"):
+            return delivery.before_request(situation)
+        case Compaction(type="session_before_compact"):
+            return delivery.before_compaction(situation, event)
+        case Compaction():
+            return delivery.after_compaction(situation, event)
+        case Words(type="command"):
+            return commands.run(situation, event.text)
+        case Words():
+            return [commands.complete(situation, event.text)]
+        case PanelChange():
+            return panel.change(situation, event)
+    return []
+
+
+def _with_one_notification(effects: list[Effect]) -> list[Effect]:
+    """In the terminal UI, a second notification would overwrite the first."""
+    notices = [effect for effect in effects if isinstance(effect, Notify)]
+    if len(notices) < 2:
+        return effects
+    warns = any(notice.level == "warning" for notice in notices)
+    merged = Notify(level="warning" if warns else "info", text="\n".join(n.text for n in notices))
+    return [*(effect for effect in effects if not isinstance(effect, Notify)), merged]

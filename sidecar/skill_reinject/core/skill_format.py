@@ -1,0 +1,108 @@
+"""Pi's two forms of a skill: the file, and the block that `/skill:name` makes from it."""
+
+import os.path
+import re
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..fingerprint import fingerprint
+from .text import byte_length, tokens, unix_lines
+
+MAX_FRONTMATTER_LENGTH = 16_384
+# What JavaScript's trim() removes. Python's strip() differs on U+FEFF, U+0085 and U+001C-U+001F.
+_JS_SPACE = (
+    "\t\n\v\f\r \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000\ufeff"
+)
+_TAG = re.compile(r'<skill name="(.{1,256}?)" location="(.{1,4096}?)">\n|^</skill>', re.MULTILINE)
+_PREAMBLE = re.compile(r"References are relative to .*\n\n")
+_VALID_NAME = re.compile(r"""^name:[ \t]*["']?([a-z0-9-]{1,64})["']?[ \t]*$""", re.MULTILINE)
+
+
+class SkillFile:
+    """A file's text, split as Pi splits it."""
+
+    def __init__(self, content: str) -> None:
+        text = unix_lines(content.removeprefix("\ufeff"))
+        end = text.find("\n---", 3) if text.startswith("---") else -1
+        self.frontmatter = text[4:end] if end >= 0 else ""
+        self.body = (text[end + 4 :] if end >= 0 else text).strip(_JS_SPACE)
+        self.opening = "\n".join(text[:80].split("\n")[:3])
+        self.fingerprint = fingerprint(self.body)
+        self.tokens = tokens(byte_length(self.body))
+
+    def block(self, name: str, location: str) -> str:
+        return (
+            f'<skill name="{name}" location="{location}">\n'
+            f"References are relative to {os.path.dirname(location)}.\n\n{self.body}\n</skill>"
+        )
+
+    def name_at(self, location: str) -> str:
+        """The file may be a stranger's, so only a name that Pi would accept is taken from it."""
+        declared = _VALID_NAME.search(self.frontmatter)
+        return declared[1] if declared else os.path.basename(os.path.dirname(location))
+
+    @property
+    def is_skill(self) -> bool:
+        description = self._fields.get("description")
+        return isinstance(description, str) and bool(description.strip())
+
+    @property
+    def authors_wish(self) -> object:
+        metadata = self._fields.get("metadata") if "reinject" in self.frontmatter else None
+        return metadata.get("reinject") if isinstance(metadata, dict) else None
+
+    @cached_property
+    def _fields(self) -> dict[str, Any]:
+        if len(self.frontmatter) > MAX_FRONTMATTER_LENGTH:
+            return {}
+        import yaml  # Most sessions never need it, and Pi may be waiting for the start.
+
+        try:
+            # The base loader builds only strings, lists and maps, and never expands an alias.
+            fields = yaml.load(self.frontmatter.replace("\t", " "), yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError, ValueError):
+            return {}
+        return fields if isinstance(fields, dict) else {}
+
+
+class FoundBlock(NamedTuple):
+    name: str
+    location: str
+    body: str
+
+
+class _Span(NamedTuple):
+    opener: re.Match[str]
+    end: int
+
+
+def find_blocks(text: str) -> list[FoundBlock]:
+    """A message's outermost blocks. Pi escapes nothing, so a body may hold either tag."""
+    if "<skill name=" not in text:
+        return []
+    text = unix_lines(text)
+    spans: list[_Span] = []
+    opener, depth = None, 0
+    for tag in _TAG.finditer(text):
+        if tag[1] is not None:
+            if not depth:
+                opener, depth = tag, 1
+            elif text[tag.start() - 1] == "\n":
+                depth += 1
+        elif depth and opener:
+            depth -= 1
+            if spans and spans[-1].opener is opener:
+                spans.pop()
+            spans.append(_Span(opener, tag.start()))
+        elif spans:
+            # One closer too many: the earlier one was in a body, with any block quoted after it.
+            while len(spans) > 1 and not _PREAMBLE.match(text, spans[-1].opener.end()):
+                spans.pop()
+            spans[-1] = spans[-1]._replace(end=tag.start())
+    return [_block_at(text, span) for span in spans]
+
+
+def _block_at(text: str, span: _Span) -> FoundBlock:
+    start = (_PREAMBLE.match(text, span.opener.end()) or span.opener).end()
+    return FoundBlock(span.opener[1], span.opener[2], text[start : span.end].strip(_JS_SPACE))

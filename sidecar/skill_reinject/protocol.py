@@ -1,0 +1,189 @@
+"""The messages between the shim and the sidecar (SPEC.md, "Wire protocol").
+
+`scripts/generate` writes extension_shim/protocol.ts from these models.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from .model import Model
+from .stored import Level
+
+Json = dict[str, Any]
+Phase = Literal["idle", "preparing", "running", "ended"]
+
+
+class RegisteredSkill(Model):
+    name: str
+    location: str
+
+
+class Host(Model):
+    """What only Pi knows, and seldom changes."""
+
+    version: str
+    mode: Literal["tui", "rpc", "json", "print"]
+    cwd: str
+    home: str
+    agent_dir: str
+    project_dir: str | None
+    skills: list[RegisteredSkill]
+    commands: list[str]
+    system_prompt: str
+    tool_bytes: int
+
+
+class Message(Model):
+    role: str
+    parts: list[str]
+    other_bytes: int
+    restore: Any = None
+
+
+class ContextChange(Model):
+    """The first `keep` messages stand. In `add`, a number is an index into the previous list."""
+
+    keep: int
+    add: list[int | Message]
+
+
+class Signal(Model):
+    """An event that carries nothing but its name."""
+
+    type: Literal["open", "close", "before_agent_start", "context"]
+
+
+class Refresh(Model):
+    type: Literal["refresh"]
+    before_redraw: bool
+
+
+class Compaction(Model):
+    type: Literal["session_before_compact", "session_compact"]
+    reason: str
+    will_retry: bool
+    from_extension: bool
+    is_idle: bool
+
+
+class Words(Model):
+    """What follows the slash command: to be run, or to be completed."""
+
+    type: Literal["command", "complete"]
+    text: str
+
+
+class PanelChange(Model):
+    type: Literal["panel_change"]
+    row: str
+    value: str
+
+
+Event = Signal | Refresh | Compaction | Words | PanelChange
+
+
+class Call(Model):
+    session: str
+    event: Annotated[Event, Field(discriminator="type")]
+    phase: Phase = "idle"
+    queued: bool = False
+    model: str = ""
+    window: int = 0
+    host: Host | None = None
+    entries: list[Json] = []
+    overrides: list[Json] | None = None
+    context: ContextChange | None = None
+
+
+class Subscribe(Model):
+    """Which tool calls in the history to send: those that match, and all the recent ones."""
+
+    type: Literal["subscribe"] = "subscribe"
+    pattern: str
+    recent: int
+
+
+class Footer(Model):
+    type: Literal["footer"] = "footer"
+    text: str
+
+
+class Notify(Model):
+    type: Literal["notify"] = "notify"
+    level: Level
+    text: str
+
+
+class Append(Model):
+    type: Literal["append"] = "append"
+    custom_type: str
+    data: Json
+
+
+class Outgoing(Model):
+    parts: list[str]
+    details: Json
+
+
+class Send(Model):
+    type: Literal["send"] = "send"
+    how: Literal["steer", "append", "after_run"]
+    message: Outgoing
+
+
+class Trim(Model):
+    """Keep only these text parts of one message; with none, drop the message."""
+
+    index: int
+    keep: list[int]
+
+
+class Mend(Model):
+    type: Literal["mend"] = "mend"
+    insert_at: int
+    insert: list[Outgoing]
+    trims: list[Trim]
+
+
+class CancelCompaction(Model):
+    type: Literal["cancel_compaction"] = "cancel_compaction"
+
+
+class Completion(Model):
+    value: str
+    label: str
+    description: str
+
+
+class Completions(Model):
+    type: Literal["completions"] = "completions"
+    items: list[Completion]
+
+
+class PanelRow(Model):
+    id: str
+    label: str
+    description: str
+    current_value: str
+    values: list[str]
+
+
+class Panel(Model):
+    """A row set to `on_close` is reported only when the panel closes, so it can be undone."""
+
+    type: Literal["panel"] = "panel"
+    title: str
+    rows: list[PanelRow]
+    on_close: str
+
+
+Effect = Subscribe | Footer | Notify | Append | Send | Mend | CancelCompaction | Completions | Panel
+
+
+class Reply(Model):
+    """One for each call, in order. `changed` comes unasked, when a watched file changes."""
+
+    type: Literal["effects", "error", "changed"]
+    effects: list[Effect] = []
+    error: str = ""

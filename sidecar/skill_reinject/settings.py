@@ -1,0 +1,136 @@
+"""Our settings, Pi's compaction settings, and how their layers combine (docs/settings.md)."""
+
+import json
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any, Literal, NamedTuple, get_args
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from .model import Model
+
+SECTION = "skillReinject"
+Integration = Literal["auto", "defer", "immediate", "off"]
+Layer = Literal["default", "global", "project", "session"]
+
+
+class Settings(Model):
+    """The `skillReinject` object in Pi's settings.json."""
+
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    enabled: bool = Field(default=False, description="Restore skills after a compaction.")
+    track_read_paths: bool = Field(default=True, description="Count a tool's read as a use.")
+    require_registered: bool = Field(
+        default=False, description="Restore only skills that Pi has registered now."
+    )
+    integration: Integration = Field(
+        default="auto", description="How to deliver beside compaction extensions."
+    )
+    reinject_on_manual_compaction: bool = Field(
+        default=False, description="Restore after your own /compact too."
+    )
+    guard: bool = Field(default=True, description="Check and mend every outgoing request.")
+    max_tokens: int = Field(default=32_000, ge=0, description="The most tokens restored at once.")
+    pinned: list[str] = Field(
+        default=[], description="Names or globs of skills with first claim on the budget."
+    )
+    exclude: list[str] = Field(default=[], description="Names or globs of skills not to restore.")
+    postpone_final_compaction: bool = Field(
+        default=False,
+        description="In print and JSON modes, skip the compaction after the last answer.",
+    )
+    debug: bool = Field(default=False, description="Show a snapshot at each compaction.")
+
+
+FIELDS = {str(field.alias): field for field in Settings.model_fields.values()}
+
+
+class SettingsError(Exception):
+    """A settings file cannot be read or written. The text names the cause and the remedy."""
+
+
+class SettingsFile(NamedTuple):
+    layer: Layer
+    path: str
+    content: Mapping[str, Any]
+    problem: str | None = None
+
+
+class PiCompaction(NamedTuple):
+    enabled: bool = True
+    reserve_tokens: int = 16_384
+    keep_recent_tokens: int = 20_000
+
+
+class Configuration:
+    """The settings in force, the layer that set each, and what was wrong with the rest."""
+
+    def __init__(self, files: list[SettingsFile], overrides: Mapping[str, Any]) -> None:
+        self.files = files
+        self.overrides = overrides
+        self.layers: dict[str, Layer] = dict.fromkeys(FIELDS, "default")
+        self.problems = [file.problem for file in files if file.problem]
+        values: dict[str, Any] = {}
+        for file in files:
+            section = file.content.get(SECTION, {})
+            if not isinstance(section, dict):
+                self.problems.append(f'{file.path}: {SECTION} must be like {{"enabled": true}}.')
+                continue
+            for key, value in section.items():
+                if problem := _problem(key, value):
+                    self.problems.append(f"{file.path}: {problem}")
+                else:
+                    values[key], self.layers[key] = value, file.layer
+        for key, value in overrides.items():
+            values[key], self.layers[key] = value, "session"
+        self.settings = Settings.model_validate(values)
+
+    def compaction(self, model: str) -> PiCompaction:
+        """As Pi resolves it: a model's override in any layer beats every ordinary value."""
+        ordinary = [_object(file.content, "compaction") for file in self.files]
+        specific = [_object(_object(layer, "modelOverrides"), model) for layer in ordinary]
+
+        def last(key: str, layers: list[Mapping[str, Any]], default: Any) -> Any:
+            found = [layer[key] for layer in layers if type(layer.get(key)) is type(default)]
+            return found[-1] if found else default
+
+        defaults = PiCompaction()
+        return PiCompaction(
+            last("enabled", ordinary, defaults.enabled),
+            last("reserveTokens", ordinary + specific, defaults.reserve_tokens),
+            last("keepRecentTokens", ordinary + specific, defaults.keep_recent_tokens),
+        )
+
+    def overridden_models(self) -> set[str]:
+        layers = (_object(file.content, "compaction") for file in self.files)
+        return {model for layer in layers for model in _object(layer, "modelOverrides")}
+
+
+def _object(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    value = parent.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _problem(key: str, value: object) -> str | None:
+    if key not in FIELDS:
+        near = get_close_matches(key, FIELDS, n=1)
+        advice = f"Did you mean {near[0]}?" if near else "It is ignored."
+        return f"{SECTION}.{key[:60]} is not a setting. {advice} Allowed: {', '.join(FIELDS)}."
+    try:
+        Settings.model_validate({key: value})
+    except ValidationError:
+        shown = json.dumps(value, ensure_ascii=False)[:60]
+        return f"{SECTION}.{key} is {shown}, which is ignored. Allowed: {_allowed(key)}."
+    return None
+
+
+def _allowed(key: str) -> str:
+    kind = FIELDS[key].annotation
+    if kind is bool:
+        return "true or false"
+    if kind is int:
+        return "a whole number, 0 or more"
+    if kind == list[str]:
+        return 'a list of names or globs, like ["deploy", "style-*"]'
+    return ", ".join(json.dumps(choice) for choice in get_args(kind))
