@@ -1,0 +1,119 @@
+// The extension's entry point: Pi's events go to the sidecar, which decides everything.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { registerRenderers, showPanel } from "./draw.ts";
+import { type AgentMessage, textParts } from "./messages.ts";
+import type { Call } from "./protocol.ts";
+import type { Relay } from "./relay.ts";
+import { relayFor, release, stopIfUnused, supervisor } from "./relays.ts";
+
+const COMMANDS = ["skill-reinject", "sr", "skills-reinject"];
+
+export default function skillReinject(pi: ExtensionAPI): void {
+  let current: Relay | undefined;
+
+  function relayed<Event, Result>(handle: (relay: Relay, event: Event) => Result) {
+    return (event: Event, ctx: ExtensionContext): Result | undefined => {
+      current = relayFor(pi, ctx);
+      return current.pi === pi ? handle(current, event) : undefined;
+    };
+  }
+
+  function enter(phase: Call["phase"]) {
+    return relayed((relay) => {
+      relay.run.phase = phase;
+    });
+  }
+
+  pi.on(
+    "session_start",
+    relayed((relay, event) => {
+      // The sidecar was up a moment ago, and the guard may be relied on.
+      if (event.reason === "reload") supervisor().hasBeenUp = true;
+      void relay.refresh();
+    }),
+  );
+  pi.on("session_shutdown", (event, ctx) => {
+    release(ctx.sessionManager);
+    // After /reload, the sidecar must run the same code as the new shim.
+    if (event.reason === "quit" || event.reason === "reload") stopIfUnused();
+  });
+  pi.on(
+    "session_tree",
+    relayed(async (relay) => {
+      relay.channel.forget();
+      await relay.refresh(true);
+    }),
+  );
+
+  pi.on(
+    "before_agent_start",
+    relayed(async (relay, event) => {
+      supervisor().forgive();
+      const prompt: AgentMessage =
+        "prompt" in event ? { role: "user", content: event.prompt, timestamp: 0 } : event.message;
+      relay.run.phase = "preparing";
+      await relay.forward({ event: { type: "before_agent_start" }, prompt }, "if history is cut");
+    }),
+  );
+  pi.on("turn_start", enter("preparing"));
+  pi.on(
+    "context_with_system",
+    relayed(async (relay, event) => (relay.tapped ? undefined : { messages: await relay.guard(event.messages) })),
+  );
+  pi.on(
+    "tool_result",
+    relayed((relay, event) => {
+      if (event.parentToolCallId)
+        relay.channel.nestedOutputs.set(event.toolCallId, textParts(event.content).join("\n"));
+    }),
+  );
+  pi.on("agent_end", enter("ended"));
+  pi.on(
+    "agent_settled",
+    relayed(async (relay) => {
+      relay.runEnded();
+      await relay.refresh();
+      relay.channel.nestedOutputs.clear();
+    }),
+  );
+
+  pi.on(
+    "session_before_compact",
+    relayed(async (relay, { type, reason, willRetry }) => {
+      const event = { type, reason, willRetry, fromExtension: false, isIdle: relay.ctx.isIdle() };
+      const effects = await relay.forward({ event }, "needed");
+      return effects.some((effect) => effect.type === "cancel_compaction") ? { cancel: true } : undefined;
+    }),
+  );
+  pi.on(
+    "session_compact",
+    relayed(async (relay, { type, reason, willRetry, fromExtension }) => {
+      await relay.forward({ event: { type, reason, willRetry, fromExtension, isIdle: relay.ctx.isIdle() } }, "needed");
+      await relay.refresh(true);
+    }),
+  );
+
+  for (const name of COMMANDS) {
+    pi.registerCommand(name, {
+      description: "Restore skills after compaction: status, on, off, list, now, settings…",
+      handler: (text, ctx) => command(relayFor(pi, ctx), { type: "command", text }),
+      getArgumentCompletions: async (text) => {
+        const effects = await current?.forward({ event: { type: "complete", text } }, "never");
+        return effects?.find((effect) => effect.type === "completions")?.items ?? null;
+      },
+    });
+  }
+  registerRenderers(pi);
+}
+
+async function command(relay: Relay, event: Call["event"]): Promise<void> {
+  const sidecar = supervisor();
+  const toldBefore = sidecar.told;
+  sidecar.forgive();
+  const effects = await relay.forward({ event }, "command");
+  // A command always gets an answer, even if the user has heard it before.
+  if (!sidecar.isUp && effects.length === 0 && (toldBefore || !sidecar.told)) relay.tellUnavailable();
+  await relay.refresh();
+  const panel = effects.find((effect) => effect.type === "panel");
+  if (panel) await showPanel(relay.ctx, panel, (row, value) => command(relay, { type: "panel_change", row, value }));
+}

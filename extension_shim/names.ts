@@ -1,0 +1,6 @@
+// The custom types that the shim must know in order to relay and to draw. stored.py defines them.
+export const PREFIX = "skill-reinject:";
+export const RESTORE = `${PREFIX}restore`;
+export const GUARD = `${PREFIX}guard`;
+export const REPORT = `${PREFIX}report`;
+export const OVERRIDE = `${PREFIX}override`;

@@ -1,0 +1,207 @@
+// Generated from the pydantic models by scripts/generate. Do not edit.
+
+export interface Append {
+  type: "append";
+  customType: string;
+  data: Record<string, unknown>;
+}
+
+export interface Block {
+  name: string;
+  location: string;
+  trackedAs: string[];
+  body: Fingerprint;
+  repeat: boolean;
+  label: string;
+}
+
+export interface Call {
+  session: string;
+  event: Signal | Refresh | Compaction | Words | PanelChange;
+  phase: "idle" | "preparing" | "running" | "ended";
+  queued: boolean;
+  model: string;
+  window: number;
+  host: Host | null;
+  entries: Record<string, unknown>[];
+  overrides: Record<string, unknown>[] | null;
+  context: ContextChange | null;
+}
+
+export interface CancelCompaction {
+  type: "cancel_compaction";
+}
+
+export interface Compaction {
+  type: "session_before_compact" | "session_compact";
+  reason: string;
+  willRetry: boolean;
+  fromExtension: boolean;
+  isIdle: boolean;
+}
+
+export interface Completion {
+  value: string;
+  label: string;
+  description: string;
+}
+
+export interface Completions {
+  type: "completions";
+  items: Completion[];
+}
+
+export interface ContextChange {
+  keep: number;
+  add: (number | Message)[];
+}
+
+export interface Copy {
+  v: 1;
+  parts: string[];
+  details: Restore;
+}
+
+export type Fingerprint = [string, number, string];
+
+export interface Footer {
+  type: "footer";
+  text: string;
+}
+
+export interface Host {
+  version: string;
+  mode: "tui" | "rpc" | "json" | "print";
+  cwd: string;
+  home: string;
+  agentDir: string;
+  projectDir: string | null;
+  skills: RegisteredSkill[];
+  commands: string[];
+  systemPrompt: string;
+  toolBytes: number;
+}
+
+export interface Mend {
+  type: "mend";
+  insertAt: number;
+  insert: Outgoing[];
+  trims: Trim[];
+}
+
+export interface Message {
+  role: string;
+  parts: string[];
+  otherBytes: number;
+  restore: unknown;
+}
+
+export interface Notify {
+  type: "notify";
+  level: "info" | "warning";
+  text: string;
+}
+
+export interface Omission {
+  location: string;
+  reason: "budget" | "unreadable" | "not-a-skill" | "unregistered" | "unverified";
+  round: string;
+}
+
+export interface Outgoing {
+  parts: string[];
+  details: Record<string, unknown>;
+}
+
+export interface Panel {
+  type: "panel";
+  title: string;
+  rows: PanelRow[];
+  onClose: string;
+}
+
+export interface PanelChange {
+  type: "panel_change";
+  row: string;
+  value: string;
+}
+
+export interface PanelRow {
+  id: string;
+  label: string;
+  description: string;
+  currentValue: string;
+  values: string[];
+}
+
+export interface Refresh {
+  type: "refresh";
+  beforeRedraw: boolean;
+}
+
+export interface RegisteredSkill {
+  name: string;
+  location: string;
+}
+
+export interface Reply {
+  type: "effects" | "error" | "changed";
+  effects: (Subscribe | Footer | Notify | Append | Send | Mend | CancelCompaction | Completions | Panel)[];
+  error: string;
+}
+
+export interface Report {
+  v: 1;
+  snapshot: Snapshot;
+  held: string[];
+  told: string[];
+  level: "info" | "warning";
+  text: string;
+}
+
+export interface Restore {
+  v: 1;
+  window: number;
+  blocks: Block[];
+  omitted: Omission[];
+}
+
+export interface Send {
+  type: "send";
+  how: "steer" | "append" | "after_run";
+  message: Outgoing;
+}
+
+export interface Signal {
+  type: "open" | "close" | "before_agent_start" | "context";
+}
+
+export interface Snapshot {
+  reason: string;
+  compactionSource: "auto" | "manual";
+  sourceInferred: boolean;
+  deliveryBranch: "steer" | "defer" | "immediate" | "guard" | "skip";
+  isIdle: boolean | null;
+  tracked: string[];
+  kept: string[];
+  restored: string[];
+  leftOut: string[];
+}
+
+export interface Subscribe {
+  type: "subscribe";
+  pattern: string;
+  recent: number;
+}
+
+export interface Trim {
+  index: number;
+  keep: number[];
+}
+
+export interface Words {
+  type: "command" | "complete";
+  text: string;
+}
+
+export type Effect = Reply["effects"][number];

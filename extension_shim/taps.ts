@@ -1,0 +1,39 @@
+// Pi calls extensions in load order, so an event cannot show what a later extension will do.
+// These two wrappers around exported classes can. docs/architecture.md gives the reasons.
+import { AgentSession, ExtensionRunner } from "@earendil-works/pi-coding-agent";
+import type { AgentMessage } from "./messages.ts";
+
+export interface Tapped {
+  /** Runs Pi's context handlers through `handlers`, and has the last word on the result. */
+  aroundContext(runner: ExtensionRunner, handlers: () => Promise<AgentMessage[]>): Promise<AgentMessage[]>;
+  /** An extension has just sent a message, which may now be waiting in the session's queue. */
+  messageSent(session: AgentSession): void;
+}
+
+/** Install once for each process. A session that `find` does not know is left as it is. */
+export function installTaps(find: (sessionManager: object) => Tapped | undefined): void {
+  const { emitContext } = ExtensionRunner.prototype;
+  if (typeof emitContext === "function") {
+    ExtensionRunner.prototype.emitContext = function (...given) {
+      const handlers = (): Promise<AgentMessage[]> => emitContext.apply(this, given);
+      return attempt(() => find(this.createContext().sessionManager))?.aroundContext(this, handlers) ?? handlers();
+    };
+  }
+  const { sendCustomMessage } = AgentSession.prototype;
+  if (typeof sendCustomMessage === "function") {
+    AgentSession.prototype.sendCustomMessage = function (...given) {
+      const sent = sendCustomMessage.apply(this, given);
+      attempt(() => find(this.sessionManager)?.messageSent(this));
+      return sent;
+    };
+  }
+}
+
+/** For calls into a Pi whose shape has changed, or into a session that has ended. */
+export function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}

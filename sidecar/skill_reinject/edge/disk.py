@@ -1,0 +1,76 @@
+"""The core's `Outside`, on the real file system."""
+
+import os
+from typing import Any
+
+from ..core.outside import Unreadable
+from ..core.skill_format import SkillFile
+from ..core.text import unix_lines
+from ..protocol import Host
+from ..settings import Layer, SettingsError, SettingsFile
+from . import settings_file
+from .files import FileCache, read_start, read_whole
+
+HINT_MARKER = "skill-reinject-hint-shown"
+OPENING_BYTES = 80
+
+
+def settings_paths(agent_dir: str, project_dir: str | None) -> dict[Layer, str]:
+    folders: dict[Layer, str | None] = {"global": agent_dir, "project": project_dir}
+    return {
+        layer: os.path.join(folder, settings_file.FILE_NAME)
+        for layer, folder in folders.items()
+        if folder
+    }
+
+
+class Disk:
+    def __init__(self) -> None:
+        self._skills = FileCache(_load_skill)
+        self._settings = FileCache(self._load_settings)
+        self._last_good: dict[str, dict[str, Any]] = {}
+
+    def skill_file(self, path: str) -> SkillFile | Unreadable:
+        return self._skills.get(path)
+
+    def real_path(self, path: str) -> str:
+        return path if "\0" in path else os.path.realpath(path)
+
+    def opening(self, path: str) -> str:
+        start = read_start(path, OPENING_BYTES)
+        if isinstance(start, Unreadable):
+            return ""
+        return unix_lines(start.decode("utf-8-sig", "ignore")).strip()
+
+    def settings_files(self, host: Host) -> list[SettingsFile]:
+        return self.layers(host.agent_dir, host.project_dir)
+
+    def layers(self, agent_dir: str, project_dir: str | None) -> list[SettingsFile]:
+        paths = settings_paths(agent_dir, project_dir)
+        return [SettingsFile(layer, p, *self._settings.get(p)) for layer, p in paths.items()]
+
+    def save_setting(self, host: Host, key: str, value: object) -> None:
+        path = settings_paths(host.agent_dir, None)["global"]
+        settings_file.save(path, key, value)
+        # Two saves within one tick of the file system's clock can look the same to stat.
+        self._settings.drop(path)
+
+    def claim_hint(self, host: Host) -> bool:
+        try:
+            with open(os.path.join(host.agent_dir, HINT_MARKER), "x"):
+                return True
+        except OSError:
+            return False
+
+    def _load_settings(self, path: str) -> tuple[dict[str, Any], str | None]:
+        """A slip while editing must not switch the extension off in a running session."""
+        try:
+            self._last_good[path] = settings_file.read(path)
+        except SettingsError as error:
+            return self._last_good.get(path, {}), str(error)
+        return self._last_good[path], None
+
+
+def _load_skill(path: str) -> SkillFile | Unreadable:
+    content = read_whole(path)
+    return SkillFile(content.decode(errors="replace")) if isinstance(content, bytes) else content

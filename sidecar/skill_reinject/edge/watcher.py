@@ -1,0 +1,68 @@
+"""Say when a watched file may have changed. Decisions never rely on it: they `stat`."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+# Without this filter, our own reads would come back as events.
+_CHANGES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+]
+log = logging.getLogger(__name__)
+
+
+class Watcher(events.FileSystemEventHandler):
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._observer = Observer()
+        self._observer.start()
+        self._files: set[str] = set()
+        self._relevant: set[str] = set()
+        self._watches: dict[Path, ObservedWatch] = {}
+        self._changed = False
+        self._folders_changed = False
+
+    def watch(self, files: set[str]) -> None:
+        if files == self._files and not self._changed:
+            return
+        start_over, self._changed, self._folders_changed = self._folders_changed, False, False
+        self._files = files
+        # A link's target changes without an event in the link's folder.
+        paths = {Path(p) for f in files if "\0" not in f for p in (f, os.path.realpath(f))}
+        self._relevant = {str(part) for path in paths for part in (path, *path.parents)}
+        folders = {folder for path in paths for folder in _folders_to_watch(path)}
+        for folder in [known for known in self._watches if start_over or known not in folders]:
+            self._observer.unschedule(self._watches.pop(folder))
+        for folder in folders - self._watches.keys():
+            try:
+                self._watches[folder] = self._observer.schedule(
+                    self, str(folder), event_filter=_CHANGES
+                )
+            except OSError as error:
+                log.warning("cannot watch a folder: %s", error.strerror)
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        if event.src_path in self._relevant or event.dest_path in self._relevant:
+            self._folders_changed |= event.is_directory
+            self._changed = True
+            self._on_change()
+
+    def close(self) -> None:
+        self._observer.stop()
+
+
+def _folders_to_watch(file: Path) -> list[Path]:
+    """The nearest folder that exists, and for a skill the one above, which sees it moved."""
+    existing = [folder for folder in file.parents if os.path.isdir(folder)]
+    return existing[: 2 if file.name == "SKILL.md" and file.parent in existing else 1]
