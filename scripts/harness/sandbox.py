@@ -1,0 +1,125 @@
+"""A home folder, a project and a scripted model, so that Pi touches nothing of the user's."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from . import toolchain
+from .model import Answer, ScriptedModel
+from .rpc import PATIENCE_SECONDS, RpcPi
+
+WINDOW, RESERVE, KEEP_RECENT = 64_000, 12_000, 500
+FULL = WINDOW - RESERVE + 1_000
+# More than Pi keeps, so a compaction drops whatever came before it.
+LONG_TEXT = "The work goes on, step by step. " * 90
+
+
+def step(full: bool = False, **more: Any) -> Answer:
+    """A long answer with a tool call, after which Pi asks again."""
+    calls = [("bash", {"command": "true"})]
+    return Answer(LONG_TEXT, calls, reported_tokens=FULL if full else None, **more)
+
+
+def last_word(full: bool = False) -> Answer:
+    return Answer(LONG_TEXT, reported_tokens=FULL if full else None)
+
+
+def last_rule(name: str) -> str:
+    """The final line of a sample skill: where it is, the skill is there to its end."""
+    return f"This is the last rule of {name}."
+
+
+class Sandbox:
+    def __init__(self, pi_version: str = toolchain.NEWEST_PI) -> None:
+        self.pi_version = pi_version
+        self.root = Path(tempfile.mkdtemp(prefix="pi-")).resolve()
+        self.home, self.project = self.root / "home", self.root / "project"
+        self.agent = self.home / ".pi" / "agent"
+        self.settings = self.agent / "settings.json"
+        self.agent.mkdir(parents=True)
+        self.project.mkdir()
+        self.model = ScriptedModel()
+        self.extensions = [toolchain.SHIM]
+        self.running: list[RpcPi] = []
+        inherited = toolchain.environment().items()
+        self.env = {key: value for key, value in inherited if not key.startswith(("PI_", "PYTHON"))}
+        self.env |= {
+            "HOME": str(self.home),
+            "XDG_CACHE_HOME": str(toolchain.CACHE),
+            "PI_OFFLINE": "1",
+            "NO_PROXY": "127.0.0.1",
+        }
+        self.offer_models(scripted=WINDOW)
+        self.configure(enabled=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            for pi in self.running:
+                pi.stop()
+        finally:
+            self.model.close()
+            shutil.rmtree(self.root, ignore_errors=True)
+
+    def offer_models(self, **windows: int) -> None:
+        cost = {"input": 2, "output": 10, "cacheRead": 0, "cacheWrite": 0}
+        models = [
+            {"id": name, "contextWindow": window, "maxTokens": 2_000, "cost": cost}
+            for name, window in windows.items()
+        ]
+        provider = {"baseUrl": self.model.url, "api": "openai-completions", "apiKey": "unused"}
+        content = {"providers": {"sandbox": {**provider, "models": models}}}
+        (self.agent / "models.json").write_text(json.dumps(content))
+
+    def configure(self, compaction: dict[str, Any] | None = None, **ours: Any) -> None:
+        content = {
+            "defaultProvider": "sandbox",
+            "defaultModel": "scripted",
+            "compaction": {
+                "reserveTokens": RESERVE,
+                "keepRecentTokens": KEEP_RECENT,
+                **(compaction or {}),
+            },
+            "skillReinject": ours,
+        }
+        self.settings.write_text(json.dumps(content, indent=2))
+
+    def add_skill(
+        self, name: str, rules: str = "Work with care.", under: Path | None = None, head: str = ""
+    ) -> Path:
+        path = (under or self.agent / "skills") / name / "SKILL.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        frontmatter = f"---\nname: {name}\ndescription: Rules for {name}.\n{head}---\n"
+        path.write_bytes(f"{frontmatter}\n# {name}\n\n{rules}\n\n{last_rule(name)}\n".encode())
+        return path
+
+    def command(self, flags: Sequence[str] = ()) -> list[str]:
+        loading = [word for path in self.extensions for word in ("-e", str(path))]
+        return [str(toolchain.pi(self.pi_version)), *loading, *flags]
+
+    def start(self, *flags: str) -> RpcPi:
+        self.running.append(RpcPi(self.command(flags), self.project, self.env))
+        return self.running[-1]
+
+    def run(self, *flags: str) -> subprocess.CompletedProcess[str]:
+        return self.execute(self.command(flags))
+
+    def execute(self, command: Sequence[str | Path]) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            command,
+            cwd=self.project,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=PATIENCE_SECONDS * 4,
+        )
+
+    def session_files(self) -> list[Path]:
+        return sorted((self.agent / "sessions").rglob("*.jsonl"))
