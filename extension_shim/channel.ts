@@ -1,7 +1,7 @@
 // One session's calls to the sidecar. Each carries only what that sidecar has not seen.
 import { randomUUID } from "node:crypto";
-import { buildSessionContext, type ExtensionAPI, type ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { EntryFeed } from "./entries.ts";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { EntryFeed, storedContext } from "./entries.ts";
 import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
 import type { Link } from "./link.ts";
 import { type AgentMessage, ContextFeed } from "./messages.ts";
@@ -48,7 +48,7 @@ export class Channel {
       return this.call(link, ctx, occasion);
     }
     const { event, request, prompt } = occasion;
-    const messages = request ?? buildSessionContext(ctx.sessionManager.getBranch()).messages;
+    const messages = request ?? storedContext(ctx.sessionManager);
     const effects = await link.call({
       session: this.session,
       event,

@@ -9,10 +9,10 @@ import {
   type Theme,
 } from "@earendil-works/pi-coding-agent";
 import { type Component, Container, SettingsList, Text } from "@earendil-works/pi-tui";
+import { attempt } from "./attempt.ts";
 import { textParts } from "./messages.ts";
 import { GUARD, REPORT, RESTORE } from "./names.ts";
 import type { Copy, Panel, Report, Restore } from "./protocol.ts";
-import { attempt } from "./taps.ts";
 
 const PANEL_ROWS = 12;
 

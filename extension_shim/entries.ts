@@ -1,5 +1,5 @@
 // Session entries for the sidecar: in Pi's own shape, without the bulk that it never looks at.
-import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { buildSessionContext, type ExtensionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, textParts } from "./messages.ts";
 import { OVERRIDE, PREFIX } from "./names.ts";
 import type { Call, Subscribe } from "./protocol.ts";
@@ -8,6 +8,18 @@ const MAX_ARGUMENT_LENGTH = 4_096;
 
 type Json = Record<string, unknown>;
 type Sessions = ExtensionContext["sessionManager"];
+
+/** What Pi would send now. It walks back no further than the last compaction has kept. */
+export function storedContext(sessions: Sessions): AgentMessage[] {
+  const tail: SessionEntry[] = [];
+  let firstKept: string | undefined;
+  for (let entry = sessions.getLeafEntry(); entry; entry = sessions.getEntry(entry.parentId ?? "")) {
+    tail.push(entry);
+    if (entry.type === "compaction") firstKept ??= entry.firstKeptEntryId;
+    if (entry.id === firstKept) break;
+  }
+  return buildSessionContext(tail.reverse()).messages;
+}
 
 /** Follows one branch. When Pi moves to another, a new feed takes over. */
 export class EntryFeed {

@@ -12,6 +12,7 @@ import {
   parseArgs,
   VERSION,
 } from "@earendil-works/pi-coding-agent";
+import { attempt } from "./attempt.ts";
 import type { Call, Host } from "./protocol.ts";
 
 /** Pi trusts a project with nothing in it without asking. That is no trust in what appears later. */
@@ -50,9 +51,5 @@ export function modelFacts(ctx: ExtensionContext): Pick<Call, "model" | "window"
 }
 
 function hasSavedTrust(cwd: string): boolean {
-  try {
-    return new ProjectTrustStore(getAgentDir()).get(cwd) === true;
-  } catch {
-    return false; // The store is locked or broken.
-  }
+  return attempt(() => new ProjectTrustStore(getAgentDir()).get(cwd)) === true;
 }

@@ -1,10 +1,12 @@
 // The extension's entry point: Pi's events go to the sidecar, which decides everything.
+import "./warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { registerRenderers, showPanel } from "./draw.ts";
+import { supervisor } from "./lasting.ts";
 import { type AgentMessage, textParts } from "./messages.ts";
 import type { Call } from "./protocol.ts";
 import type { Relay } from "./relay.ts";
-import { relayFor, release, stopIfUnused, supervisor } from "./relays.ts";
+import { relayFor, release, stopIfUnused } from "./relays.ts";
 
 const COMMANDS = ["skill-reinject", "sr", "skills-reinject"];
 

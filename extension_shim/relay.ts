@@ -1,5 +1,6 @@
 // Forwards one session's events, in order, and applies the effects that come back.
 import type { AgentSession, ExtensionAPI, ExtensionContext, ExtensionRunner } from "@earendil-works/pi-coding-agent";
+import { attempt } from "./attempt.ts";
 import { Channel, type Occasion } from "./channel.ts";
 import { type AgentMessage, mend, toCustomMessage } from "./messages.ts";
 import { GUARD } from "./names.ts";
@@ -7,7 +8,7 @@ import type { Effect, Notify, Send } from "./protocol.ts";
 import { SetupError } from "./python.ts";
 import { RunState } from "./run-state.ts";
 import type { News, Supervisor } from "./supervisor.ts";
-import { attempt, type Tapped } from "./taps.ts";
+import type { Tapped } from "./taps.ts";
 
 const STATUS_KEY = "skill-reinject";
 // The longest that Pi waits for one event, which only a first set-up can reach.

@@ -1,7 +1,7 @@
 // Where the run stands. Pi's isIdle() cannot tell whether another request will follow.
 import type { AgentSession, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { attempt } from "./attempt.ts";
 import type { Call } from "./protocol.ts";
-import { attempt } from "./taps.ts";
 
 export class RunState {
   phase: Call["phase"] = "idle";

@@ -1,5 +1,6 @@
 // Keeps one sidecar running for all the sessions of this Pi process.
 import { existsSync } from "node:fs";
+import { attempt } from "./attempt.ts";
 import { BrokenEnvironment, Link } from "./link.ts";
 import { buildEnvironment, givenInterpreter, managedEnvironment, SetupError } from "./python.ts";
 
@@ -29,6 +30,11 @@ export class Supervisor {
 
   get hasGivenUp(): boolean {
     return this.stopped || this.failures >= MAX_FAILURES;
+  }
+
+  /** Starts only what needs no set-up, since Pi also loads extensions for `pi --help`. */
+  warmUp(): void {
+    if (attempt(() => givenInterpreter() ?? existsSync(managedEnvironment().interpreter))) void this.link();
   }
 
   /** Resolves to nothing once it has given up. */

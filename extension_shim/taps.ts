@@ -1,6 +1,7 @@
 // Pi calls extensions in load order, so an event cannot show what a later extension will do.
 // These two wrappers around exported classes can. docs/architecture.md gives the reasons.
 import { AgentSession, ExtensionRunner } from "@earendil-works/pi-coding-agent";
+import { attempt } from "./attempt.ts";
 import type { AgentMessage } from "./messages.ts";
 
 export interface Tapped {
@@ -26,14 +27,5 @@ export function installTaps(find: (sessionManager: object) => Tapped | undefined
       attempt(() => find(this.sessionManager)?.messageSent(this));
       return sent;
     };
-  }
-}
-
-/** For calls into a Pi whose shape has changed, or into a session that has ended. */
-export function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
   }
 }

@@ -27,10 +27,13 @@ def write_session(path: Path, cwd: Path, skill: Path, entries: int) -> None:
             place = {"id": _id(number), "parentId": _id(number - 1) if number else None, **stamp}
             if entry["type"] == "compaction":
                 entry["firstKeptEntryId"] = _id(number - KEPT_ENTRIES)
-            print(json.dumps(entry | place, ensure_ascii=False, separators=(",", ":")), file=file)
+            line = {"type": entry["type"], **place, **entry}
+            print(json.dumps(line, ensure_ascii=False, separators=(",", ":")), file=file)
 
 
 def _entries(block: str, wanted: int) -> Iterator[Json]:
+    yield {"type": "model_change", "provider": "sandbox", "modelId": "scripted"}
+    yield {"type": "thinking_level_change", "thinkingLevel": "off"}
     written = since_compaction = 0
     while written < wanted:
         exchange = list(_exchange(written, "Carry on with the next file." if written else block))

@@ -12,7 +12,7 @@ from .registry import SKILL_FILE, Registry, absolute, short_name
 from .skill_format import SkillFile
 from .text import unix_lines
 
-RECENT_ENTRIES = 200
+RECENT_ENTRIES = 50
 # This much of a body, word for word, is no coincidence.
 PASSAGE_LENGTH = 120
 MAX_WORDS = 50

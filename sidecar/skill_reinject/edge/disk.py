@@ -27,6 +27,7 @@ def settings_paths(agent_dir: str, project_dir: str | None) -> dict[Layer, str]:
 class Disk:
     def __init__(self) -> None:
         self._skills = FileCache(_load_skill)
+        self._real_paths = FileCache(os.path.realpath)
         self._settings = FileCache(self._load_settings)
         self._last_good: dict[str, dict[str, Any]] = {}
 
@@ -34,7 +35,7 @@ class Disk:
         return self._skills.get(path)
 
     def real_path(self, path: str) -> str:
-        return path if "\0" in path else os.path.realpath(path)
+        return path if "\0" in path else self._real_paths.get(path)
 
     def opening(self, path: str) -> str:
         start = read_start(path, OPENING_BYTES)

@@ -1,24 +1,20 @@
 """The sidecar: a WebSocket server for one Pi, which ends when its standard input closes."""
 
 import gc
-import hmac
 import logging
 import os
+import socket
 import sys
 import threading
 from contextlib import suppress
-from http import HTTPStatus
 from typing import TYPE_CHECKING
-
-from websockets.exceptions import ConnectionClosed
-from websockets.http11 import Request, Response
-from websockets.sync.server import ServerConnection, serve
 
 from .. import __version__
 from ..core.session import Session
 from ..protocol import Call, Effect, Reply
 from .disk import Disk, settings_paths
 from .log import log_path, start_log, where
+from .transport import WebSocket
 
 if TYPE_CHECKING:
     from .watcher import Watcher
@@ -27,31 +23,33 @@ FINISH_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-class Connection:
+class Client:
     """One shim, and the sessions that it has opened."""
 
-    def __init__(self, socket: ServerConnection, busy: threading.Lock) -> None:
-        self._socket = socket
+    def __init__(self, websocket: WebSocket, busy: threading.Lock) -> None:
+        self._websocket = websocket
         self._busy = busy
         self._disk = Disk()
         self._sessions: dict[str, Session] = {}
         self._watcher: Watcher | None = None
 
     def serve(self) -> None:
-        with suppress(ConnectionClosed):
-            for message in self._socket:
-                with self._busy:
-                    self._socket.send(self._answer(message).model_dump_json())
-                self._watch()
+        for message in self._websocket.messages():
+            with self._busy:
+                reply = self._answer(message)
+            self._websocket.send(reply)
+            self._watch()
         if self._watcher:
             self._watcher.close()
 
-    def _answer(self, message: str | bytes) -> Reply:
+    def _answer(self, message: bytes) -> str:
         try:
-            return Reply(type="effects", effects=self._handle(Call.model_validate_json(message)))
+            effects = self._handle(Call.model_validate_json(message))
+            return Reply(type="effects", effects=effects).model_dump_json()
         except Exception as error:
             log.error("a call failed: %s", where(error))
-            return Reply(type="error", error=f"{type(error).__name__}; see {log_path()}")
+            problem = f"{type(error).__name__}; see {log_path()}"
+            return Reply(type="error", error=problem).model_dump_json()
 
     def _handle(self, call: Call) -> list[Effect]:
         if call.event.type == "close":
@@ -71,13 +69,17 @@ class Connection:
         if files and not self._watcher:
             from .watcher import Watcher  # Print mode saves the time and the memory.
 
-            self._watcher = Watcher(self._announce_change)
+            changed = Reply(type="changed").model_dump_json()
+            self._watcher = Watcher(lambda: self._websocket.send(changed))
         if self._watcher:
             self._watcher.watch(files)
 
-    def _announce_change(self) -> None:
-        with suppress(ConnectionClosed):
-            self._socket.send(Reply(type="changed").model_dump_json())
+
+def _accept(listener: socket.socket, token: str, busy: threading.Lock) -> None:
+    while True:
+        with suppress(ConnectionError):
+            client = Client(WebSocket(listener.accept()[0], token), busy)
+            threading.Thread(target=client.serve, daemon=True).start()
 
 
 def main() -> None:
@@ -85,32 +87,13 @@ def main() -> None:
     if not token:
         return
     start_log()
-    busy = threading.Lock()
-
-    def check_token(socket: ServerConnection, request: Request) -> Response | None:
-        given = "".join(request.headers.get_all("Authorization")).encode(errors="replace")
-        if hmac.compare_digest(given, f"Bearer {token}".encode()):
-            return None
-        log.warning("refused a client without the token")
-        return socket.respond(HTTPStatus.UNAUTHORIZED, "")
-
-    server = serve(
-        lambda socket: Connection(socket, busy).serve(),
-        "127.0.0.1",
-        0,
-        origins=[None],
-        process_request=check_token,
-        compression=None,
-        # Pi may be suspended for any length of time, and its messages may be of any size.
-        ping_interval=None,
-        max_size=None,
-    )
+    log.info("version %s started with %s", __version__, sys.executable)
     gc.freeze()
     gc.enable()
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    listener, busy = socket.create_server(("127.0.0.1", 0)), threading.Lock()
+    threading.Thread(target=_accept, args=(listener, token, busy), daemon=True).start()
     with suppress(BrokenPipeError):
-        print(server.socket.getsockname()[1], flush=True)
-    log.info("version %s started with %s", __version__, sys.executable)
+        print(listener.getsockname()[1], flush=True)
     sys.stdin.read()
     # Let a settings write finish, or its lock would stay behind.
     busy.acquire(timeout=FINISH_SECONDS)

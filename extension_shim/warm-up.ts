@@ -1,0 +1,4 @@
+// Imported first, so that Python starts while Pi loads the rest of the shim and builds the session.
+import { supervisor } from "./lasting.ts";
+
+supervisor().warmUp();
