@@ -102,10 +102,6 @@ class Configuration:
             last("keepRecentTokens", ordinary + specific, defaults.keep_recent_tokens),
         )
 
-    def overridden_models(self) -> set[str]:
-        layers = (_object(file.content, "compaction") for file in self.files)
-        return {model for layer in layers for model in _object(layer, "modelOverrides")}
-
 
 def _object(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     value = parent.get(key)

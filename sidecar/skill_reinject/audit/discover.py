@@ -1,0 +1,38 @@
+"""Find the session files to audit."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from .. import places
+from ..edge.disk import Disk
+from .session_file import BadSession, SessionFile
+
+
+def expand(paths: Iterable[Path]) -> list[Path]:
+    found = (sorted(path.rglob("*.jsonl")) if path.is_dir() else [path] for path in paths)
+    return list({file.resolve(): file for files in found for file in files}.values())
+
+
+def recorded_sessions(project: Path, everywhere: bool) -> list[Path]:
+    default = places.agent_dir() / "sessions" if everywhere else places.project_sessions(project)
+    files = expand([default]) if default.is_dir() else []
+    if (chosen := _chosen_folder(project)) and chosen.is_dir():
+        # Every project shares a folder that the user chose.
+        files += [file for file in expand([chosen]) if everywhere or _belongs(file, project)]
+    return expand(files)
+
+
+def _chosen_folder(project: Path) -> Path | None:
+    layers = Disk().layers(str(places.agent_dir()), str(project / places.PROJECT_DIR))
+    choices = [layer.content.get("sessionDir") for layer in layers]
+    choices.append(os.environ.get("PI_CODING_AGENT_SESSION_DIR"))
+    chosen = [choice for choice in choices if choice and isinstance(choice, str)]
+    return project / Path(chosen[-1]).expanduser() if chosen else None
+
+
+def _belongs(file: Path, project: Path) -> bool:
+    with suppress(BadSession, OSError):
+        return SessionFile(file).cwd == str(project)
+    return True  # So that the audit names it.

@@ -1,0 +1,116 @@
+"""What the audit learns about one session."""
+
+from array import array
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from ..protocol import Json
+
+Presence = Literal["loaded", "restored", "lost"]
+
+
+def recorded_cost(usage: Any) -> float | None:
+    try:
+        return float(usage["cost"]["total"])
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def context_tokens(usage: Any) -> int:
+    try:
+        return max(0, int(usage["input"] + usage.get("cacheRead", 0) + usage.get("cacheWrite", 0)))
+    except (KeyError, TypeError, ValueError):
+        return 0
+
+
+@dataclass(slots=True)
+class Spending:
+    recorded: float = 0.0
+    unrecorded_items: int = 0
+    tokens: int = 0
+
+    def add(self, usage: Any) -> None:
+        if (cost := recorded_cost(usage)) is None:
+            self.unrecorded_items += 1
+        else:
+            self.recorded += cost
+        if type(usage) is dict and type(tokens := usage.get("totalTokens")) is int:
+            self.tokens += tokens
+
+    @property
+    def amount(self) -> float | None:
+        return None if self.unrecorded_items else self.recorded
+
+
+@dataclass(slots=True)
+class CompactionFinding:
+    timestamp: str
+    after_request: int
+    tokens_before: int | None
+    cost: float | None
+    lost: list[str]
+    kept: list[str]
+    restored: list[str] = field(default_factory=list)
+    used: bool = False
+
+
+class Stretch(NamedTuple):
+    """From this request on, until the next stretch, the skills stood like this."""
+
+    first_request: int
+    skills: dict[str, Presence]
+
+
+@dataclass
+class Findings:
+    path: str
+    blind_requests: int = 0
+    conversation: Spending = field(default_factory=Spending)
+    compaction: Spending = field(default_factory=Spending)
+    other: Spending = field(default_factory=Spending)
+    compactions: list[CompactionFinding] = field(default_factory=list)
+    context_sizes: "array[int]" = field(default_factory=lambda: array("q"))
+    stretches: list[Stretch] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def requests(self) -> int:
+        return len(self.context_sizes)
+
+    @property
+    def spending(self) -> dict[str, Spending]:
+        return {
+            "conversation": self.conversation,
+            "compaction": self.compaction,
+            "other": self.other,
+        }
+
+    @property
+    def total(self) -> float:
+        """Pi's own total: the sum of what was recorded."""
+        return sum(part.recorded for part in self.spending.values())
+
+    def as_json(self) -> Json:
+        return {
+            "path": self.path,
+            "requests": self.requests,
+            "blind_requests": self.blind_requests,
+            "cost": {
+                **{name: part.amount for name, part in self.spending.items()},
+                "total": self.total,
+            },
+            "recorded_cost": {name: part.recorded for name, part in self.spending.items()},
+            "compactions": [
+                {
+                    "timestamp": found.timestamp,
+                    "tokens_before": found.tokens_before,
+                    "cost": found.cost,
+                    "used": found.used,
+                    "lost": found.lost,
+                    "kept": found.kept,
+                    "restored": found.restored,
+                }
+                for found in self.compactions
+            ],
+            "notes": self.notes,
+        }
