@@ -1,0 +1,1 @@
+"""The `pi-skill-reinject` command. The sidecar never imports it."""

@@ -1,0 +1,149 @@
+"""`pi-skill-reinject experiment`."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from .. import pi_process
+from ..audit.session_file import BadSession
+from ..core.outside import Unreadable
+from ..core.registry import SKILL_FILE
+from ..edge.disk import Disk
+from ..experiment import report as reports
+from ..experiment.design import ARMS, Design, ExperimentError, Task, built_in_task
+from ..experiment.intervals import Estimate
+from ..experiment.runner import Runner
+from ..protocol import Json
+from ..settings import SettingsError
+from .terminal import err, fail, out, say, table
+
+FORMATS = {
+    "success": ".0%",
+    "tokens": ",.0f",
+    "conversation_cost": ".4f",
+    "summary_cost": ".4f",
+    "seconds": ".1f",
+}
+
+
+@contextmanager
+def errors_reported() -> Iterator[None]:
+    try:
+        yield
+    except (BadSession, ExperimentError, OSError, SettingsError, pi_process.PiError) as error:
+        fail(str(error))
+
+
+def choose_task(
+    skill: Path | None,
+    prompts: list[str],
+    project: Path | None,
+    check: str | None,
+    pattern: str | None,
+) -> Task:
+    if not (skill or prompts or project or check or pattern):
+        return built_in_task()
+    if not (skill and prompts and (check or pattern)):
+        fail("a task of your own needs --skill, --prompt, and --check or --pattern", 2)
+    try:
+        re.compile(pattern or "")
+    except re.error as error:
+        fail(f"--pattern is no regular expression: {error}", 2)
+    path = (skill / SKILL_FILE if skill.is_dir() else skill).absolute()
+    file = Disk().skill_file(str(path))
+    if isinstance(file, Unreadable):
+        fail(f"{path} {file.cause}", 2)
+    if not file.is_skill:
+        fail(f"{path} is no skill: it needs frontmatter with a description, in UTF-8", 2)
+    project = project.absolute() if project else None
+    return Task(skill=path, prompts=prompts, project=project, check=check, pattern=pattern)
+
+
+def run(design: Design, pi: str, folder: Path | None, confirmed: bool) -> Path:
+    folder = folder or Path(time.strftime("experiment-%Y%m%d-%H%M%S"))
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        fail(f"{folder} is not an empty folder; choose another --out, or read it with --report", 2)
+    runner, total = Runner(design, pi_process.find(pi), folder), design.runs * len(ARMS)
+    say(
+        f"This makes {total} runs of Pi on {runner.model.key} ({design.runs} in each of "
+        f"{len(ARMS)} arms), at your provider's prices. The sessions are kept in {folder}.",
+        console=err,
+    )
+    if not confirmed:
+        if not sys.stdin.isatty():
+            fail("nothing was run. Add --yes to go ahead without a terminal", 2)
+        typer.confirm("Go ahead?", abort=True, err=True)
+    for done, (number, outcome) in enumerate(runner.run(), 1):
+        verdict = outcome.error or ("passed" if outcome.success else "failed")
+        say(
+            f"{done}/{total} {outcome.arm} {number}: {verdict}, {outcome.seconds:.0f} s",
+            console=err,
+        )
+    return folder
+
+
+def show(folder: Path, as_json: bool) -> None:
+    report = reports.build(folder)
+    if as_json:
+        print(json.dumps(_as_json(report), indent=2))
+        return
+    design = report.design
+    forced = (
+        f"; compaction at {design.compact_at:,} tokens, keeping {design.keep_recent:,}"
+        if design.compact_at and design.keep_recent
+        else ""
+    )
+    say(f"{design.model}{forced}", "bold")
+    counts = list(report.counts.values())
+    rows = [[_title(name), *(str(count[name]) for count in counts)] for name in counts[0]]
+    table(["", *report.arms], rows + _rows(list(report.arms.values()), signed=False))
+    if report.differences:
+        out.print()
+        table(["", *report.differences], _rows(list(report.differences.values()), signed=True))
+    out.print()
+    say("Success is a rate; the rest are medians. Brackets hold 95% intervals. Costs are in USD.")
+    say("~ marks a difference whose interval holds zero, or that has too few runs for one.")
+    for note in report.notes:
+        say(note, "yellow")
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _rows(columns: list[reports.Estimates], signed: bool) -> list[list[str]]:
+    return [
+        [_title(name), *(_cell(column[name], spec, signed) for column in columns)]
+        for name, spec in FORMATS.items()
+    ]
+
+
+def _cell(estimate: Estimate | None, spec: str, signed: bool) -> str:
+    if estimate is None:
+        return "unknown"
+    value = format(estimate.value, "+" * signed + spec)
+    interval = "" if estimate.low is None else f" [{estimate.low:{spec}}, {estimate.high:{spec}}]"
+    return f"{'~' * (signed and estimate.holds_zero)}{value}{interval}"
+
+
+def _as_json(report: reports.Report) -> Json:
+    def plain(estimates: reports.Estimates, difference: bool) -> Json:
+        return {
+            name: e and e._asdict() | ({"holds_zero": e.holds_zero} if difference else {})
+            for name, e in estimates.items()
+        }
+
+    return {
+        "model": report.design.model,
+        "compact_at": report.design.compact_at,
+        "keep_recent": report.design.keep_recent,
+        "arms": {arm: report.counts[arm] | plain(e, False) for arm, e in report.arms.items()},
+        "differences": {name: plain(e, True) for name, e in report.differences.items()},
+        "notes": report.notes,
+    }

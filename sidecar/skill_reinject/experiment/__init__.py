@@ -1,0 +1,1 @@
+"""Run a task with and without compaction, and compare (docs/experiment.md)."""
