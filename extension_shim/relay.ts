@@ -61,7 +61,12 @@ export class Relay implements Tapped {
       const giveUp = (): void => {
         if (!this.supervisor.isUp) finish([]);
       };
-      const timer = setTimeout(giveUp, MAX_WAIT_MS);
+      const timer = setTimeout(() => {
+        if (this.supervisor.isUp) return;
+        this.supervisor.notWorthWaiting = true;
+        if (!this.supervisor.told) this.tellUnavailable();
+        finish([]);
+      }, MAX_WAIT_MS);
       abort?.addEventListener("abort", giveUp);
       void answer.then(finish);
     });
@@ -114,8 +119,7 @@ export class Relay implements Tapped {
 
   private waitsFor(urgency: Urgency): boolean {
     if (urgency === "command" || urgency === "never") return urgency === "command";
-    // A set-up that has failed once is retried without holding Pi up again.
-    if (this.supervisor.trouble instanceof SetupError) return false;
+    if (this.supervisor.notWorthWaiting) return false;
     if (urgency === "needed" || this.supervisor.hasBeenUp) return true;
     return this.ctx.sessionManager
       .getBranch()

@@ -17,10 +17,13 @@ export class Supervisor {
   trouble: Error | undefined;
   told = false;
   hasBeenUp = false;
+  /** A set-up has failed or taken too long. Pi has been held up for it once, and will not be again. */
+  notWorthWaiting = false;
   settingUp = false;
   private current: Link | undefined;
   private starting: Promise<Link> | undefined;
   private failures = 0;
+  private lastFailure: Error | undefined;
   private stopped = false;
   private changeTimer: NodeJS.Timeout | undefined;
 
@@ -61,9 +64,13 @@ export class Supervisor {
   }
 
   failed(error: Error): void {
+    // Every session that was waiting reports the same death.
+    if (error === this.lastFailure) return;
+    this.lastFailure = error;
     this.failures = error instanceof SetupError ? MAX_FAILURES : this.failures + 1;
     if (this.failures < MAX_FAILURES || this.stopped) return;
     this.trouble = error;
+    this.notWorthWaiting = error instanceof SetupError;
     this.announce("unavailable");
   }
 
@@ -106,6 +113,7 @@ export class Supervisor {
     this.current = link;
     await link.ready;
     this.hasBeenUp = true;
+    this.notWorthWaiting = false;
     setImmediate(() => this.announce("up"));
     return link;
   }

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from .model import Json
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 60
 T = TypeVar("T")
 
 

@@ -14,6 +14,7 @@ from .rpc import PATIENCE_SECONDS, RpcPi
 
 WINDOW, RESERVE, KEEP_RECENT = 64_000, 12_000, 500
 FULL = WINDOW - RESERVE + 1_000
+OVERFLOW = "prompt is too long: 70000 tokens > 64000 maximum"
 # More than Pi keeps, so a compaction drops whatever came before it.
 LONG_TEXT = "The work goes on, step by step. " * 90
 

@@ -37,7 +37,7 @@ class SessionFile:
         if self.format not in range(1, NEWEST_FORMAT + 1):
             raise BadSession(f"session format {self.format} is unknown; update pi-skill-reinject")
 
-    def batches(self, progress: Callable[[int], object]) -> Iterator[list[Json]]:
+    def batches(self, progress: Callable[[int], object] = lambda _: None) -> Iterator[list[Json]]:
         count = 0
         with self.path.open("rb", buffering=BATCH_BYTES) as file:
             file.seek(self._start)

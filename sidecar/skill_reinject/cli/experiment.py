@@ -128,7 +128,7 @@ def _cell(estimate: Estimate | None, spec: str, signed: bool) -> str:
     if estimate is None:
         return "unknown"
     value = format(estimate.value, "+" * signed + spec)
-    interval = "" if estimate.low is None else f" [{estimate.low:{spec}}, {estimate.high:{spec}}]"
+    interval = "" if estimate.low is None else f"\n[{estimate.low:{spec}}, {estimate.high:{spec}}]"
     return f"{'~' * (signed and estimate.holds_zero)}{value}{interval}"
 
 

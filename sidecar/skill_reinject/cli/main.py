@@ -92,7 +92,7 @@ def experiment(
         int | None, typer.Option(min=1, help="Threshold in tokens. Default: from the first run.")
     ] = None,
     keep_recent: Annotated[
-        int | None, typer.Option(min=1, help="Tokens that a compaction keeps. Default: a tenth.")
+        int | None, typer.Option(min=1, help="Tokens to keep. Default: from the first run.")
     ] = None,
     timeout: Annotated[int, typer.Option(min=1, help="Seconds allowed for one run.")] = 1800,
     out: Annotated[Path | None, typer.Option(help="A new folder for the results.")] = None,

@@ -28,5 +28,5 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for column in columns:
         drawn.add_column(column, overflow="fold")
     for row in rows:
-        drawn.add_row(*map(printable, row))
+        drawn.add_row(*("\n".join(map(printable, cell.split("\n"))) for cell in row))
     out.print(drawn)

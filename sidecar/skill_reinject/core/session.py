@@ -33,25 +33,29 @@ from .situation import Situation
 class Session:
     def __init__(self, host: Host, outside: Outside) -> None:
         self.host = host
-        self.ledger = Ledger()
         # The files whose change would change the footer or the list.
         self.skill_paths: set[str] = set()
         self._outside = outside
+        self._configuration = Configuration([], {})
+        self._told: set[str] = set()
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self.ledger = Ledger()
         self._fold = Fold()
         self._context = Context()
         self._overrides: dict[str, Any] = {}
-        self._configuration = Configuration([], {})
         self._footer = ""
-        self._told: set[str] = set()
 
     def handle(self, call: Call) -> list[Effect]:
         self.host = call.host or self.host
         if call.event.type == "open":
+            self._start_over()
             return [subscription(self.host)]
         registry = Registry(self.host, self._outside)
         effects = self._take_in(call, registry)
         situation = Situation(call, self.ledger, self._context, registry, self._configure())
-        self.skill_paths = {skill.location for skill in situation.skills}
+        self.skill_paths = {p for s in situation.skills for p in (s.location, *s.tracked_as)}
         effects += _decide(situation)
         effects += self._warnings(situation)
         if (footer := wording.footer(situation)) != self._footer:

@@ -61,7 +61,7 @@ class SkillFile:
         try:
             # The base loader builds only strings, lists and maps, and never expands an alias.
             fields = yaml.load(self.frontmatter.replace("\t", " "), yaml.BaseLoader)
-        except (yaml.YAMLError, RecursionError, ValueError):
+        except (yaml.YAMLError, OverflowError, RecursionError, ValueError):
             return {}
         return fields if isinstance(fields, dict) else {}
 

@@ -55,7 +55,7 @@ class Client:
         if call.event.type == "close":
             self._sessions.pop(call.session, None)
             return []
-        if call.event.type == "open" and call.host:
+        if call.event.type == "open" and call.host and call.session not in self._sessions:
             self._sessions[call.session] = Session(call.host, self._disk)
         return self._sessions[call.session].handle(call)
 

@@ -1,5 +1,6 @@
 """What an experiment is, and the folder in which it is kept."""
 
+import re
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -21,6 +22,9 @@ class ExperimentError(Exception):
 class Task(Model):
     skill: Path
     prompts: list[str]
+    # A second prompt, for large models. Their long summaries would leave no room to restore in
+    # a short conversation, while a small model cannot summarise a longer one.
+    padding: str | None = None
     project: Path | None = None
     check: str | None = None
     pattern: str | None = None
@@ -60,17 +64,13 @@ def load(path: Path, kind: type[M]) -> M:
 
 
 def built_in_task() -> Task:
-    """Recall of one fact from a skill, after two build logs have pushed it out of the context."""
-
-    def log(first: int, lines: int) -> str:
-        entries = (
-            f"Module {chr(97 + n % 26)} was built without errors and its tests passed."
-            for n in range(first, first + lines)
-        )
-        return "\n".join(["Here is a part of the build log.", *entries, "Reply with only: Noted."])
-
+    """Recall of one fact from a skill, after meeting notes have pushed it out of the context."""
+    sample = Path(__file__).parent / "sample"
+    unwrapped = re.sub(r"(?<=.)\n(?=.)", " ", (sample / "prompts.md").read_text(encoding="utf-8"))
+    first, padding, *rest = (section.strip() for section in unwrapped.split("\n---\n"))
     return Task(
-        skill=Path(__file__).parent / "sample" / "release-tags" / "SKILL.md",
-        prompts=[log(0, 150), log(150, 25), "What is the codename of the next release?"],
+        skill=sample / "release-tags" / "SKILL.md",
+        prompts=[first, *rest],
+        padding=padding,
         pattern=r"(?i)pelican.?42",
     )

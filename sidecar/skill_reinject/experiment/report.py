@@ -120,7 +120,8 @@ def _caveats(runs: dict[Arm, list[Run]]) -> list[str]:
         if unused and len(unused) == len(runs[arm]):
             notes.append(
                 f"No request in the {arm} arm used a summary, so forgetting was not measured. "
-                "Add a prompt, or lower --compact-at and --keep-recent."
+                "Add a prompt, or lower --compact-at and --keep-recent. Pi also discards a summary "
+                "that reaches the model's maxTokens."
             )
         elif unused:
             notes.append(f"In {counted(len(unused), f'{arm} run')}, forgetting was not measured.")

@@ -9,10 +9,12 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from .. import pi_process, places
 from ..audit.replay import audit
+from ..audit.session_file import SessionFile
 from ..core.skill_format import SkillFile
 from ..edge import settings_file
 from ..protocol import Json
@@ -30,6 +32,10 @@ from .design import (
 )
 
 SUMMARY_ALLOWANCE = 2_000
+SMALL_WINDOW = 16_384
+# Runs differ a little in size, and each must still cross the threshold.
+MARGIN_TOKENS = 30
+LEAST_KEPT_TOKENS = 50
 
 
 def schedule(runs: int) -> list[tuple[int, Arm]]:
@@ -67,18 +73,19 @@ class Runner:
 
     def _settle_threshold(self, baseline: Path) -> None:
         """Halfway through the task if that leaves room to restore, and before its last request."""
-        compact_at = self.design.compact_at
+        compact_at, sizes = self.design.compact_at, audit(baseline).context_sizes
         if compact_at is None:
-            sizes = audit(baseline).context_sizes
             if len(sizes) < 2 or not sizes[-2]:
                 raise ExperimentError(
                     "the task made a single request, or the model reports no token counts, so "
                     "there is nowhere to compact. Add a --prompt, or give --compact-at"
                 )
             roomy = sizes[0] + 2 * self._skill.tokens + SUMMARY_ALLOWANCE
-            compact_at = min(max(roomy, sizes[-1] // 2), sizes[-2] * 95 // 100)
+            latest = sizes[-2] - (sizes[-2] - sizes[0]) // 10 - MARGIN_TOKENS
+            compact_at = max(1, min(max(roomy, sizes[-1] // 2), latest))
         # Lowering the threshold alone would leave Pi nothing to summarise.
-        keep_recent = self.design.keep_recent or max(1, compact_at // 10)
+        growth = compact_at - min(sizes, default=0)
+        keep_recent = self.design.keep_recent or max(LEAST_KEPT_TOKENS, growth // 4)
         settled = {"compact_at": compact_at, "keep_recent": keep_recent}
         self.design = self.design.model_copy(update=settled)
         save(self._folder / DESIGN_FILE, self.design)
@@ -86,6 +93,8 @@ class Runner:
     def _run_once(self, arm: Arm, folder: Path) -> Outcome:
         task = self.design.task
         first, *rest = task.prompts
+        if task.padding and self.model.window > SMALL_WINDOW:
+            rest.insert(0, task.padding)
         command = [self._pi, "-p", "-e", str(places.shim()), "--skill", str(task.skill)]
         command += ["--session", str(folder / SESSION_FILE), *self._options, "--"]
         command.append(f"/skill:{self._skill.name_at(str(task.skill))} {first}")
@@ -100,6 +109,8 @@ class Runner:
                 said = _read(folder / "errors.txt").strip().rpartition("\n")[2][:300]
                 error = "it ran out of time" if code is None else said or f"Pi exited with {code}"
                 return Outcome(arm=arm, success=False, seconds=seconds, error=error)
+            if unanswered := _earlier_error(folder / SESSION_FILE):
+                return Outcome(arm=arm, success=False, seconds=seconds, error=unanswered)
             success = not task.pattern or bool(
                 re.search(task.pattern, _read(folder / "answer.txt"))
             )
@@ -171,6 +182,18 @@ class Runner:
         (project / relative).parent.mkdir(exist_ok=True)
         (project / relative).unlink(missing_ok=True)
         (project / relative).write_text(json.dumps(settings, indent=2))
+
+
+def _earlier_error(session: Path) -> str | None:
+    """Pi's exit code speaks only of the last prompt."""
+    error = None
+    for entry in chain.from_iterable(SessionFile(session).batches()):
+        message = entry.get("message", {})
+        if message.get("role") == "user" and error:
+            return str(error)[:300]
+        if message.get("role") == "assistant":
+            error = message.get("stopReason") == "error" and message.get("errorMessage")
+    return None
 
 
 def _holds_results(path: Path) -> bool:
