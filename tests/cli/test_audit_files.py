@@ -1,0 +1,132 @@
+"""The audit of files as they are found on disk."""
+
+import json
+import os
+from html.parser import HTMLParser
+
+import pytest
+from typer.testing import CliRunner
+
+from skill_reinject.audit.replay import audit
+from skill_reinject.cli.main import app
+
+
+def usage(cost):
+    return {"input": 1_000, "output": 10, "totalTokens": 1_010, "cost": {"total": cost}}
+
+
+def said(role, text, **more):
+    content = [{"type": "text", "text": text}]
+    return {"type": "message", "message": {"role": role, "content": content, **more}}
+
+
+def block(name="alpha"):
+    return f'<skill name="{name}" location="/s/SKILL.md">\nThe rules, all of them.\n</skill>'
+
+
+ANSWER = said("assistant", "Done \ud83d.", usage=usage(1))
+COMPACTION = {"type": "compaction", "summary": "So far.", "tokensBefore": 900}
+
+
+def write(path, *entries, version=3):
+    lines = [
+        {"type": "session", "id": "s", "cwd": "/", **({"version": version} if version > 1 else {})}
+    ]
+    for number, entry in enumerate(entries, 1):
+        place = {"id": f"n{number}", "parentId": f"n{number - 1}" if number > 1 else None}
+        lines.append({**place, **entry} if version > 1 else entry)
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    return path
+
+
+def run(*words):
+    return CliRunner().invoke(app, ["audit", *map(str, words)])
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize(("first_kept", "lost"), [(1, []), (2, ["alpha"]), (99, ["alpha"])])
+def test_each_format(tmp_path, version, first_kept, lost):
+    kept = (
+        {"firstKeptEntryIndex": first_kept}
+        if version == 1
+        else {"firstKeptEntryId": f"n{first_kept}"}
+    )
+    loading = said("hookMessage" if version == 2 else "user", block())
+    entries = loading, ANSWER, {**COMPACTION, **kept}, {"type": "from_the_future"}, ANSWER
+    found = audit(write(tmp_path / "s.jsonl", *entries, version=version)).as_json()
+    assert (found["requests"], found["blind_requests"]) == (2, len(lost))
+    assert (found["compactions"][0]["lost"], found["notes"]) == (lost, [])
+    assert found["cost"] == {"conversation": 2, "compaction": None, "other": 0, "total": 2}
+
+
+def test_other_costs_and_context_edits(tmp_path):
+    path = write(
+        tmp_path / "s.jsonl",
+        said("user", block()),
+        said("toolResult", "From a subagent.", usage=usage(0.5)),
+        {"type": "usage", "usage": usage(0.25)},
+        {"type": "branch_summary", "summary": "Elsewhere.", "usage": usage(0.125)},
+        ANSWER,
+        {"type": "context_edit", "targetId": "n1", "replacement": {"content": "(cut)"}},
+        ANSWER,
+    )
+    found = audit(path).as_json()
+    assert (found["cost"]["other"], found["cost"]["total"], found["blind_requests"]) == (
+        0.875,
+        2.875,
+        1,
+    )
+
+
+def test_a_file_from_windows_with_damage_and_a_half_written_last_line(tmp_path):
+    damaged = {"type": "message", "message": 5}
+    path = write(
+        tmp_path / "my session é.jsonl", said("user", block()), damaged, COMPACTION, ANSWER
+    )
+    path.write_bytes(
+        b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n") + b'{"type":"mes'
+    )
+    found = audit(path)
+    assert (found.requests, found.blind_requests) == (1, 1)
+    assert found.notes == ["2 incomplete or damaged line(s) skipped"]
+
+
+def test_bad_files_are_named_and_the_rest_are_reported(tmp_path):
+    good = write(tmp_path / "good.jsonl", COMPACTION, ANSWER)
+    before = good.read_bytes()
+    write(tmp_path / "future.jsonl", version=4)
+    (tmp_path / "noise.jsonl").write_bytes(b"\xff\xfe\0")
+    os.mkfifo(tmp_path / "pipe.jsonl")
+    result = run(tmp_path, tmp_path / "absent.jsonl")
+    assert result.exit_code == 1
+    assert "1 request, 0 without" in result.stdout and "compaction unknown" in result.stdout
+    assert "pruner" in result.stdout and "\x1b" not in result.stdout
+    assert [line.split(": ")[2] for line in result.stderr.splitlines()] == [
+        "session format 4 is unknown; update pi-skill-reinject",
+        "not a Pi session",
+        "not a regular file",
+        "no such file",
+    ]
+    assert run(good, "--html", good).exit_code == 2
+    assert good.read_bytes() == before
+
+
+def test_session_text_stays_text_on_the_page_and_in_the_terminal(tmp_path):
+    name = "<img src=x onerror=alert(1)>[red]\x1b[2J"
+    path = write(tmp_path / "<b>.jsonl", said("user", block(name)), ANSWER, COMPACTION, ANSWER)
+    result = run(path, "--html", tmp_path / "page.html")
+    assert "\x1b" not in result.stdout
+    tags, texts, parser = set(), [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.feed((tmp_path / "page.html").read_text())
+    assert {"svg", "rect", "table"} <= tags and not {"img", "b", "script", "link"} & tags
+    assert r"<img src=x onerror=alert(1)>[red]\x1b[2J, request 2: lost" in texts
+
+
+def test_a_chosen_session_folder_is_filtered_by_project(tmp_path, monkeypatch):
+    monkeypatch.setenv("PI_CODING_AGENT_DIR", str(tmp_path / "agent"))
+    monkeypatch.setenv("PI_CODING_AGENT_SESSION_DIR", str(tmp_path))
+    write(tmp_path / "elsewhere.jsonl", ANSWER)
+    monkeypatch.chdir(tmp_path)
+    assert "No sessions found" in run().stderr
+    assert len(json.loads(run("--all", "--json").stdout)["sessions"]) == 1

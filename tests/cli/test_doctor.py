@@ -1,0 +1,57 @@
+import json
+
+import pytest
+
+from support import cli
+
+
+def failures(box, *words):
+    result = cli(box, "doctor", *words)
+    found = [line for line in result.stdout.splitlines() if line.startswith("FAIL")]
+    assert result.returncode == bool(found)
+    return "\n".join(found)
+
+
+def test_a_healthy_installation(box):
+    (box.project / ".pi").mkdir()
+    (box.project / ".pi" / "settings.json").write_text(
+        json.dumps({"skillReinject": {"debug": True}})
+    )
+    result = cli(box, "doctor")
+    text = " ".join(result.stdout.split())
+    assert result.returncode == 0 and "\x1b" not in text and not box.model.requests
+    for fact in (f"Pi: {box.pi_version}", "ok handshake", "compacts at 52,000", "sidecar.log"):
+        assert fact in text
+    for row in ("enabled true global", "debug true project", "guard true default"):
+        assert row in text
+
+
+@pytest.mark.parametrize(
+    ("compaction", "remedy"),
+    [
+        ({"reserveTokens": 64_000}, "would loop; set compaction.reserveTokens to about 16,000"),
+        ({"keepRecentTokens": 52_000}, "would be idle"),
+    ],
+)
+def test_compaction_that_would_idle_or_loop(newest, compaction, remedy):
+    newest.configure(compaction, enabled=True)
+    assert remedy in failures(newest)
+
+
+def test_each_fault_is_named_with_its_remedy(newest):
+    old_pi = newest.root / "old-pi"
+    old_pi.write_text("#!/bin/sh\necho 0.74.0\n")
+    old_pi.chmod(0o755)
+    newest.configure(integration="sometimes")
+    newest.env["PI_SKILL_REINJECT_PYTHON"] = str(newest.root / "absent")
+    found = failures(newest, "--pi", old_pi)
+    assert "correct or unset PI_SKILL_REINJECT_PYTHON" in found
+    assert "0.74.0 is older than 0.84.3; install Pi" in found
+    assert 'integration is "sometimes"' in found
+    assert "no-such-pi was not found; install Pi" in failures(newest, "--pi", "no-such-pi")
+
+
+def test_a_python_without_the_libraries_fails_the_handshake(newest):
+    newest.execute(["python3", "-m", "venv", "--without-pip", newest.root / "bare"])
+    newest.env["PI_SKILL_REINJECT_PYTHON"] = str(newest.root / "bare" / "bin" / "python")
+    assert "lacks pydantic; install pi-skill-reinject into it" in failures(newest)

@@ -1,0 +1,119 @@
+"""The choice of delivery, and of the compaction's source."""
+
+import pytest
+
+from paper_pi import PaperPi, held
+
+
+def snapshot_after(pi, **facts):
+    pi.write("alpha")
+    pi.load("alpha")
+    effects = pi.compact(**facts)
+    return pi.last("report")["data"]["snapshot"], [e.how for e in effects if e.type == "send"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "facts", "branch", "sent"),
+    [
+        ({}, {"phase": "running"}, "steer", ["steer"]),
+        ({}, {"reason": "overflow", "willRetry": True}, "steer", ["steer"]),
+        ({}, {"reason": "overflow"}, "defer", []),
+        ({}, {"phase": "ended"}, "defer", []),
+        ({}, {"phase": "idle"}, "defer", []),
+        ({}, {"phase": "running", "queued": True}, "guard", []),
+        ({}, {"phase": "ended", "queued": True}, "guard", []),
+        ({}, {"phase": "preparing"}, "guard", []),
+        ({"guard": False}, {"phase": "running", "queued": True}, "defer", []),
+        ({"integration": "defer"}, {"phase": "running"}, "steer", ["steer"]),
+        ({"integration": "off"}, {"phase": "running"}, "steer", ["steer"]),
+        ({"integration": "immediate"}, {}, "immediate", ["append"]),
+        ({"integration": "immediate", "mode": "print"}, {}, "defer", []),
+        ({"integration": "immediate", "mode": "json"}, {}, "defer", []),
+        ({"enabled": False}, {"phase": "running"}, "skip", []),
+        ({}, {"keep": 2}, "skip", []),
+        ({}, {"reason": "manual", "phase": "idle"}, "skip", []),
+        (
+            {"reinjectOnManualCompaction": True},
+            {"reason": "manual", "phase": "running"},
+            "defer",
+            [],
+        ),
+    ],
+)
+def test_the_delivery_table(settings, facts, branch, sent):
+    snapshot, sends = snapshot_after(PaperPi(**settings), **facts)
+    assert (snapshot["deliveryBranch"], sends) == (branch, sent)
+
+
+@pytest.mark.parametrize(
+    ("integration", "commands", "facts", "source", "inferred"),
+    [
+        ("auto", ["auto-compact"], {"reason": "threshold"}, "auto", False),
+        ("auto", ["review"], {"reason": "manual"}, "manual", False),
+        ("auto", ["smart-compaction:1"], {"reason": "manual"}, "auto", True),
+        ("auto", [], {"reason": "manual", "fromExtension": True}, "auto", True),
+        ("off", ["auto-compact"], {"reason": "manual", "fromExtension": True}, "manual", False),
+    ],
+)
+def test_the_source(integration, commands, facts, source, inferred):
+    pi = PaperPi(integration=integration)
+    pi.commands = commands
+    snapshot, _ = snapshot_after(pi, **facts)
+    assert (snapshot["compactionSource"], snapshot["sourceInferred"]) == (source, inferred)
+
+
+@pytest.mark.parametrize(
+    ("integration", "own", "hints"), [("auto", True, 1), ("auto", False, 0), ("off", True, 0)]
+)
+def test_the_hint(integration, own, hints):
+    pi = PaperPi(integration=integration)
+    pi.commands, pi.disk.compaction = ["auto-compact"], {"enabled": own}
+    pi.refresh()
+    pi.restart()
+    pi.refresh()
+    assert len(pi.notices) == hints
+
+
+@pytest.mark.parametrize("release", [PaperPi.compact, lambda pi: pi.command("on")])
+def test_the_hold_after_compact_survives_a_restart_and_ends(release):
+    pi = PaperPi()
+    snapshot_after(pi, reason="manual")
+    pi.restart()
+    assert held(pi.prompt(), "alpha") == 0
+    release(pi)
+    assert held(pi.prompt(), "alpha") == 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "reason", "phase", "facts", "cancelled"),
+    [
+        ("print", "threshold", "ended", {}, True),
+        ("json", "overflow", "ended", {}, True),
+        ("print", "overflow", "ended", {"willRetry": True}, False),
+        ("print", "threshold", "ended", {"queued": True}, False),
+        ("print", "threshold", "running", {}, False),
+        ("print", "threshold", "idle", {}, False),
+        ("print", "manual", "ended", {}, False),
+        ("rpc", "threshold", "ended", {}, False),
+        ("tui", "threshold", "ended", {}, False),
+    ],
+)
+def test_only_the_compaction_after_a_batch_jobs_last_answer_is_postponed(
+    mode, reason, phase, facts, cancelled
+):
+    for opted_in in (True, False):
+        pi = PaperPi(mode=mode, enabled=False, postponeFinalCompaction=opted_in)
+        effects = pi.announce("session_before_compact", reason, phase, **facts)
+        assert any(e.type == "cancel_compaction" for e in effects) == (cancelled and opted_in)
+
+
+def test_in_the_terminal_a_compaction_speaks_only_through_its_entry():
+    pi = PaperPi(mode="tui", debug=True)
+    pi.write("alpha")
+    pi.load("alpha")
+    pi.disk.ours["guard"] = "maybe"
+    pi.compact(phase="running")
+    assert not pi.notices
+    assert pi.last("report")["data"]["text"].startswith("skill-reinject: restored alpha (")
+    pi.request()
+    assert "skillReinject.guard" in pi.notices[0]

@@ -1,0 +1,106 @@
+import pytest
+
+from paper_pi import PaperPi
+from skill_reinject.core.commands import WORDS
+
+
+@pytest.fixture
+def pi():
+    pi = PaperPi(mode="tui")
+    for name in ("alpha", "alpha-two", "beta"):
+        pi.write(name)
+    pi.load("alpha", "alpha-two")
+    return pi
+
+
+def completions(pi, text):
+    (found,) = [e for e in pi.emit({"type": "complete", "text": text}) if e.type == "completions"]
+    return [item.value for item in found.items]
+
+
+def test_the_status(pi):
+    assert pi.command("").endswith("  pending: 0\n  last compaction: none")
+    pi.compact(keep=2)
+    pi.command("on")
+    pi.command("integration defer")
+    assert pi.command("").splitlines() == [
+        "skill-reinject",
+        "  enabled: on (session)",
+        "  delivery: defer, guard on",
+        "  tracked: 2 (alpha-two, alpha)",
+        "  pending: 1 (alpha)",
+        "  last compaction: auto, at 2026-01-02 03:04 UTC, defer; restored alpha; kept alpha-two",
+    ]
+    assert "deliveryBranch: defer\n  isIdle: false" in pi.command("debug")
+    pi.command("reset")
+    assert "enabled: on (global)\n  delivery: auto" in pi.command("")
+
+
+def test_global_says_when_the_session_still_wins(pi):
+    pi.command("off")
+    assert "This session's own value still wins" in pi.command("global on")
+
+
+def test_the_list_is_aligned_within_80_columns(pi):
+    for name in ("日本語の技能" * 5, "x" * 64):
+        pi.write(name, "Rule. " * 150_000)
+        pi.command(f"pin {name}")
+    pi.command("pin alpha")
+    pi.write("alpha", "Edited.")
+    assert pi.command("list").splitlines() == [
+        "skill                       loaded by   tokens  state",
+        "alpha                       /skill           8  in context, changed, pinned",
+        "xxxxxxxxxxxxxxxxxxxxxxxxx…  pin        225,035  pending, pinned",
+        "日本語の技能日本語の技能…   pin        225,048  pending, pinned",
+        "alpha-two                   /skill          10  in context",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [("lsit", '"list"'), ("global of", '"off"'), ("integration imediate", '"immediate"')],
+)
+def test_a_slip_gets_the_nearest_word_and_the_usage(pi, typed, advice):
+    answer = pi.command(typed)
+    assert f"Did you mean {advice}?" in answer and "Usage: /skill-reinject" in answer
+    assert max(map(len, answer.splitlines()[1:])) < 79
+
+
+def test_a_mistyped_name_changes_nothing(pi):
+    entries = len(pi.branch)
+    assert 'Did you mean "alpha"?' in pi.command("forget alhpa")
+    assert "forget takes <name>" in pi.command("forget")
+    assert len(pi.branch) == entries
+
+
+def test_completion(pi):
+    assert [value.strip() for value in completions(pi, "")] == list(WORDS)
+    assert completions(pi, "gl") == ["global "]
+    assert completions(pi, "global o") == ["global on", "global off"]
+    assert completions(pi, "pin b") == ["pin beta"]
+    assert completions(pi, "forget ") == ["forget alpha-two", "forget alpha"]
+    assert completions(pi, "on") == completions(pi, "forget alpha") == []
+
+
+def test_control_characters_in_a_name_never_reach_the_terminal(pi):
+    pi.prompt('<skill name="a\x1b[2J\x9b\u202eb" location="/gone\x07/SKILL.md">\nText.\n</skill>')
+    pi.compact()
+    shown = [pi.command(word) for word in ("", "list", "debug", "now", "pin \x1b")]
+    shown += [pi.last("report")["data"]["text"], *completions(pi, "forget a")]
+    (panel,) = [e for e in pi.emit({"type": "command", "text": "settings"}) if e.type == "panel"]
+    shown += [row.label + row.description for row in panel.rows]
+    assert r"a\x1b[2J\x9b\u202eb" in shown[0]
+    assert not set("\x1b\x9b\x07\u202e") & set("".join(shown))
+
+
+def test_every_value_in_the_panel_can_be_chosen(pi):
+    def rows():
+        effects = pi.emit({"type": "command", "text": "settings"})
+        return {row.id: row for effect in effects if effect.type == "panel" for row in effect.rows}
+
+    for row in rows().values():
+        for value in row.values:
+            pi.emit({"type": "panel_change", "row": row.id, "value": value})
+            now = rows().get(row.id)
+            assert now.current_value == value if now else value == "forget on close"
+    assert pi.footer == "skills off·0"

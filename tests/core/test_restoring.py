@@ -1,0 +1,161 @@
+"""What comes back, and what is named instead."""
+
+import pytest
+
+from paper_pi import PaperPi, held
+from skill_reinject.core.restore_message import LEAD_IN
+
+
+def sized(pi, **sizes_in_tokens):
+    for name, size in sizes_in_tokens.items():
+        pi.write(name, f"{name[0]}..." * size)
+        pi.load(name)
+
+
+def restored(pi, *names):
+    pi.compact()
+    request = pi.prompt()
+    return [name for name in names if held(request, name)]
+
+
+def test_the_lead_in_names_the_skills_first_and_is_short():
+    pi = PaperPi()
+    sized(pi, alpha=1, beta=1)
+    pi.compact()
+    assert pi.prompt()[1].startswith(f"Skills restored: beta, alpha.\n{LEAD_IN}\n<skill")
+    assert len(LEAD_IN.encode()) / 4 <= 80
+
+
+def test_the_most_recent_wins_and_one_that_does_not_fit_gives_way_to_a_smaller():
+    pi = PaperPi(maxTokens=1_000)
+    sized(pi, old=100, middle=700, new=700)
+    assert restored(pi, "old", "middle", "new") == ["old", "new"]
+    (notice,) = pi.notices
+    assert "Left out middle" in notice and "/skill-reinject now middle" in notice
+    later = pi.prompt()
+    assert "\n".join(later).count('"middle" at /skills/middle/SKILL.md is not restored') == 1
+    assert len(pi.notices) == 1
+    pi.command("now middle")
+    assert held(pi.prompt(), "middle") == 1
+
+
+def test_a_skill_over_the_whole_budget_is_not_offered_now():
+    pi = PaperPi(maxTokens=100)
+    sized(pi, alpha=700)
+    assert restored(pi, "alpha") == []
+    assert "to get it back run /skill:alpha" in pi.notices[0]
+
+
+@pytest.mark.parametrize(("reserve", "expected"), [(1_000, ["alpha"]), (6_000, [])])
+def test_half_the_room_counts_the_models_own_reserve_even_with_compaction_off(reserve, expected):
+    pi = PaperPi(window=10_000)
+    overrides = {"paper/model": {"reserveTokens": reserve}, "other/model": {"reserveTokens": 0}}
+    pi.disk.compaction = {"enabled": False, "reserveTokens": 0, "modelOverrides": overrides}
+    sized(pi, alpha=2_500)
+    assert restored(pi, "alpha") == expected
+
+
+@pytest.mark.parametrize(
+    ("wish", "settings", "command", "expected"),
+    [
+        ("", {}, "", ["new"]),
+        ("", {}, "pin old", ["old"]),
+        ("", {"pinned": ["o*"]}, "", ["old"]),
+        ("", {"pinned": ["o*"]}, "unpin old", ["new"]),
+        ("", {"exclude": ["new"]}, "", ["old"]),
+        ("", {"exclude": ["*"]}, "pin old", ["old"]),
+        ("", {}, "forget new", ["old"]),
+        ("always", {}, "", ["old"]),
+        ("always", {}, "unpin old", ["new"]),
+        ("always", {"exclude": ["old"]}, "", ["new"]),
+        ("never", {}, "forget new", []),
+        ("never", {}, "pin old", ["old"]),
+        ("never", {"pinned": ["old"]}, "", ["old"]),
+    ],
+)
+def test_the_command_beats_the_settings_which_beat_the_author(wish, settings, command, expected):
+    pi = PaperPi(maxTokens=1_000, **settings)
+    pi.write("old", "o..." * 700, head=f"metadata:\n  reinject: {wish}\n" if wish else "")
+    pi.load("old")
+    sized(pi, new=700)
+    pi.command(command)
+    assert restored(pi, "old", "new") == expected
+
+
+def test_a_pin_brings_back_what_was_left_out_and_loads_what_was_never_used():
+    pi = PaperPi(maxTokens=1_000)
+    sized(pi, old=700, new=700)
+    pi.write("unused")
+    restored(pi)
+    for name in ("old", "unused"):
+        pi.command(f"pin {name}")
+        assert held(pi.prompt(), name) == 1
+
+
+def test_a_kept_skill_stays_single_and_a_kept_partial_read_is_no_copy():
+    pi = PaperPi()
+    alpha, beta = pi.write("alpha"), pi.write("beta")
+    pi.tool("read", pi.disk.files[alpha], path=alpha)
+    pi.tool(
+        "read", "---\nname: beta\n\n[5 more lines in file. Use offset=3 to continue.]", path=beta
+    )
+    assert pi.footer == "skills on·2"
+    pi.compact(keep=4)
+    request = pi.prompt()
+    assert (held(request, "alpha"), held(request, "beta")) == (1, 1)
+    assert pi.last("report")["data"]["snapshot"]["kept"] == ["alpha"]
+
+
+def test_presence_is_judged_by_the_text_and_not_by_tags():
+    pi = PaperPi()
+    sized(pi, alpha=50, beta=50)
+    body = pi.disk.skill_file(pi.registered["alpha"]).body
+    pi.compact(summary=f"{body}\n{pi.block('beta')[:-30]}\n</skill>")
+    assert pi.prompt()[1].startswith("Skills restored: beta.")
+
+
+def test_now_restores_the_changed_and_otherwise_repeats_everything():
+    pi = PaperPi(enabled=False)
+    sized(pi, alpha=1, beta=1)
+    pi.write("alpha", "New wording.")
+    assert "restored alpha (changed)" in pi.command("now")
+    request = pi.prompt()
+    assert (held(request, "alpha"), held(request, "beta")) == (2, 1)
+    pi.command("now")
+    request = pi.prompt()
+    assert (held(request, "alpha"), held(request, "beta")) == (3, 2)
+
+
+def test_a_late_steer_is_dropped_from_every_request():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    (steer,) = [effect for effect in pi.compact(phase="running") if effect.type == "send"]
+    pi.branch.pop()  # It is still in Pi's queue.
+    first = pi.request()
+    pi.say("Working.")
+    pi.deliver(steer.message)
+    second = pi.request()
+    assert second == [*first, "Working."] and held(second, "alpha") == 1
+
+
+def test_a_restore_that_a_pruner_cut_short_is_restored_whole():
+    pi = PaperPi()
+    sized(pi, alpha=100)
+    restored(pi)
+    part = pi.last("restore")["content"][1]
+    part["text"] = part["text"][:200]
+    assert held(pi.request(), "alpha") == 1
+
+
+def test_a_restore_that_the_model_has_answered_stays_for_the_cache():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    pi.compact()
+    before = pi.prompt()
+    assert pi.prompt(pi.block("alpha"))[: len(before)] == before
+
+
+def test_without_the_guard_a_pruned_request_goes_out_as_it_is():
+    pi = PaperPi(guard=False)
+    sized(pi, alpha=1)
+    assert pi.prompt(prune=2) == ["Go on."]

@@ -1,0 +1,55 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skill_reinject.core.skill_format import SkillFile, find_blocks
+from skill_reinject.fingerprint import fingerprint
+
+LINES = ["Plain.", "", "---", "</skill>", "Say `</skill>` inline.", "Größe 🙂", "  indented"]
+BODIES = st.lists(st.sampled_from(LINES), max_size=6).map(lambda lines: "\n".join(["Top", *lines]))
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(99))
+
+
+@given(st.lists(BODIES, min_size=1, max_size=3), st.sampled_from(["", "\n\nSome arguments."]))
+def test_blocks_are_found_whole_whatever_their_bodies_hold(bodies, arguments):
+    files = [SkillFile(f"---\ndescription: x\n---\n{body}") for body in bodies]
+    message = "\n\n".join(file.block(f"s{n}", f"/a b/{n}.md") for n, file in enumerate(files))
+    expected = [(f"s{n}", f"/a b/{n}.md", file.body) for n, file in enumerate(files)]
+    assert find_blocks(message + arguments) == expected
+
+
+@pytest.mark.parametrize("before", ["Example:", "</skill>\n"])
+def test_a_block_quoted_in_a_body_is_part_of_that_body(before):
+    file = SkillFile(f'Top\n{before}\n<skill name="x" location="/x.md">\nHi.\n</skill>\nEnd.')
+    assert find_blocks(file.block("outer", "/o.md")) == [("outer", "/o.md", file.body)]
+
+
+@given(st.text(min_size=1), st.text(), st.text())
+def test_a_fingerprint_finds_its_text_and_not_a_part_of_it(text, before, after):
+    assert fingerprint(text).found_in(f"{before}\n{text}\n{after}")
+    assert not fingerprint(text).found_in(text[:-1])
+
+
+def test_a_very_short_body_is_not_found_inside_a_sentence():
+    assert not fingerprint("Be brief.").found_in("He said: Be brief. And he left.")
+
+
+@pytest.mark.parametrize(
+    ("head", "is_skill", "wish"),
+    [
+        ("description: Fine.\nmetadata: {reinject: never}", True, "never"),
+        ("description:\t'Tab.'\nmetadata:\n  reinject: \"always\"", True, "always"),
+        ("description: ''", False, None),
+        ("- a list", False, None),
+        ("description: Fine.\nmetadata: reinject", True, None),
+        (f"description: Fine.\n{BOMB}metadata: {{reinject: never}}", True, "never"),
+        ("description: !!python/object/apply:os.abort []", False, None),
+        ("description: " + "[" * 2_000, False, None),
+        ('description: "\\U99999999"', False, None),
+        ("description: Fine.\nreinject: " + "x" * 20_000, False, None),
+    ],
+    ids=range(10),
+)
+def test_frontmatter_however_hostile(head, is_skill, wish):
+    file = SkillFile(f"---\n{head}\n---\nBody.")
+    assert (file.is_skill, file.authors_wish, file.body) == (is_skill, wish, "Body.")

@@ -1,0 +1,44 @@
+"""Settings in a running Pi."""
+
+import json
+
+from support import ask
+
+
+def test_edits_apply_at_once_through_a_symlink_and_global_on_keeps_the_link(box):
+    box.configure()
+    target = box.root / "dot files" / "pi.json"
+    target.parent.mkdir()
+    box.settings.rename(target)
+    box.settings.symlink_to(target)
+    pi = box.start()
+    before = json.loads(target.read_text())
+    assert "saved skillReinject.enabled = true" in pi.slash("/skill-reinject global on")
+    assert pi.footers[-1] == "skills on·0"
+    assert box.settings.is_symlink()
+    assert json.loads(target.read_text()) == {**before, "skillReinject": {"enabled": True}}
+    target.write_text(json.dumps(before))
+    pi.wait_for_footer("skills off·0")
+
+
+def test_a_file_broken_while_pi_runs_is_named_once_and_changes_nothing(newest):
+    pi = newest.start()
+    pi.slash("/sr")
+    heard = len(pi.events)
+    newest.settings.write_text('{"skillReinject": {"enabled": false,}}')
+    pi.first(lambda event: "is not valid JSON" in event.get("message", ""), heard)
+    ask(newest, pi, "Hello.")
+    assert (len(pi.notices(heard)), pi.footers[-1]) == (1, "skills on·0")
+
+
+def test_project_settings_that_appear_later_need_real_trust(box):
+    box.configure()
+    never_asked, approved = box.start(), box.start("--approve")
+    for pi in (never_asked, approved):
+        pi.slash("/sr")
+    (box.project / ".pi").mkdir()
+    (box.project / ".pi" / "settings.json").write_text('{"skillReinject": {"enabled": true}}')
+    approved.wait_for_footer("skills on·0")
+    assert "enabled: on (project)" in approved.slash("/sr")
+    assert "enabled: off (default)" in never_asked.slash("/skills-reinject")
+    assert "enabled: off (default)" in box.start("--no-approve").slash("/sr")

@@ -1,0 +1,162 @@
+"""Pi's terminal UI, 80 columns wide, under tmux."""
+
+import json
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from harness import toolchain
+from harness.model import Answer
+from harness.rpc import eventually
+from harness.sandbox import last_rule, last_word, step
+from support import assert_promise, load_beside
+
+pytestmark = pytest.mark.skipif(not toolchain.tmux(), reason="install tmux to run these")
+
+
+class Terminal:
+    def __init__(self, box):
+        self.box = box
+
+    def tmux(self, *words):
+        command = [toolchain.tmux(), "-u", "-S", self.box.root / "tmux", "-f", "/dev/null", *words]
+        options = {"cwd": self.box.project, "env": self.box.env, "capture_output": True}
+        return subprocess.run(command, encoding="utf-8", **options).stdout
+
+    def open(self, command=None):
+        line = shlex.join(command or self.box.command())
+        self.tmux("new-session", "-d", "-x", "80", "-y", "120", line)
+
+    def type(self, text):
+        self.tmux("send-keys", "-l", text)
+        self.sees(text.strip())
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def enter(self, line):
+        # With the space, no completion list is open to take the Enter.
+        self.type(line + " " * (" " not in line))
+        self.press("Enter")
+
+    @property
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def sees(self, text):
+        eventually(lambda: text in " ".join(self.screen.split()), lambda: f"{text}\n{self.screen}")
+
+    def no_longer_sees(self, text):
+        eventually(lambda: text not in self.screen, lambda: self.screen)
+
+
+@pytest.fixture
+def terminal(box):
+    opened = Terminal(box)
+    yield opened
+    opened.tmux("kill-server")
+
+
+def test_a_restore_with_its_lasting_line_snapshot_and_footer(box, terminal):
+    box.configure(debug=True)
+    box.add_skill("alpha", "Mind the \x1b]0;owned\x07title.")
+    box.model.will_say(step(), last_word(full=True), Answer("Second answer."))
+    terminal.open()
+    terminal.sees("skills off·0")
+    terminal.enter("/skill-reinject on")
+    terminal.sees("skills on·0")
+    terminal.enter("/skill:alpha go")
+    terminal.sees("Compacted from")
+    terminal.sees("will be restored with your next prompt")
+    terminal.sees("skill-reinject [session_compact] reason: threshold compactionSource: auto")
+    terminal.sees("skills on·1 (1 lost)")
+    terminal.enter("And then?")
+    terminal.sees("Second answer.")
+    terminal.sees("[skill] alpha · restored (ctrl+o to expand)")
+    terminal.no_longer_sees("lost)")
+    assert last_rule("alpha") not in terminal.screen
+    terminal.press("C-o")
+    terminal.sees(f"Mind the title. {last_rule('alpha')}")
+    assert_promise(box, alpha=1)
+
+
+def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, terminal):
+    box.configure()
+    box.add_skill("alpha")
+    box.model.will_say(step(), last_word(full=True))
+    terminal.open()
+    terminal.sees("skills off·0")
+    terminal.enter("/skill:alpha go")
+    terminal.sees("skills off·1 (1 lost)")
+    terminal.sees("Compacted from")
+    terminal.enter("/reload")
+    terminal.sees("Reloaded")
+    terminal.sees("off, and this compaction dropped alpha. To restore, run /skill-reinject on")
+    assert terminal.screen.count("dropped alpha") == 1
+
+
+def test_a_guard_copy_is_drawn_too(box, terminal):
+    load_beside(box, "pruner")
+    box.add_skill("alpha")
+    box.model.will_say(Answer("First answer."), Answer())
+    terminal.open()
+    terminal.sees("skills on·0")
+    terminal.enter("/skill:alpha go")
+    terminal.sees("First answer.")
+    terminal.enter("Prune.")
+    terminal.sees("[skill] alpha · restored")
+
+
+def test_completion_the_list_and_the_panel(box, terminal):
+    for name in ("alpha", "a-skill-whose-name-goes-on-for-quite-a-while"):
+        box.add_skill(name)
+    terminal.open()
+    terminal.sees("skills on·0")
+    terminal.type("/sr pi")
+    terminal.sees("give a skill first claim on the budget")
+    terminal.press("Tab")
+    terminal.no_longer_sees("first claim")
+    terminal.type("a-")
+    terminal.sees("→ a-skill-whose")
+    terminal.press("Tab", "Enter")
+    terminal.sees("skills on·1")
+    terminal.enter("/sr pin alpha")
+    terminal.sees("skills on·2")
+    terminal.enter("/sr list")
+    terminal.sees("skill loaded by tokens state")
+    rows = re.findall(r"^ (\S+ +pin +\d+  )pending, pinned", terminal.screen, re.MULTILINE)
+    assert len(rows) == 2 and len(rows[0]) == len(rows[1])
+
+    terminal.enter("/sr settings")
+    terminal.sees("this session as in settings")
+    terminal.press("Down", "Enter")
+    terminal.sees("skill alpha forget on close")
+    terminal.press("Down", "Down", "Enter")
+    terminal.sees("skills off·2")
+    assert json.loads(box.settings.read_text())["skillReinject"] == {"enabled": False}
+    terminal.press("Escape")
+    terminal.sees("skills off·1")
+
+
+def test_the_interactive_demo(newest):
+    terminal = Terminal(newest)
+    try:
+        terminal.open([str(toolchain.ROOT / "scripts" / "demo"), "--interactive"])
+        terminal.sees("Press Enter to start")
+        terminal.press("Enter")
+        terminal.sees("skills off·0")
+        terminal.enter("/skill-reinject on")
+        terminal.sees("skills on·0")
+        terminal.enter("/skill:release-notes go")
+        terminal.sees("skill is in this request")
+        terminal.enter("Hello there")
+        terminal.sees("will be restored with your next prompt")
+        terminal.enter("Hello again")
+        terminal.sees("[skill] release-notes · restored")
+        assert "is NOT" not in terminal.screen
+        terminal.press("C-d")
+        terminal.no_longer_sees("skills on")
+    finally:
+        terminal.tmux("kill-server")

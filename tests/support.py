@@ -1,0 +1,96 @@
+"""Steps and checks that the tests in the real Pi share."""
+
+import json
+import shutil
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+from harness import toolchain
+from harness.model import Answer
+from harness.sandbox import last_rule, last_word, step
+
+COMPANIONS = Path(__file__).parent / "companions"
+
+
+def load_beside(box, companion, order="before"):
+    path = COMPANIONS / f"{companion}.ts"
+    box.extensions = [path, *box.extensions] if order == "before" else [*box.extensions, path]
+
+
+def call(tool, **arguments):
+    return Answer("", [(tool, arguments)])
+
+
+def ask(box, pi, prompt, *answers):
+    box.model.will_say(*(answers or [Answer()]))
+    pi.prompt(prompt)
+    return box.model.requests[-1]
+
+
+def through_compaction(box, pi, prompt, *first_answers):
+    """Run a prompt that ends in a compaction, then another; return the last request."""
+    ask(box, pi, prompt, *first_answers, step(), last_word(full=True))
+    return ask(box, pi, "And then?")
+
+
+def copies(request, name):
+    return request.conversation.count(last_rule(name))
+
+
+def assert_promise(box, **expected):
+    """After a compaction, every request has these copies, was asked for and extends the last."""
+    requests = [request for request in box.model.requests if request.summary]
+    assert requests, "no request followed a compaction"
+    for name, count in expected.items():
+        assert [copies(request, name) for request in requests] == [count] * len(requests), name
+    assert (box.model.surprises, list(box.model.script)) == (0, [])
+    for earlier, later in pairwise(requests):
+        assert later.summary != earlier.summary or later.extends(earlier)
+    assert not [e for pi in box.running for e in pi.events if e["type"] == "extension_error"]
+
+
+def stored(box, kind):
+    lines = (line for file in box.session_files() for line in file.read_bytes().splitlines())
+    return [e for e in map(json.loads, lines) if e.get("customType") == f"skill-reinject:{kind}"]
+
+
+def branches(box):
+    return [entry["data"]["snapshot"]["deliveryBranch"] for entry in stored(box, "report")]
+
+
+def cli(box, *words):
+    """Run the checkout's command in the sandbox, with that sandbox's Pi on PATH."""
+    pi_folder = toolchain.pi(box.pi_version).parent
+    environment = [f"PYTHONPATH={toolchain.PACKAGE.parent}", f"PATH={box.env['PATH']}:{pi_folder}"]
+    command = [sys.executable, "-m", "skill_reinject", *map(str, words)]
+    return box.execute(["env", "COLUMNS=120", *environment, *command])
+
+
+def copy_of_checkout(target):
+    """What a clone needs in order to run and to be built."""
+    for folder in ("extension_shim", "sidecar"):
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(toolchain.ROOT / folder, target / folder, ignore=ignore)
+    for file in ("package.json", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(toolchain.ROOT / file, target)
+    return target
+
+
+def with_empty_cache(box, uv=True):
+    """Package indexes are configured in the real home folder, so installers get that one."""
+    box.env |= {
+        "XDG_CACHE_HOME": str(box.root / "cache"),
+        "PI_CODING_AGENT_DIR": str(box.agent),
+        "HOME": str(Path.home()),
+    }
+    tools = box.root / "bin"
+    tools.mkdir()
+    (tools / "node").symlink_to(toolchain.node())
+    (tools / "python3").symlink_to(Path(sys.executable).resolve())
+    if uv:
+        (tools / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+    for name in ("env", "sh", "bash", "git", "npm"):
+        (tools / name).symlink_to(shutil.which(name))
+    box.env["PATH"] = str(tools)
+    return box.root / "cache" / "pi-skill-reinject"
