@@ -82,6 +82,12 @@ def test_the_command_beats_the_settings_which_beat_the_author(wish, settings, co
     assert restored(pi, "old", "new") == expected
 
 
+def test_a_pattern_matches_however_its_accents_are_stored():
+    pi = PaperPi(exclude=["cafe\u0301-*"])
+    sized(pi, **{"caf\u00e9-menu": 1})
+    assert restored(pi, "caf\u00e9-menu") == []
+
+
 def test_a_pin_brings_back_what_was_left_out_and_loads_what_was_never_used():
     pi = PaperPi(maxTokens=1_000)
     sized(pi, old=700, new=700)

@@ -39,6 +39,7 @@ def test_a_very_short_body_is_not_found_inside_a_sentence():
     [
         ("description: Fine.\nmetadata: {reinject: never}", True, "never"),
         ("description:\t'Tab.'\nmetadata:\n  reinject: \"always\"", True, "always"),
+        ("description: \x1b[1mPasted\0\nmetadata: {reinject: never}", True, "never"),
         ("description: ''", False, None),
         ("- a list", False, None),
         ("description: Fine.\nmetadata: reinject", True, None),
@@ -48,7 +49,7 @@ def test_a_very_short_body_is_not_found_inside_a_sentence():
         ('description: "\\U99999999"', False, None),
         ("description: Fine.\nreinject: " + "x" * 20_000, False, None),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_frontmatter_however_hostile(head, is_skill, wish):
     file = SkillFile(f"---\n{head}\n---\nBody.")

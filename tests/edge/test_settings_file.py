@@ -55,6 +55,11 @@ def test_what_cannot_be_kept_whole_is_never_overwritten(path, content, cause):
     assert os.listdir(path.parent) == ["settings.json"]
 
 
+def test_a_whole_number_may_be_written_with_a_point(path):
+    content = settings_file.read(write(path, b'{"a": 12000.0, "b": 1.2e4, "c": 0.5}'))
+    assert repr(content) == "{'a': 12000, 'b': 12000, 'c': 0.5}"
+
+
 def test_a_read_only_file(path):
     write(path, b"{}")
     path.chmod(0o444)

@@ -3,6 +3,7 @@
 import os.path
 from fnmatch import fnmatchcase
 from typing import NamedTuple
+from unicodedata import normalize
 
 from ..settings import Settings
 from .ledger import Ledger, Tracked
@@ -86,7 +87,10 @@ def _with_preferences(skill: Skill, settings: Settings) -> Skill:
     """The user's command wins over the user's settings, which win over the skill's author."""
 
     def listed(patterns: list[str]) -> bool:
-        return any(fnmatchcase(skill.name, pattern) for pattern in patterns)
+        return any(
+            fnmatchcase(normalize("NFC", skill.name), normalize("NFC", pattern))
+            for pattern in patterns
+        )
 
     pin = next((record.pin for record in skill.records if record.pin is not None), None)
     if pin:

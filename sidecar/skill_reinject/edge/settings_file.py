@@ -56,9 +56,8 @@ def _parse(path: str, errors: str) -> dict[str, Any]:
             return {}
         raise SettingsError(f"{path} {raw.cause}.")
     try:
-        content = json.loads(
-            raw.decode("utf-8-sig", errors).strip() or "{}", parse_constant=_refuse
-        )
+        text = raw.decode("utf-8-sig", errors).strip() or "{}"
+        content = json.loads(text, parse_float=_number, parse_constant=_refuse)
     except (ValueError, RecursionError) as error:
         raise SettingsError(
             f"{path} is not valid JSON ({error}). Correct it: Pi needs UTF-8, without comments "
@@ -67,6 +66,12 @@ def _parse(path: str, errors: str) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise SettingsError(f"{path} must hold a JSON object. Correct it.")
     return content
+
+
+def _number(text: str) -> float:
+    """To Pi, 12000.0 and 1.2e4 are the whole number 12000."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _refuse(constant: str) -> NoReturn:
