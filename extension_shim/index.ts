@@ -28,11 +28,7 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "session_start",
-    relayed((relay, event) => {
-      // The sidecar was up a moment ago, and the guard may be relied on.
-      if (event.reason === "reload") supervisor().hasBeenUp = true;
-      void relay.refresh();
-    }),
+    relayed((relay) => void relay.refresh()),
   );
   pi.on("session_shutdown", (event, ctx) => {
     release(ctx.sessionManager);
@@ -72,11 +68,7 @@ export default function skillReinject(pi: ExtensionAPI): void {
   pi.on("agent_end", enter("ended"));
   pi.on(
     "agent_settled",
-    relayed(async (relay) => {
-      relay.runEnded();
-      await relay.refresh();
-      relay.channel.nestedOutputs.clear();
-    }),
+    relayed((relay) => relay.runEnded()),
   );
 
   pi.on(

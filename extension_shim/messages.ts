@@ -18,6 +18,10 @@ export function textParts(content: unknown): string[] {
   return parts;
 }
 
+export function textLength(messages: AgentMessage[]): number {
+  return messages.flatMap(textOf).reduce((sum, part) => sum + part.length, 0);
+}
+
 export class ContextFeed {
   private sent: Described[] = [];
 

@@ -2,7 +2,7 @@
 import type { AgentSession, ExtensionAPI, ExtensionContext, ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { attempt } from "./attempt.ts";
 import { Channel, type Occasion } from "./channel.ts";
-import { type AgentMessage, mend, toCustomMessage } from "./messages.ts";
+import { type AgentMessage, mend, textLength, toCustomMessage } from "./messages.ts";
 import { GUARD } from "./names.ts";
 import type { Effect, Notify, Send } from "./protocol.ts";
 import { SetupError } from "./python.ts";
@@ -76,29 +76,40 @@ export class Relay implements Tapped {
     return this.forward({ event: { type: "refresh", beforeRedraw } }, "never");
   }
 
-  async guard(request: AgentMessage[]): Promise<AgentMessage[]> {
+  async guard(request: AgentMessage[], stored = request): Promise<AgentMessage[]> {
     this.run.requestStarted();
-    const effects = await this.forward({ event: { type: "context" }, request }, "if history is cut");
+    const pruned = !this.supervisor.isUp && attempt(() => textLength(request) < textLength(stored));
+    const effects = await this.forward(
+      { event: { type: "context" }, request },
+      pruned ? "needed" : "if history is cut",
+    );
     const mending = effects.find((effect) => effect.type === "mend");
     return (mending && attempt(() => mend(request, mending))) ?? request;
   }
 
-  async aroundContext(runner: ExtensionRunner, handlers: () => Promise<AgentMessage[]>): Promise<AgentMessage[]> {
+  async aroundContext(
+    runner: ExtensionRunner,
+    stored: AgentMessage[],
+    handlers: () => Promise<AgentMessage[]>,
+  ): Promise<AgentMessage[]> {
     this.ctx = runner.createContext();
     this.tapped = true;
     const request = await handlers().finally(() => {
       this.tapped = false;
     });
-    return this.guard(request);
+    return this.guard(request, stored);
   }
 
   messageSent(session: AgentSession): void {
     this.run.messageSent(session);
   }
 
-  runEnded(): void {
+  async runEnded(): Promise<void> {
     this.run.phase = "idle";
-    for (const send of this.afterRun.splice(0)) this.send({ ...send, how: "append" });
+    for (const send of this.afterRun.splice(0)) this.send(send);
+    await this.refresh();
+    // A sidecar that is still starting will want them.
+    if (this.supervisor.isUp || this.supervisor.trouble) this.channel.nestedOutputs.clear();
   }
 
   close(): void {
@@ -123,7 +134,12 @@ export class Relay implements Tapped {
     if (urgency === "needed" || this.supervisor.hasBeenUp) return true;
     return this.ctx.sessionManager
       .getBranch()
-      .some((entry) => entry.type === "compaction" || (entry.type === "custom" && entry.customType === GUARD));
+      .some(
+        (entry) =>
+          entry.type === "compaction" ||
+          entry.type === "context_edit" ||
+          (entry.type === "custom" && entry.customType === GUARD),
+      );
   }
 
   private async exchange(occasion: Occasion, patience: { left: boolean }): Promise<Effect[]> {

@@ -6,7 +6,11 @@ import type { AgentMessage } from "./messages.ts";
 
 export interface Tapped {
   /** Runs Pi's context handlers through `handlers`, and has the last word on the result. */
-  aroundContext(runner: ExtensionRunner, handlers: () => Promise<AgentMessage[]>): Promise<AgentMessage[]>;
+  aroundContext(
+    runner: ExtensionRunner,
+    stored: AgentMessage[],
+    handlers: () => Promise<AgentMessage[]>,
+  ): Promise<AgentMessage[]>;
   /** An extension has just sent a message, which may now be waiting in the session's queue. */
   messageSent(session: AgentSession): void;
 }
@@ -17,7 +21,9 @@ export function installTaps(find: (sessionManager: object) => Tapped | undefined
   if (typeof emitContext === "function") {
     ExtensionRunner.prototype.emitContext = function (...given) {
       const handlers = (): Promise<AgentMessage[]> => emitContext.apply(this, given);
-      return attempt(() => find(this.createContext().sessionManager))?.aroundContext(this, handlers) ?? handlers();
+      return (
+        attempt(() => find(this.createContext().sessionManager))?.aroundContext(this, given[0], handlers) ?? handlers()
+      );
     };
   }
   const { sendCustomMessage } = AgentSession.prototype;

@@ -1,5 +1,7 @@
 """Each row of the delivery table, judged by what the model receives."""
 
+import sys
+
 import pytest
 
 from harness.model import Answer
@@ -149,6 +151,18 @@ def test_a_pruner_is_mended_across_resume_and_edits_until_the_original_is_back(b
     request = ask(box, pi, "Unprune.")
     assert copies(request, "alpha") == 1
     assert "Skills restored" not in request.conversation
+
+
+def test_a_pruned_request_waits_for_a_sidecar_that_is_still_starting(box):
+    load_beside(box, "pruner", "after")
+    slow = box.root / "slow-python"
+    slow.write_text(f'#!/bin/sh\nsleep 2\nexec "{sys.executable}" "$@"\n')
+    slow.chmod(0o755)
+    box.env["PI_SKILL_REINJECT_PYTHON"] = str(slow)
+    box.add_skill("alpha")
+    box.model.will_say(Answer(), Answer())
+    box.run("-p", "/skill:alpha", "Prune.")
+    assert_promise(box, alpha=1)
 
 
 @ORDERS
