@@ -27,6 +27,8 @@ def main() -> int:
         from skill_reinject.environment import build
 
         return build(sys.argv[2])
+    # A plugin in a shared environment would slow the start, and would see the conversation.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     try:
         from skill_reinject.edge import server
     except ImportError as error:

@@ -16,8 +16,7 @@ _JS_SPACE = (
 )
 _TAG = re.compile(r'<skill name="(.{1,256}?)" location="(.{1,4096}?)">\n|^</skill>', re.MULTILINE)
 _PREAMBLE = re.compile(r"References are relative to .*\n\n")
-# Tabs and control characters, which PyYAML refuses in places where Pi's parser does not.
-_STRICTER_THAN_PI = re.compile(r"[\x00-\t\x0b-\x1f\x7f-\x9f\u2028\u2029]")
+_CONTROL = re.compile(r"[\x00-\t\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _VALID_NAME = re.compile(r"""^name:[ \t]*["']?([a-z0-9-]{1,64})["']?[ \t]*$""", re.MULTILINE)
 
 
@@ -60,9 +59,11 @@ class SkillFile:
             return {}
         import yaml  # Most sessions never need it, and Pi may be waiting for the start.
 
+        # PyYAML refuses tabs and control characters in places where Pi's parser does not.
+        readable = _CONTROL.sub("_", self.frontmatter.replace("\t", " "))
         try:
             # The base loader builds only strings, lists and maps, and never expands an alias.
-            fields = yaml.load(_STRICTER_THAN_PI.sub(" ", self.frontmatter), yaml.BaseLoader)
+            fields = yaml.load(readable, yaml.BaseLoader)
         except (yaml.YAMLError, OverflowError, RecursionError, ValueError):
             return {}
         return fields if isinstance(fields, dict) else {}
