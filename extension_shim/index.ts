@@ -56,7 +56,7 @@ export default function skillReinject(pi: ExtensionAPI): void {
   pi.on("turn_start", enter("preparing"));
   pi.on(
     "context_with_system",
-    relayed(async (relay, event) => (relay.tapped ? undefined : { messages: await relay.guard(event.messages) })),
+    relayed(async (relay, event) => ({ messages: await relay.requests.unlessTapped(event.messages) })),
   );
   pi.on(
     "tool_result",

@@ -18,6 +18,10 @@ export function textParts(content: unknown): string[] {
   return parts;
 }
 
+export function haveSameText(left: AgentMessage[], right: AgentMessage[]): boolean {
+  return left.length === right.length && left.every((m, at) => isSame(right[at], { role: m.role, parts: textOf(m) }));
+}
+
 export function textLength(messages: AgentMessage[]): number {
   return messages.flatMap(textOf).reduce((sum, part) => sum + part.length, 0);
 }

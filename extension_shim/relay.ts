@@ -2,13 +2,14 @@
 import type { AgentSession, ExtensionAPI, ExtensionContext, ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { attempt } from "./attempt.ts";
 import { Channel, type Occasion } from "./channel.ts";
-import { type AgentMessage, mend, textLength, toCustomMessage } from "./messages.ts";
+import { type AgentMessage, toCustomMessage } from "./messages.ts";
 import { GUARD } from "./names.ts";
 import type { Effect, Notify, Send } from "./protocol.ts";
 import { SetupError } from "./python.ts";
+import { Requests } from "./requests.ts";
 import { RunState } from "./run-state.ts";
 import type { News, Supervisor } from "./supervisor.ts";
-import type { Tapped } from "./taps.ts";
+import type { Handlers, Tapped } from "./taps.ts";
 
 const STATUS_KEY = "skill-reinject";
 // The longest that Pi waits for one event, which only a first set-up can reach.
@@ -22,11 +23,10 @@ export type Urgency = "command" | "needed" | "if history is cut" | "never";
 export class Relay implements Tapped {
   readonly pi: ExtensionAPI;
   readonly run = new RunState();
+  readonly requests = new Requests(this);
   readonly channel: Channel;
   ctx: ExtensionContext;
-  /** True while the tap has this request, so that the plain event leaves it alone. */
-  tapped = false;
-  private readonly supervisor: Supervisor;
+  readonly supervisor: Supervisor;
   private readonly afterRun: Send[] = [];
   private queue: Promise<unknown> = Promise.resolve();
   private closed = false;
@@ -76,28 +76,9 @@ export class Relay implements Tapped {
     return this.forward({ event: { type: "refresh", beforeRedraw } }, "never");
   }
 
-  async guard(request: AgentMessage[], stored = request): Promise<AgentMessage[]> {
-    this.run.requestStarted();
-    const pruned = !this.supervisor.isUp && attempt(() => textLength(request) < textLength(stored));
-    const effects = await this.forward(
-      { event: { type: "context" }, request },
-      pruned ? "needed" : "if history is cut",
-    );
-    const mending = effects.find((effect) => effect.type === "mend");
-    return (mending && attempt(() => mend(request, mending))) ?? request;
-  }
-
-  async aroundContext(
-    runner: ExtensionRunner,
-    stored: AgentMessage[],
-    handlers: () => Promise<AgentMessage[]>,
-  ): Promise<AgentMessage[]> {
+  aroundContext(runner: ExtensionRunner, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]> {
     this.ctx = runner.createContext();
-    this.tapped = true;
-    const request = await handlers().finally(() => {
-      this.tapped = false;
-    });
-    return this.guard(request, stored);
+    return this.requests.around(stored, handlers);
   }
 
   messageSent(session: AgentSession): void {

@@ -4,13 +4,11 @@ import { AgentSession, ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { attempt } from "./attempt.ts";
 import type { AgentMessage } from "./messages.ts";
 
+export type Handlers = () => Promise<AgentMessage[]>;
+
 export interface Tapped {
   /** Runs Pi's context handlers through `handlers`, and has the last word on the result. */
-  aroundContext(
-    runner: ExtensionRunner,
-    stored: AgentMessage[],
-    handlers: () => Promise<AgentMessage[]>,
-  ): Promise<AgentMessage[]>;
+  aroundContext(runner: ExtensionRunner, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]>;
   /** An extension has just sent a message, which may now be waiting in the session's queue. */
   messageSent(session: AgentSession): void;
 }
@@ -20,7 +18,7 @@ export function installTaps(find: (sessionManager: object) => Tapped | undefined
   const { emitContext } = ExtensionRunner.prototype;
   if (typeof emitContext === "function") {
     ExtensionRunner.prototype.emitContext = function (...given) {
-      const handlers = (): Promise<AgentMessage[]> => emitContext.apply(this, given);
+      const handlers: Handlers = () => emitContext.apply(this, given);
       return (
         attempt(() => find(this.createContext().sessionManager))?.aroundContext(this, given[0], handlers) ?? handlers()
       );
