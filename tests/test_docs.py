@@ -1,0 +1,49 @@
+"""The documents and the generated files agree with the code."""
+
+import json
+import re
+from typing import get_args
+
+import pytest
+
+from harness.generate import generated
+from harness.toolchain import ROOT
+from skill_reinject import protocol, stored
+from skill_reinject.core.commands import WORDS
+from skill_reinject.settings import Settings
+
+MODELS = {m.__name__: m for m in (Settings, protocol.Call, protocol.Reply, *stored.KINDS.values())}
+SPEC = (ROOT / "SPEC.md").read_text(encoding="utf-8")
+EXAMPLES = re.findall(r"```json ?(\w*)\n(.*?)```", SPEC, re.DOTALL)
+
+
+@pytest.mark.parametrize(("model", "text"), EXAMPLES, ids=[model for model, _ in EXAMPLES])
+def test_an_example_in_the_spec_is_valid_and_has_no_stray_field(model, text):
+    parsed = MODELS[model].model_validate_json(text)
+    assert parsed.model_dump(mode="json", exclude_unset=True) == json.loads(text)
+
+
+def test_the_spec_shows_every_entry_event_effect_and_default():
+    assert {model for model, _ in EXAMPLES} == set(MODELS)
+    for kind in get_args(protocol.Event) + get_args(protocol.Effect):
+        for name in get_args(kind.model_fields["type"].annotation):
+            assert f"`{name}`" in SPEC or f'"type": "{name}"' in SPEC
+    assert json.loads(dict(EXAMPLES)["Settings"]) == Settings().model_dump()
+
+
+def test_every_command_and_setting_is_in_the_manual():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [word for word in WORDS if f"`{word}" not in readme] == []
+    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+    assert [key for key in Settings().model_dump() if f"| `{key}` |" not in page] == []
+
+
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+@pytest.mark.parametrize("path", generated(), ids=lambda path: path.name)
+def test_a_generated_file_is_current(path):
+    assert path.read_text(encoding="utf-8") == generated()[path], "run scripts/generate"
