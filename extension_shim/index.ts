@@ -1,22 +1,19 @@
 // The extension's entry point: Pi's events go to the sidecar, which decides everything.
 import "./warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { registerRenderers, showPanel } from "./draw.ts";
+import { registerCommands } from "./commands.ts";
+import { registerRenderers } from "./draw.ts";
 import { supervisor } from "./lasting.ts";
 import { type AgentMessage, textParts } from "./messages.ts";
 import type { Call } from "./protocol.ts";
 import type { Relay } from "./relay.ts";
 import { relayFor, release, stopIfUnused } from "./relays.ts";
 
-const COMMANDS = ["skill-reinject", "sr", "skills-reinject"];
-
 export default function skillReinject(pi: ExtensionAPI): void {
-  let current: Relay | undefined;
-
   function relayed<Event, Result>(handle: (relay: Relay, event: Event) => Result) {
     return (event: Event, ctx: ExtensionContext): Result | undefined => {
-      current = relayFor(pi, ctx);
-      return current.pi === pi ? handle(current, event) : undefined;
+      const relay = relayFor(pi, ctx);
+      return relay.pi === pi ? handle(relay, event) : undefined;
     };
   }
 
@@ -28,7 +25,10 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "session_start",
-    relayed((relay) => void relay.refresh()),
+    relayed((relay) => {
+      registerCommands(relay);
+      void relay.refresh();
+    }),
   );
   pi.on("session_shutdown", (event, ctx) => {
     release(ctx.sessionManager);
@@ -87,27 +87,5 @@ export default function skillReinject(pi: ExtensionAPI): void {
     }),
   );
 
-  for (const name of COMMANDS) {
-    pi.registerCommand(name, {
-      description: "Restore skills after compaction: status, on, off, list, now, settings…",
-      handler: (text, ctx) => command(relayFor(pi, ctx), { type: "command", text }),
-      getArgumentCompletions: async (text) => {
-        const effects = await current?.forward({ event: { type: "complete", text } }, "never");
-        return effects?.find((effect) => effect.type === "completions")?.items ?? null;
-      },
-    });
-  }
   registerRenderers(pi);
-}
-
-async function command(relay: Relay, event: Call["event"]): Promise<void> {
-  const sidecar = supervisor();
-  const toldBefore = sidecar.told;
-  sidecar.forgive();
-  const effects = await relay.forward({ event }, "command");
-  // A command always gets an answer, even if the user has heard it before.
-  if (!sidecar.isUp && effects.length === 0 && (toldBefore || !sidecar.told)) relay.tellUnavailable();
-  await relay.refresh();
-  const panel = effects.find((effect) => effect.type === "panel");
-  if (panel) await showPanel(relay.ctx, panel, (row, value) => command(relay, { type: "panel_change", row, value }));
 }

@@ -71,7 +71,7 @@ export interface Footer {
 
 export interface Host {
   version: string;
-  mode: "tui" | "rpc" | "json" | "print";
+  mode: string;
   cwd: string;
   home: string;
   agentDir: string;

@@ -62,5 +62,5 @@ def selected_model(pi: str, cwd: Path, options: Sequence[str] = ()) -> PiModel:
             if model["contextWindow"] > 0:
                 return PiModel(f"{model['provider']}/{model['id']}", model["contextWindow"])
         errors.seek(0)
-        said = " ".join(errors.read(400).decode(errors="replace").split())
+        said = errors.readline(400).decode(errors="replace").removesuffix("See:\n")
     raise PiError(f"Pi has no usable model; see `pi --list-models`. {said}".strip())

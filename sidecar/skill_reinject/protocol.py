@@ -23,7 +23,8 @@ class Host(Model):
     """What only Pi knows, and seldom changes."""
 
     version: str
-    mode: Literal["tui", "rpc", "json", "print"]
+    # tui, rpc, json or print. A mode that Pi adds later is treated as one without a UI.
+    mode: str
     cwd: str
     home: str
     agent_dir: str

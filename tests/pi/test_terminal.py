@@ -95,6 +95,16 @@ def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, t
     terminal.sees("Reloaded")
     terminal.sees("off, and this compaction dropped alpha. To restore, run /skill-reinject on")
     assert terminal.screen.count("dropped alpha") == 1
+    terminal.enter("/sr")
+    terminal.sees("pending: 0; out of context and not pending: alpha")
+    terminal.type("/sr forget a")
+    terminal.sees("→ alpha")
+    terminal.press("C-u")
+    terminal.no_longer_sees("forget a")
+    terminal.enter("/new")
+    terminal.sees("skills off·0")
+    terminal.type("/sr gl")
+    terminal.sees("set the default for all sessions")
 
 
 def test_a_guard_copy_is_drawn_too(box, terminal):

@@ -191,13 +191,14 @@ def test_the_footer_and_the_list_follow_edits_moves_and_deletions(box):
     pi.wait_for_footer("skills on·1")  # No event in between: this is the watcher.
 
 
-def test_loaded_twice_it_restores_once(newest):
-    second = copy_of_checkout(newest.root / "second")
-    newest.extensions.append(second / "extension_shim" / "index.ts")
-    newest.add_skill("alpha")
-    pi = newest.start()
-    through_compaction(newest, pi, "/skill:alpha")
-    assert_promise(newest, alpha=1)
+def test_installed_twice_it_restores_once_and_keeps_its_command(box):
+    second = copy_of_checkout(box.root / "second")
+    box.extensions.append(second / "extension_shim" / "index.ts")
+    box.add_skill("alpha")
+    pi = box.start()
+    through_compaction(box, pi, "/skill:alpha")
+    assert "in context" in pi.slash("/sr list")
+    assert_promise(box, alpha=1)
     assert len(pi.sidecars()) == 1
 
 

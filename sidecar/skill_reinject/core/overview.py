@@ -19,11 +19,14 @@ def status(situation: Situation) -> str:
     delivery = f"{settings.integration}, guard {'on' if settings.guard else 'off'}"
     if has_auto_compact(situation):
         delivery += ", auto-compact detected"
+    pending = _counted(situation.those("pending"))
+    if lost := situation.those("lost", "left out"):
+        pending += f"; out of context and not pending: {names(lost)}"
     lines = [
         f"enabled: {'on' if settings.enabled else 'off'} ({layers['enabled']})",
         f"delivery: {delivery}",
         f"tracked: {_counted(situation.skills)}",
-        f"pending: {_counted(situation.those('pending'))}",
+        f"pending: {pending}",
         f"last compaction: {_last_compaction(situation)}",
     ]
     return "\n".join([NAME, *(f"  {printable(line)}" for line in lines)])
