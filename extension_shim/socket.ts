@@ -8,7 +8,7 @@ const MASKED = 0x80;
 const TEXT = 0x1;
 const CLOSE = 0x8;
 
-export interface Listener {
+interface Listener {
   opened(): void;
   message(text: string): void;
   closed(cause: string): void;

@@ -37,7 +37,8 @@ class Bench:
         self.compare("pi -p, one prompt", lambda: self.answer("--no-session", "/skill:playbook-0"))
 
     def turns(self) -> None:
-        self.compare("per turn, 150 tool calls", lambda: self.per_turn(150))
+        # The difference is under a millisecond, so it takes more pairs to rise above the noise.
+        self.compare("per turn, 150 tool calls", lambda: self.per_turn(150), self.pairs * 3)
         self.show_memory()
 
     def resume(self, scale: int = 1) -> None:
