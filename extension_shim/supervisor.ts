@@ -21,7 +21,7 @@ export class Supervisor {
   notWorthWaiting = false;
   settingUp = false;
   private current: Link | undefined;
-  private starting: Promise<Link> | undefined;
+  private starting: Promise<void> | undefined;
   private failures = 0;
   private lastFailure: Error | undefined;
   private stopped = false;
@@ -45,14 +45,11 @@ export class Supervisor {
     while (!this.hasGivenUp) {
       if (this.isUp) return this.current;
       this.starting ??= this.start()
-        .catch((error: Error) => {
-          this.failed(error);
-          throw error;
-        })
+        .catch((error: Error) => attempt(() => this.failed(error)))
         .finally(() => {
           this.starting = undefined;
         });
-      await this.starting.catch(() => {});
+      await this.starting;
     }
     return undefined;
   }
@@ -84,7 +81,7 @@ export class Supervisor {
     this.current?.close(new Error("Pi has no session left"));
   }
 
-  private async start(): Promise<Link> {
+  private async start(): Promise<void> {
     const given = givenInterpreter();
     if (given) return this.connect(given);
     const { folder, interpreter } = managedEnvironment();
@@ -103,7 +100,7 @@ export class Supervisor {
     return this.connect(interpreter);
   }
 
-  private async connect(interpreter: string): Promise<Link> {
+  private async connect(interpreter: string): Promise<void> {
     if (this.stopped) throw new Error("Pi has no session left");
     // A busy machine gets more time at each attempt.
     const link = new Link(interpreter, START_MS * (this.failures + 1), () => {
@@ -115,7 +112,6 @@ export class Supervisor {
     this.hasBeenUp = true;
     this.notWorthWaiting = false;
     setImmediate(() => this.announce("up"));
-    return link;
   }
 
   private announce(news: News): void {
