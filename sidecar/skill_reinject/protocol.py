@@ -34,6 +34,10 @@ class Host(Model):
     system_prompt: str
     tool_bytes: int
 
+    @property
+    def has_ui(self) -> bool:
+        return self.mode in ("tui", "rpc")
+
 
 class Message(Model):
     role: str

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 from .. import environment, pi_process, places
+from ..core.text import version_numbers
 from ..edge.disk import Disk
 from ..edge.log import log_path
 from ..pi_process import PiError, PiModel
@@ -93,7 +93,7 @@ def _sidecar() -> Iterator[Finding]:
         yield Finding("FAIL", "Python", f"{python} does not run ({error}); {remedy}")
         return
     version = (probe.stdout or probe.stderr).strip()
-    if _numbers(version) < (3, 11):
+    if version_numbers(version) < (3, 11):
         yield Finding("FAIL", "Python", f"{python} is {version}, older than 3.11; {remedy}")
         return
     yield Finding("ok", "Python", version)
@@ -141,7 +141,7 @@ def _handshake(python: str) -> str | None:
 
 
 def _pi_version(version: str) -> Finding:
-    if _numbers(version) >= OLDEST_PI:
+    if version_numbers(version) >= OLDEST_PI:
         return Finding("ok", "Pi", version)
     oldest = ".".join(map(str, OLDEST_PI))
     return Finding("FAIL", "Pi", f"{version} is older than {oldest}; {pi_process.INSTALL}")
@@ -171,7 +171,3 @@ def _compaction(configuration: Configuration, model: PiModel | None) -> Finding:
             f"set compaction.keepRecentTokens to about {threshold // 4:,}",
         )
     return Finding("ok", "compaction", f"{model.key} compacts at {threshold:,}, keeping {keep:,}")
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:3]))

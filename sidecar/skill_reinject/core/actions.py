@@ -12,6 +12,7 @@ from .plan import make_plan
 from .restore_message import compose
 from .situation import Situation
 from .survey import Skill
+from .text import version_numbers
 from .wording import COMMAND, say
 
 # From here on Pi holds a message back until the turn ends. Before, it could split a tool call
@@ -80,7 +81,7 @@ def restore_now(situation: Situation, skills: list[Skill]) -> list[Effect]:
     ]
     if not plan.restored and not unnamed:
         return [notice]
-    version = tuple(int(n) for n in situation.host.version.split("-")[0].split(".") if n.isdigit())
+    version = version_numbers(situation.host.version)
     safe = situation.call.phase == "idle" or version >= PI_WITH_SAFE_APPEND
     message = compose(situation, plan._replace(omitted=unnamed))
     return [send(message, "append" if safe else "after_run"), notice]

@@ -38,7 +38,7 @@ def has_auto_compact(situation: Situation) -> bool:
 def before_compaction(situation: Situation, event: Compaction) -> list[Effect]:
     call = situation.call
     is_final = call.phase == "ended" and not (event.will_retry or call.queued)
-    postpone = situation.settings.postpone_final_compaction and not situation.has_ui
+    postpone = situation.settings.postpone_final_compaction and not situation.host.has_ui
     return [CancelCompaction()] if postpone and is_final and event.reason != "manual" else []
 
 
@@ -97,7 +97,7 @@ def _branch(situation: Situation, event: Compaction, cause: Cause) -> Branch:
         in_run and (call.phase == "preparing" or (call.queued and call.phase == "ended"))
     ):
         return "guard" if settings.guard else "defer"
-    return "immediate" if settings.integration == "immediate" and situation.has_ui else "defer"
+    return "immediate" if settings.integration == "immediate" and situation.host.has_ui else "defer"
 
 
 def _tell(
@@ -146,7 +146,7 @@ def _report(
         text="\n".join(lines),
     )
     # The terminal UI draws the entry instead: its redraw after a compaction erases notifications.
-    worth_a_notice = settings.debug or level == "warning" or (news and situation.has_ui)
+    worth_a_notice = settings.debug or level == "warning" or (news and situation.host.has_ui)
     if situation.host.mode != "tui" and worth_a_notice:
         return [store(report), Notify(level=level, text=report.text)]
     return [store(report)]

@@ -98,7 +98,7 @@ class Session:
         skipped = [wording.SKIPPED[why] for why in sorted(self._fold.skipped)]
         problems = situation.configuration.problems + skipped
         if (
-            situation.has_ui
+            self.host.has_ui
             and situation.compaction.enabled
             and delivery.has_auto_compact(situation)
         ):

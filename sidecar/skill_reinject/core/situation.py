@@ -39,10 +39,6 @@ class Situation:
             self.request.accept()
 
     @property
-    def has_ui(self) -> bool:
-        return self.host.mode in ("tui", "rpc")
-
-    @property
     def limit(self) -> int:
         """The request size at which Pi compacts."""
         return self.call.window - self.compaction.reserve_tokens

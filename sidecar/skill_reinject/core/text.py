@@ -1,4 +1,4 @@
-"""Measuring text, and making other people's text safe to show."""
+"""Measuring and reading text, and making other people's text safe to show."""
 
 import re
 
@@ -15,6 +15,10 @@ def tokens(size_in_bytes: int) -> int:
 
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
 def printable(text: str) -> str:

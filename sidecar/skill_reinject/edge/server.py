@@ -63,7 +63,7 @@ class Client:
         """Only a footer needs to hear of a change between events."""
         files: set[str] = set()
         for session in self._sessions.values():
-            if (host := session.host).mode in ("tui", "rpc"):
+            if (host := session.host).has_ui:
                 files |= session.skill_paths
                 files.update(settings_paths(host.agent_dir, host.project_dir).values())
         if files and not self._watcher:

@@ -9,6 +9,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from ..core.registry import SKILL_FILE
+
 # Without this filter, our own reads would come back as events.
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -65,4 +67,4 @@ class Watcher(events.FileSystemEventHandler):
 def _folders_to_watch(file: Path) -> list[Path]:
     """The nearest folder that exists, and for a skill the one above, which sees it moved."""
     existing = [folder for folder in file.parents if os.path.isdir(folder)]
-    return existing[: 2 if file.name == "SKILL.md" and file.parent in existing else 1]
+    return existing[: 2 if file.name == SKILL_FILE and file.parent in existing else 1]

@@ -48,7 +48,7 @@ class Runner:
         self.design = design
         self._pi = pi
         self._folder = folder.absolute()
-        self._skill = SkillFile(design.task.skill.read_text(encoding="utf-8", errors="replace"))
+        self._skill = SkillFile(_read(design.task.skill))
         self._options = ["-a", "--model", design.model, *design.pi_options]
         with self._fresh_project() as project:
             self.model = pi_process.selected_model(pi, project, self._options)
