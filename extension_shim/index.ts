@@ -1,13 +1,13 @@
 // The extension's entry point: Pi's events go to the sidecar, which decides everything.
 import "./warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { registerCommands } from "./commands.ts";
-import { registerRenderers } from "./draw.ts";
-import { supervisor } from "./lasting.ts";
-import { type AgentMessage, textParts } from "./messages.ts";
+import { supervisor } from "./process-globals.ts";
 import type { Call } from "./protocol.ts";
-import type { Relay } from "./relay.ts";
 import { relayFor, release, stopIfUnused } from "./relays.ts";
+import { type AgentMessage, textParts } from "./session/messages.ts";
+import type { Relay } from "./session/relay.ts";
+import { registerCommands } from "./ui/commands.ts";
+import { registerRenderers } from "./ui/renderers.ts";
 
 export default function skillReinject(pi: ExtensionAPI): void {
   function relayed<Event, Result>(handle: (relay: Relay, event: Event) => Result) {

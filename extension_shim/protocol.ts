@@ -56,12 +56,6 @@ export interface ContextChange {
   add: (number | Message)[];
 }
 
-export interface Copy {
-  v: 1;
-  parts: string[];
-  details: Restore;
-}
-
 export type Fingerprint = [string, number, string];
 
 export interface Footer {
@@ -164,6 +158,12 @@ export interface Restore {
   window: number;
   blocks: Block[];
   omitted: Omission[];
+}
+
+export interface RestoreMessage {
+  v: 1;
+  parts: string[];
+  details: Restore;
 }
 
 export interface Send {

@@ -1,8 +1,8 @@
 // The sessions of this Pi process, which share one sidecar.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { lasting, supervisor } from "./lasting.ts";
-import { Relay } from "./relay.ts";
-import { installTaps } from "./taps.ts";
+import { installTaps } from "./pi/taps.ts";
+import { lasting, supervisor } from "./process-globals.ts";
+import { Relay } from "./session/relay.ts";
 
 function relays(): Map<object, Relay> {
   if (!lasting.relays) {

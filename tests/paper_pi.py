@@ -2,7 +2,7 @@
 
 from itertools import count, takewhile
 
-from skill_reinject.core.outside import Unreadable
+from skill_reinject.core.files import Unreadable
 from skill_reinject.core.session import Session
 from skill_reinject.core.skill_format import SkillFile
 from skill_reinject.protocol import Call, Host

@@ -9,7 +9,7 @@ import pytest
 from harness.generate import generated
 from harness.toolchain import ROOT
 from skill_reinject import protocol, stored
-from skill_reinject.core.commands import WORDS
+from skill_reinject.core.ui.commands import WORDS
 from skill_reinject.settings import Settings
 
 MODELS = {m.__name__: m for m in (Settings, protocol.Call, protocol.Reply, *stored.KINDS.values())}

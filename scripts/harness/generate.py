@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 from skill_reinject.protocol import Call, Reply
 from skill_reinject.settings import Settings
-from skill_reinject.stored import Copy, Report
+from skill_reinject.stored import Report, RestoreMessage
 
 from .toolchain import ROOT
 
@@ -27,7 +27,9 @@ def generated() -> dict[Path, str]:
 
 
 def _typescript() -> str:
-    _, schema = models_json_schema([(m, "serialization") for m in (Call, Reply, Copy, Report)])
+    _, schema = models_json_schema(
+        [(m, "serialization") for m in (Call, Reply, RestoreMessage, Report)]
+    )
     declarations = ["// Generated from the pydantic models by scripts/generate. Do not edit."]
     for name, definition in schema["$defs"].items():
         if "properties" in definition:

@@ -121,7 +121,7 @@ def python() -> Path:
 def build_sidecar_environment() -> None:
     """Build it here, where the user's pip settings apply. A sandbox has a home of its own."""
     sys.path.insert(0, str(PACKAGE.parent))
-    from skill_reinject.environment import build, managed_environment
+    from skill_reinject.bootstrap.environment import build, managed_environment
 
     if not managed_environment().exists():
         print("Building the sidecar's Python environment ...", file=sys.stderr, flush=True)

@@ -24,7 +24,7 @@ def main() -> int:
     if root not in sys.path:
         sys.path.insert(0, root)
     if sys.argv[1:2] == ["build"]:
-        from skill_reinject.environment import build
+        from skill_reinject.bootstrap.environment import build
 
         return build(sys.argv[2])
     # A plugin in a shared environment would slow the start, and would see the conversation.

@@ -5,7 +5,7 @@ Users' sessions hold these for good: a change here needs a new version and a mig
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from .fingerprint import Fingerprint
 from .model import Model
@@ -14,7 +14,7 @@ from .settings import Integration
 VERSION = 1
 PREFIX = "skill-reinject:"
 
-Branch = Literal["steer", "defer", "immediate", "guard", "skip"]
+Delivery = Literal["steer", "defer", "immediate", "guard", "skip"]
 Level = Literal["info", "warning"]
 Reason = Literal["budget", "unreadable", "not-a-skill", "unregistered", "unverified"]
 
@@ -24,7 +24,7 @@ class Stored(Model):
     v: Literal[1] = 1
 
 
-class Use(Model):
+class SkillLoad(Model):
     name: str
     location: str
     via: str
@@ -43,7 +43,7 @@ class Read(Stored):
 
     custom_type = PREFIX + "read"
     source: str
-    skills: list[Use] = []
+    skills: list[SkillLoad] = []
     references: list[Reference] = []
 
 
@@ -67,7 +67,7 @@ class Snapshot(Model):
     reason: str
     compaction_source: Literal["auto", "manual"]
     source_inferred: bool
-    delivery_branch: Branch
+    delivery_branch: Delivery
     is_idle: bool | None
     tracked: list[str]
     kept: list[str]
@@ -80,8 +80,8 @@ class Report(Stored):
 
     custom_type = PREFIX + "report"
     snapshot: Snapshot
-    held: list[str]
-    told: list[str]
+    suppressed: list[str] = Field(alias="held")
+    reported: list[str] = Field(alias="told")
     level: Level
     text: str
 
@@ -98,7 +98,7 @@ class Block(Model):
 class Omission(Model):
     location: str
     reason: Reason
-    round: str
+    since_entry: str = Field(alias="round")
 
 
 class Restore(Stored):
@@ -110,7 +110,7 @@ class Restore(Stored):
     omitted: list[Omission]
 
 
-class Copy(Stored):
+class RestoreMessage(Stored):
     """A message that the guard adds to each request, and that is no part of the transcript."""
 
     custom_type = PREFIX + "guard"
@@ -118,7 +118,9 @@ class Copy(Stored):
     details: Restore
 
 
-KINDS = {kind.custom_type: kind for kind in (Read, Choice, Override, Report, Restore, Copy)}
+KINDS = {
+    kind.custom_type: kind for kind in (Read, Choice, Override, Report, Restore, RestoreMessage)
+}
 Skipped = Literal["damaged", "newer"]
 
 
@@ -132,6 +134,6 @@ def load(custom_type: str, data: Any) -> Stored | Skipped:
         stored = KINDS[custom_type].model_validate(data)
     except ValidationError:
         return "damaged"
-    if isinstance(stored, Copy) and len(stored.parts) <= len(stored.details.blocks):
+    if isinstance(stored, RestoreMessage) and len(stored.parts) <= len(stored.details.blocks):
         return "damaged"
     return stored

@@ -1,7 +1,7 @@
 import pytest
 
 from paper_pi import PaperPi
-from skill_reinject.core.commands import WORDS
+from skill_reinject.core.ui.commands import WORDS
 
 
 @pytest.fixture

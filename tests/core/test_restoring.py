@@ -3,7 +3,7 @@
 import pytest
 
 from paper_pi import PaperPi, held
-from skill_reinject.core.restore_message import LEAD_IN
+from skill_reinject.core.restoring.message import LEAD_IN
 
 
 def sized(pi, **sizes_in_tokens):

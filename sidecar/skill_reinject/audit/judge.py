@@ -3,11 +3,11 @@
 import os.path
 from pathlib import Path
 
-from ..core.fold import ToolCall
-from ..core.ledger import Ledger
-from ..core.reads import read_path, use_of, words_of
-from ..core.registry import SKILL_FILE, absolute
 from ..core.skill_format import SkillFile
+from ..core.tracking.fold import ToolCall
+from ..core.tracking.ledger import Ledger
+from ..core.tracking.reads import read_path, use_of, words_of
+from ..core.tracking.registry import SKILL_FILE, absolute
 from ..protocol import RegisteredSkill
 from ..stored import Read
 

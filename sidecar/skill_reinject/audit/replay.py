@@ -5,13 +5,13 @@ from collections.abc import Callable
 from itertools import chain, pairwise
 from pathlib import Path
 
-from ..core.fold import Fold, text_of
-from ..core.ledger import Ledger
+from ..core.tracking.fold import Fold, text_of
+from ..core.tracking.ledger import Ledger
 from ..protocol import Json
-from ..stored import Copy, Override, Restore
-from .branch import Branch
+from ..stored import Override, Restore, RestoreMessage
 from .findings import CompactionFinding, Findings, Stretch, context_tokens, recorded_cost
 from .judge import NameJudge
+from .presence import BranchState
 from .session_file import SessionFile
 
 
@@ -40,8 +40,8 @@ class _Replay:
         self._last_id: object = None
         # The branch at each position at which it changed, for the entries that fork from there.
         self._changes = [-1]
-        self._branches = [Branch(Ledger(), (), None)]
-        self._last_asked: Branch | None = None
+        self._branches = [BranchState(Ledger(), (), None)]
+        self._last_asked: BranchState | None = None
 
     def run(self, entries: list[Json]) -> None:
         for position, entry in enumerate(entries, self._count):
@@ -60,7 +60,7 @@ class _Replay:
                 self._branches.append(branch)
         self._count += len(entries)
 
-    def _step(self, branch: Branch, entry: Json, position: int) -> Branch:
+    def _step(self, branch: BranchState, entry: Json, position: int) -> BranchState:
         ledger = self.fold.step(branch.ledger, entry, self._judge)
         if ledger is not branch.ledger:
             branch = branch.with_ledger(ledger)
@@ -92,7 +92,7 @@ class _Replay:
                 self.findings.other.add(entry.get("usage"))
         return branch
 
-    def _count_request(self, branch: Branch, message: Json) -> None:
+    def _count_request(self, branch: BranchState, message: Json) -> None:
         findings, usage = self.findings, message.get("usage")
         findings.conversation.add(usage)
         size = context_tokens(usage)
@@ -107,7 +107,7 @@ class _Replay:
         findings.context_sizes.append(size)
         findings.blind_requests += branch.blind
 
-    def _compact(self, branch: Branch, entry: Json, position: int) -> Branch:
+    def _compact(self, branch: BranchState, entry: Json, position: int) -> BranchState:
         first_kept = self._positions.get(entry.get("firstKeptEntryId"), position)
         branch = branch.keeping(lambda h: h.position >= first_kept and not h.transient)
         branch = branch.with_text(position, entry.get("summary") or "", transient=True)
@@ -122,21 +122,21 @@ class _Replay:
         )
         self.findings.compactions.append(found)
         self.findings.compaction.add(entry.get("usage"))
-        return Branch(branch.ledger, branch.holders, found)
+        return BranchState(branch.ledger, branch.holders, found)
 
-    def _custom(self, branch: Branch, entry: Json, position: int) -> Branch:
-        if entry.get("customType") not in (Copy.custom_type, Override.custom_type):
+    def _custom(self, branch: BranchState, entry: Json, position: int) -> BranchState:
+        if entry.get("customType") not in (RestoreMessage.custom_type, Override.custom_type):
             return branch
         match self.fold.load(entry):
-            case Copy(parts=parts):
+            case RestoreMessage(parts=parts):
                 return self._restoring(branch, position, "\n".join(parts), True, transient=True)
             case Override(key="enabled", enabled=False):
                 return branch.keeping(lambda holder: not (holder.ours and holder.transient))
         return branch
 
     def _restoring(
-        self, branch: Branch, position: int, text: str, ours: bool, transient: bool = False
-    ) -> Branch:
+        self, branch: BranchState, position: int, text: str, ours: bool, transient: bool = False
+    ) -> BranchState:
         branch = branch.with_text(position, text, ours, transient)
         if found := branch.compaction:
             back = set(found.restored + branch.names("restored"))

@@ -14,7 +14,8 @@ import typer
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
-from .. import environment, pi_process, places
+from .. import pi_process, places
+from ..bootstrap import environment
 from ..core.text import version_numbers
 from ..edge.disk import Disk
 from ..edge.log import log_path

@@ -20,24 +20,25 @@ from ..protocol import (
 )
 from ..settings import Configuration
 from ..stored import Override
-from . import commands, delivery, panel, wording
-from .context import Context
-from .fold import Fold
-from .ledger import Ledger
-from .outside import Outside
-from .reads import RegistryJudge, subscription
-from .registry import Registry
-from .situation import Situation
+from .files import Files
+from .restoring import delivery
+from .restoring.context import Context
+from .restoring.view import SessionView
+from .tracking.fold import Fold
+from .tracking.ledger import Ledger
+from .tracking.reads import RegistryJudge, subscription
+from .tracking.registry import Registry
+from .ui import commands, panel, wording
 
 
 class Session:
-    def __init__(self, host: Host, outside: Outside) -> None:
+    def __init__(self, host: Host, files: Files) -> None:
         self.host = host
         # The files whose change would change the footer or the list.
         self.skill_paths: set[str] = set()
-        self._outside = outside
+        self._files = files
         self._configuration = Configuration([], {})
-        self._told: set[str] = set()
+        self._reported: set[str] = set()
         self._start_over()
 
     def _start_over(self) -> None:
@@ -52,13 +53,13 @@ class Session:
         if call.event.type == "open":
             self._start_over()
             return [subscription(self.host)]
-        registry = Registry(self.host, self._outside)
+        registry = Registry(self.host, self._files)
         effects = self._take_in(call, registry)
-        situation = Situation(call, self.ledger, self._context, registry, self._configure())
-        self.skill_paths = {p for s in situation.skills for p in (s.location, *s.tracked_as)}
-        effects += _decide(situation)
-        effects += self._warnings(situation)
-        if (footer := wording.footer(situation)) != self._footer:
+        view = SessionView(call, self.ledger, self._context, registry, self._configure())
+        self.skill_paths = {p for s in view.skills for p in (s.location, *s.tracked_as)}
+        effects += _decide(view)
+        effects += self._warnings(view)
+        if (footer := wording.footer(view)) != self._footer:
             self._footer = footer
             effects.append(Footer(text=footer))
         return _with_one_notification(effects)
@@ -82,50 +83,46 @@ class Session:
             self._overrides = {key: value for key, value in changed.items() if value is not None}
 
     def _configure(self) -> Configuration:
-        files, known = self._outside.settings_files(self.host), self._configuration
+        files, known = self._files.settings_files(self.host), self._configuration
         if (files, self._overrides) != (known.files, known.overrides):
             self._configuration = Configuration(files, self._overrides)
         return self._configuration
 
-    def _warnings(self, situation: Situation) -> list[Effect]:
+    def _warnings(self, view: SessionView) -> list[Effect]:
         """Standing problems, each told once for as long as it stands."""
-        event = situation.call.event
+        event = view.call.event
         redraw = isinstance(event, Compaction) or (
             isinstance(event, Refresh) and event.before_redraw
         )
         if redraw and self.host.mode == "tui":
             return []
         skipped = [wording.SKIPPED[why] for why in sorted(self._fold.skipped)]
-        problems = situation.configuration.problems + skipped
-        if (
-            self.host.has_ui
-            and situation.compaction.enabled
-            and delivery.has_auto_compact(situation)
-        ):
+        problems = view.configuration.problems + skipped
+        if self.host.has_ui and view.compaction.enabled and delivery.has_auto_compact(view):
             problems.append(wording.HINT)
-        new = [problem for problem in problems if problem not in self._told]
-        self._told = set(problems)
-        if wording.HINT in new and not self._outside.claim_hint(self.host):
+        new = [problem for problem in problems if problem not in self._reported]
+        self._reported = set(problems)
+        if wording.HINT in new and not self._files.claim_hint(self.host):
             new.remove(wording.HINT)
         return [wording.say(problem, "warning") for problem in new]
 
 
-def _decide(situation: Situation) -> list[Effect]:
-    match event := situation.call.event:
+def _decide(view: SessionView) -> list[Effect]:
+    match event := view.call.event:
         case Signal(type="before_agent_start"):
-            return delivery.before_prompt(situation)
+            return delivery.before_prompt(view)
         case Signal(type="context"):
-            return delivery.before_request(situation)
+            return delivery.before_request(view)
         case Compaction(type="session_before_compact"):
-            return delivery.before_compaction(situation, event)
+            return delivery.before_compaction(view, event)
         case Compaction():
-            return delivery.after_compaction(situation, event)
+            return delivery.after_compaction(view, event)
         case Words(type="command"):
-            return commands.run(situation, event.text)
+            return commands.run(view, event.text)
         case Words():
-            return [commands.complete(situation, event.text)]
+            return [commands.complete(view, event.text)]
         case PanelChange():
-            return panel.change(situation, event)
+            return panel.change(view, event)
     return []
 
 

@@ -1,9 +1,9 @@
-"""The core's `Outside`, on the real file system."""
+"""The core's `Files`, on the real file system."""
 
 import os
 from typing import Any
 
-from ..core.outside import Unreadable
+from ..core.files import Unreadable
 from ..core.skill_format import SkillFile
 from ..core.text import unix_lines
 from ..protocol import Host

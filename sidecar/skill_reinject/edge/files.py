@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from ..core.outside import Unreadable
+from ..core.files import Unreadable
 
 MAX_FILE_BYTES = 1024 * 1024
 MAX_CACHED_FILES = 1_000

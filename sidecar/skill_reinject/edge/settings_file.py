@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
-from ..core.outside import Unreadable
+from ..core.files import Unreadable
 from ..settings import SECTION, SettingsError
 from .files import read_whole
 

@@ -9,7 +9,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from ..core.registry import SKILL_FILE
+from ..core.tracking.registry import SKILL_FILE
 
 # Without this filter, our own reads would come back as events.
 _CHANGES: list[type[events.FileSystemEvent]] = [

@@ -1,0 +1,55 @@
+// The facts that only Pi knows.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import {
+  CONFIG_DIR_NAME,
+  type ExtensionAPI,
+  type ExtensionContext,
+  getAgentDir,
+  hasTrustRequiringProjectResources,
+  ProjectTrustStore,
+  parseArgs,
+  VERSION,
+} from "@earendil-works/pi-coding-agent";
+import { attempt } from "../failures.ts";
+import type { Call, Host } from "../protocol.ts";
+
+/** Pi trusts a project with nothing in it without asking. That is no trust in what appears later. */
+export function wasAskedAboutTrust(ctx: ExtensionContext): boolean {
+  return hasTrustRequiringProjectResources(ctx.cwd) || parseArgs(process.argv.slice(2)).projectTrustOverride === true;
+}
+
+export function hostFacts(pi: ExtensionAPI, ctx: ExtensionContext, askedAboutTrust: boolean): Host {
+  const commands = pi.getCommands();
+  const active = new Set(pi.getActiveTools());
+  const tools = pi.getAllTools().filter((tool) => active.has(tool.name));
+  const projectDir = join(ctx.cwd, CONFIG_DIR_NAME);
+  const trusted = ctx.isProjectTrusted() && (askedAboutTrust || (existsSync(projectDir) && hasSavedTrust(ctx.cwd)));
+  return {
+    version: VERSION,
+    mode: ctx.mode,
+    cwd: ctx.cwd,
+    home: homedir(),
+    agentDir: getAgentDir(),
+    projectDir: trusted ? projectDir : null,
+    skills: commands
+      .filter((command) => command.source === "skill")
+      .map((command) => ({ name: command.name.slice("skill:".length), location: command.sourceInfo.path })),
+    commands: commands.filter((command) => command.source === "extension").map((command) => command.name),
+    systemPrompt: ctx.getSystemPrompt(),
+    toolBytes: Buffer.byteLength(JSON.stringify(tools.map((tool) => [tool.name, tool.description, tool.parameters]))),
+  };
+}
+
+export function modelFacts(ctx: ExtensionContext): Pick<Call, "model" | "window"> {
+  const { model } = ctx;
+  if (!model) return { model: "", window: 0 };
+  // A virtual model has the window of the model that it was routed to.
+  const routed = model.api === "pi-virtual" ? ctx.getContextUsage()?.contextWindow : undefined;
+  return { model: `${model.provider}/${model.id}`, window: Math.floor(routed ?? model.contextWindow) || 0 };
+}
+
+function hasSavedTrust(cwd: string): boolean {
+  return attempt(() => new ProjectTrustStore(getAgentDir()).get(cwd)) === true;
+}

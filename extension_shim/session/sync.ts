@@ -1,0 +1,91 @@
+// One session's calls to the sidecar. Each carries only what that sidecar has not seen.
+import { randomUUID } from "node:crypto";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Call, Effect } from "../protocol.ts";
+import type { SidecarProcess } from "../sidecar/process.ts";
+import { EntryFeed, storedContext } from "./entries.ts";
+import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
+import { type AgentMessage, ContextFeed } from "./messages.ts";
+import type { RunPhase } from "./run-phase.ts";
+
+export interface Occasion {
+  event: Call["event"];
+  /** The outgoing request. Without it, the session's stored context is sent. */
+  request?: AgentMessage[];
+  /** The message that is about to start a run, and is not stored yet. */
+  prompt?: AgentMessage;
+}
+
+interface Opened {
+  link: SidecarProcess;
+  host: string;
+  entries: EntryFeed;
+  context: ContextFeed;
+}
+
+export class SessionSync {
+  /** The outputs of calls made inside another tool, which Pi does not store. */
+  readonly nestedOutputs = new Map<string, string>();
+  private readonly pi: ExtensionAPI;
+  private readonly run: RunPhase;
+  private readonly session: string;
+  private readonly askedAboutTrust: boolean;
+  private opened: Opened | undefined;
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, run: RunPhase) {
+    this.pi = pi;
+    this.run = run;
+    // One process can have the same session file open twice.
+    this.session = `${ctx.sessionManager.getSessionId()}/${randomUUID().slice(0, 8)}`;
+    this.askedAboutTrust = wasAskedAboutTrust(ctx);
+  }
+
+  async call(link: SidecarProcess, ctx: ExtensionContext, occasion: Occasion): Promise<Effect[]> {
+    const opened = this.opened?.link === link ? this.opened : await this.open(link, ctx);
+    const news = opened.entries.next();
+    if (!news) {
+      this.opened = undefined;
+      return this.call(link, ctx, occasion);
+    }
+    const { event, request, prompt } = occasion;
+    const messages = request ?? storedContext(ctx.sessionManager);
+    const effects = await link.call({
+      session: this.session,
+      event,
+      phase: this.run.phase,
+      queued: this.run.isQueued(ctx),
+      ...modelFacts(ctx),
+      ...news,
+      ...(request ? {} : this.changedHost(opened, ctx)),
+      context: opened.context.next(prompt ? [...messages, prompt] : messages),
+    });
+    // Effects meant for a branch that Pi has left since must not land on the new one.
+    return this.opened === opened ? effects : [];
+  }
+
+  /** The next call starts from the whole branch again. */
+  forget(): void {
+    this.opened = undefined;
+  }
+
+  close(): void {
+    this.opened?.link.call({ session: this.session, event: { type: "close" } }).catch(() => {});
+    this.forget();
+  }
+
+  private async open(link: SidecarProcess, ctx: ExtensionContext): Promise<Opened> {
+    const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
+    const [subscription] = await link.call({ session: this.session, event: { type: "open" }, host });
+    if (subscription?.type !== "subscribe") throw new Error("it did not open the session");
+    const entries = new EntryFeed(ctx.sessionManager, this.nestedOutputs, subscription);
+    this.opened = { link, host: JSON.stringify(host), entries, context: new ContextFeed() };
+    return this.opened;
+  }
+
+  private changedHost(opened: Opened, ctx: ExtensionContext): Partial<Call> {
+    const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
+    const known = opened.host;
+    opened.host = JSON.stringify(host);
+    return opened.host === known ? {} : { host };
+  }
+}

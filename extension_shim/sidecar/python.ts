@@ -1,0 +1,84 @@
+// Finds a Python that can run the sidecar, building its environment if there is none.
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import type { Socket } from "node:net";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+
+// Exit codes of launch.py.
+const TOO_OLD = 3;
+export const BROKEN_ENVIRONMENT = 4;
+
+const WINDOWS = process.platform === "win32";
+const ON_PATH = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
+const PARENT = resolve(fileURLToPath(import.meta.url), "../../..");
+const IN_WHEEL = existsSync(join(PARENT, "launch.py"));
+const PACKAGE = IN_WHEEL ? PARENT : join(PARENT, "sidecar", "skill_reinject");
+
+/** Trying again at once would not help. */
+export class SetupError extends Error {}
+
+export interface Python {
+  child: ChildProcessWithoutNullStreams;
+  /** Settles when the process is gone, with the last thing that it said. */
+  ended: Promise<{ code: number | null; said: string }>;
+}
+
+/** Isolated, and outside the user's folder: nothing there or on PYTHONPATH is imported. */
+export function launch(interpreter: string, ...words: string[]): Python {
+  const child = spawn(interpreter, ["-I", "-X", "utf8", join(PACKAGE, "launch.py"), ...words], {
+    cwd: PACKAGE,
+    // In a group of its own, so that Ctrl+C and Ctrl+Z stay Pi's business.
+    detached: !WINDOWS,
+    windowsHide: true,
+  });
+  let said = "";
+  child.stderr.on("data", (chunk: Buffer) => {
+    said = (said + chunk.toString()).slice(-2_000);
+  });
+  child.stdin.on("error", () => {});
+  const ended: Python["ended"] = new Promise((settle) => {
+    child.on("error", (error) => settle({ code: null, said: error.message }));
+    child.on("close", (code) => settle({ code, said: said.trim().split("\n").at(-1) ?? "" }));
+  });
+  child.unref();
+  for (const pipe of child.stdio) (pipe as Socket | null)?.unref();
+  return { child, ended };
+}
+
+/** The user's choice, or the interpreter that the wheel was installed into. */
+export function givenInterpreter(): string | undefined {
+  const chosen = process.env.PI_SKILL_REINJECT_PYTHON;
+  if (chosen) return chosen.includes(sep) ? resolve(chosen) : chosen;
+  if (!IN_WHEEL) return undefined;
+  // PREFIX/lib/python3.X/site-packages, or PREFIX/Lib/site-packages on Windows.
+  const library = dirname(dirname(PACKAGE));
+  const candidates = WINDOWS
+    ? [join(library, "..", "Scripts", "python.exe"), join(library, "..", "python.exe")]
+    : [join(library, "..", "..", "bin", basename(library))];
+  // After `pip install --user` there is no interpreter under the prefix.
+  return candidates.find((path) => existsSync(path)) ?? (WINDOWS ? "python" : basename(library));
+}
+
+/** environment.py derives the same name, for `doctor`. */
+export function managedEnvironment(): { folder: string; interpreter: string } {
+  const base = process.env.XDG_CACHE_HOME ?? "";
+  const lock = createHash("sha256").update(readFileSync(join(PACKAGE, "requirements.txt")));
+  const cache = join(isAbsolute(base) ? base : join(homedir(), ".cache"), "pi-skill-reinject");
+  const folder = join(cache, `env-${lock.digest("hex").slice(0, 12)}`);
+  return { folder, interpreter: join(folder, WINDOWS ? "Scripts/python.exe" : "bin/python") };
+}
+
+/** The build outlives Pi if need be. Otherwise short `pi -p` runs would never complete it. */
+export async function buildEnvironment(folder: string): Promise<void> {
+  let tooOld = "";
+  for (const name of ON_PATH) {
+    const { code, said } = await launch(name, "build", folder).ended;
+    if (code === 0) return;
+    if (code === 1 && said.startsWith("cannot ")) throw new SetupError(said);
+    if (code === TOO_OLD) tooOld ||= said;
+  }
+  throw new SetupError(`${tooOld || "no Python found; install Python 3.11 or later"}, or set PI_SKILL_REINJECT_PYTHON`);
+}

@@ -1,0 +1,1 @@
+"""What runs before the libraries are installed. Standard library only."""

@@ -1,0 +1,30 @@
+"""All that the core asks of the machine. The edge implements it."""
+
+from typing import NamedTuple, Protocol
+
+from ..protocol import Host
+from ..settings import SettingsFile
+from .skill_format import SkillFile
+
+
+class Unreadable(NamedTuple):
+    cause: str
+    missing: bool = False
+
+
+class Files(Protocol):
+    def skill_file(self, path: str) -> SkillFile | Unreadable: ...
+
+    def real_path(self, path: str) -> str: ...
+
+    def opening(self, path: str) -> str:
+        """The first characters of a regular file; empty for anything else."""
+
+    def settings_files(self, host: Host) -> list[SettingsFile]:
+        """Lowest layer first."""
+
+    def save_setting(self, host: Host, key: str, value: object) -> None:
+        """Write one global setting, or raise SettingsError."""
+
+    def claim_hint(self, host: Host) -> bool:
+        """True the first time that this user's Pi asks, and never again."""

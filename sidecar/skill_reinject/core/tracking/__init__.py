@@ -1,0 +1,1 @@
+"""Entries in, the skills in use out."""

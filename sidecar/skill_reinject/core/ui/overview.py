@@ -1,0 +1,104 @@
+"""The status and the list: what `/skill-reinject` shows without changing anything."""
+
+import unicodedata
+from datetime import datetime
+
+from ..files import Unreadable
+from ..restoring.delivery import has_auto_compact
+from ..restoring.view import SessionView
+from ..text import printable
+from ..tracking.resolve import Skill
+from .wording import NAME, names
+
+NAME_WIDTH, VIA_WIDTH = 26, 9
+NOTHING_TRACKED = "no skills are tracked. Load one with /skill:name."
+
+
+def status(view: SessionView) -> str:
+    settings, layers = view.settings, view.configuration.layers
+    delivery = f"{settings.integration}, guard {'on' if settings.guard else 'off'}"
+    if has_auto_compact(view):
+        delivery += ", auto-compact detected"
+    pending = _counted(view.those("pending"))
+    if lost := view.those("lost", "left out"):
+        pending += f"; out of context and not pending: {names(lost)}"
+    lines = [
+        f"enabled: {'on' if settings.enabled else 'off'} ({layers['enabled']})",
+        f"delivery: {delivery}",
+        f"tracked: {_counted(view.skills)}",
+        f"pending: {pending}",
+        f"last compaction: {_last_compaction(view)}",
+    ]
+    return "\n".join([NAME, *(f"  {printable(line)}" for line in lines)])
+
+
+def table(view: SessionView) -> str:
+    """At most 78 columns wide, and so without paths."""
+    rows = [("skill", "loaded by", "tokens", "state")]
+    rows += [
+        (
+            _clip(printable(skill.name), NAME_WIDTH),
+            _clip(printable(skill.latest.via), VIA_WIDTH),
+            "-" if isinstance(skill.file, Unreadable) else f"{skill.file.tokens:,}",
+            state(view, skill),
+        )
+        for skill in view.skills
+    ]
+    widths = [max(_width(row[column]) for row in rows) for column in range(3)]
+
+    def pad(text: str, column: int) -> str:
+        return text + " " * (widths[column] - _width(text))
+
+    return "\n".join(
+        f"{pad(name, 0)}  {pad(via, 1)}  {size.rjust(widths[2])}  {words}"
+        for name, via, size, words in rows
+    )
+
+
+def state(view: SessionView, skill: Skill) -> str:
+    standing = view.standing(skill)
+    words: list[str] = [standing]
+    if isinstance(skill.file, Unreadable):
+        trouble = "missing" if skill.file.missing else "unreadable"
+        words = [standing, trouble] if standing in ("in context", "excluded") else [trouble]
+    elif not skill.trusted:
+        words.append("only read")
+    elif skill.changed:
+        words.append("changed")
+    return ", ".join([*words, "pinned"] if skill.pinned else words)
+
+
+def _counted(skills: list[Skill]) -> str:
+    return f"{len(skills)} ({names(skills)})" if skills else "0"
+
+
+def _last_compaction(view: SessionView) -> str:
+    ledger = view.ledger
+    if ledger.compacted_at is None:
+        return "none"
+    try:
+        when = f"{datetime.fromisoformat(ledger.compacted_at):%Y-%m-%d %H:%M} UTC"
+    except ValueError:
+        when = "an unknown time"
+    if not ledger.report:
+        return f"unknown source, at {when}, not settled yet"
+    facts = ledger.report.snapshot
+    groups = {"restored": facts.restored, "kept": facts.kept, "left out": facts.left_out}
+    outcome = [f"{word} {', '.join(group)}" for word, group in groups.items() if group]
+    return f"{facts.compaction_source}, at {when}, {'; '.join([facts.delivery_branch, *outcome])}"
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def _clip(text: str, width: int) -> str:
+    if _width(text) <= width:
+        return text
+    text = text[: width - 1]
+    while _width(text) >= width:
+        text = text[:-1]
+    return text + "…"
