@@ -28,7 +28,7 @@ from .tracking.fold import Fold
 from .tracking.ledger import Ledger
 from .tracking.reads import RegistryJudge, subscription
 from .tracking.registry import Registry
-from .ui import commands, panel, wording
+from .ui import commands, panel, report, wording
 
 
 class Session:
@@ -110,13 +110,13 @@ class Session:
 def _decide(view: SessionView) -> list[Effect]:
     match event := view.call.event:
         case Signal(type="before_agent_start"):
-            return delivery.before_prompt(view)
-        case Signal(type="context"):
-            return delivery.before_request(view)
+            return _carry_out(view, delivery.before_prompt(view))
+        case Signal(type="context") if view.settings.guard:
+            return _carry_out(view, delivery.before_request(view))
         case Compaction(type="session_before_compact"):
             return delivery.before_compaction(view, event)
         case Compaction():
-            return delivery.after_compaction(view, event)
+            return _carry_out(view, delivery.after_compaction(view, event))
         case Words(type="command"):
             return commands.run(view, event.text)
         case Words():
@@ -124,6 +124,10 @@ def _decide(view: SessionView) -> list[Effect]:
         case PanelChange():
             return panel.change(view, event)
     return []
+
+
+def _carry_out(view: SessionView, outcome: delivery.Outcome) -> list[Effect]:
+    return [*report.tell(view, outcome), *outcome.effects]
 
 
 def _with_one_notification(effects: list[Effect]) -> list[Effect]:

@@ -2,9 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from ...protocol import Append, CancelCompaction, Compaction, Effect, Notify, Outgoing, Send
-from ...stored import Delivery, Level, Report, RestoreMessage, Snapshot, Stored
-from ..ui import wording
+from ...protocol import Append, CancelCompaction, Compaction, Effect, Outgoing, Send
+from ...stored import Delivery, RestoreMessage, Stored
 from .message import compose
 from .plan import Plan, make_plan
 from .view import SessionView
@@ -19,6 +18,15 @@ class Cause(NamedTuple):
 
 # A compaction found in the branch, for which no event came.
 UNANNOUNCED = Cause("unannounced", "auto", inferred=True, is_idle=None)
+
+
+class Outcome(NamedTuple):
+    """What was decided at one event, and the effects that carry it out."""
+
+    plan: Plan
+    delivery: Delivery
+    cause: Cause
+    effects: list[Effect]
 
 
 def store(entry: Stored) -> Append:
@@ -42,35 +50,33 @@ def before_compaction(view: SessionView, event: Compaction) -> list[Effect]:
     return [CancelCompaction()] if postpone and is_final and event.reason != "manual" else []
 
 
-def after_compaction(view: SessionView, event: Compaction) -> list[Effect]:
+def after_compaction(view: SessionView, event: Compaction) -> Outcome:
     cause = _cause(view, event)
-    branch = _branch(view, event, cause)
-    plan = make_plan(view, [] if branch == "skip" else view.those("pending"))
-    effects = _tell(view, plan, branch, cause)
-    if branch in ("steer", "immediate"):
-        effects.append(send(compose(view, plan), "steer" if branch == "steer" else "append"))
-    return effects
+    delivery = _choose(view, event, cause)
+    plan = make_plan(view, [] if delivery == "skip" else view.those("pending"))
+    if delivery not in ("steer", "immediate"):
+        return Outcome(plan, delivery, cause, [])
+    message = send(compose(view, plan), "steer" if delivery == "steer" else "append")
+    return Outcome(plan, delivery, cause, [message])
 
 
-def before_prompt(view: SessionView) -> list[Effect]:
+def before_prompt(view: SessionView) -> Outcome:
     """The context ends with the prompt here, so a skill that the prompt loads is not pending."""
     pending = view.those("pending")
     plan = make_plan(view, pending)
-    effects = _tell(view, plan, "defer" if pending else "skip", UNANNOUNCED, delivered=True)
-    return [*effects, send(compose(view, plan), "append")] if pending else effects
+    if not pending:
+        return Outcome(plan, "skip", UNANNOUNCED, [])
+    return Outcome(plan, "defer", UNANNOUNCED, [send(compose(view, plan), "append")])
 
 
-def before_request(view: SessionView) -> list[Effect]:
-    if not view.settings.guard:
-        return []
+def before_request(view: SessionView) -> Outcome:
     pending = view.those("pending")
     plan = make_plan(view, pending)
-    effects = _tell(view, plan, "guard" if pending else "skip", UNANNOUNCED)
-    if pending:
-        copy = compose(view, plan)
-        view.request.add(copy, view.guarded)
-        effects.append(store(copy))
-    return [*effects, *view.request.mending()]
+    if not pending:
+        return Outcome(plan, "skip", UNANNOUNCED, [*view.request.mending()])
+    copy = compose(view, plan)
+    view.request.add(copy, view.guarded)
+    return Outcome(plan, "guard", UNANNOUNCED, [store(copy), *view.request.mending()])
 
 
 def _cause(view: SessionView, event: Compaction) -> Cause:
@@ -82,7 +88,7 @@ def _cause(view: SessionView, event: Compaction) -> Cause:
     return Cause(event.reason, "auto" if inferred else "manual", inferred, event.is_idle)
 
 
-def _branch(view: SessionView, event: Compaction, cause: Cause) -> Delivery:
+def _choose(view: SessionView, event: Compaction, cause: Cause) -> Delivery:
     call, settings = view.call, view.settings
     if not view.those("pending"):
         return "skip"
@@ -98,57 +104,3 @@ def _branch(view: SessionView, event: Compaction, cause: Cause) -> Delivery:
     ):
         return "guard" if settings.guard else "defer"
     return "immediate" if settings.integration == "immediate" and view.host.has_ui else "defer"
-
-
-def _tell(
-    view: SessionView, plan: Plan, branch: Delivery, cause: Cause, delivered: bool = False
-) -> list[Effect]:
-    """Report the last compaction if nothing has yet; otherwise say only what is new."""
-    ledger, remarks = view.ledger, wording.remarks(plan)
-    if ledger.compacted_at is not None and not ledger.report:
-        return _report(view, plan, branch, cause, delivered)
-    told = ledger.report.reported if ledger.report else []
-    new = [remark for key, remark in remarks.items() if key not in told]
-    return [wording.say(" ".join(new), "warning" if plan.omitted else "info")] if new else []
-
-
-def _report(
-    view: SessionView, plan: Plan, branch: Delivery, cause: Cause, delivered: bool
-) -> list[Effect]:
-    settings, remarks = view.settings, wording.remarks(plan)
-    kept = view.those("in context")
-    gone = view.those("pending", "lost") if branch == "skip" else []
-    dropped = [skill for skill in gone if skill.trusted or settings.enabled]
-    snapshot = Snapshot(
-        reason=cause.reason,
-        compaction_source=cause.source,
-        source_inferred=cause.inferred,
-        delivery_branch=branch,
-        is_idle=cause.is_idle,
-        tracked=[skill.name for skill in view.skills],
-        kept=[skill.name for skill in kept],
-        restored=[item.skill.name for item in plan.restored],
-        left_out=[s.name for s in (*(item.skill for item in plan.omitted), *dropped)],
-    )
-    news = [wording.dropped(view, dropped)] if dropped else list(remarks.values())
-    sentences = wording.restoring(plan, waiting=branch == "defer" and not delivered) + news
-    if not sentences and kept and settings.enabled:
-        sentences = [f"nothing to restore; {wording.names(kept)} stayed in the context."]
-    lines = [wording.say(" ".join(sentences)).text] if sentences else []
-    if settings.debug:
-        lines.append(wording.snapshot(snapshot))
-    level: Level = "warning" if plan.omitted or (dropped and settings.enabled) else "info"
-    report = Report(
-        snapshot=snapshot,
-        suppressed=[path for skill in dropped for path in skill.tracked_as]
-        if settings.enabled
-        else [],
-        reported=list(remarks),
-        level=level,
-        text="\n".join(lines),
-    )
-    # The terminal UI draws the entry instead: its redraw after a compaction erases notifications.
-    worth_a_notice = settings.debug or level == "warning" or (news and view.host.has_ui)
-    if view.host.mode != "tui" and worth_a_notice:
-        return [store(report), Notify(level=level, text=report.text)]
-    return [store(report)]
