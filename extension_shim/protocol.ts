@@ -139,7 +139,7 @@ export interface RegisteredSkill {
 }
 
 export interface Reply {
-  type: "effects" | "error" | "changed";
+  type: "effects" | "error" | "changed" | "busy";
   effects: (Subscribe | Footer | Notify | Append | Send | Mend | CancelCompaction | Completions | Panel)[];
   error: string;
 }

@@ -14,7 +14,7 @@ RESERVE = 1_000
 class PaperDisk:
     def __init__(self):
         self.files, self.links, self.ours, self.compaction = {}, {}, {}, {"reserveTokens": RESERVE}
-        self.hinted = False
+        self.hinted, self.passed_over = False, []
 
     def skill_file(self, path):
         text = self.files.get(self.real_path(path))
@@ -32,6 +32,12 @@ class PaperDisk:
 
     def save_setting(self, host, key, value):
         self.ours[key] = value
+
+    def still_working(self):
+        pass
+
+    def pass_over(self, error):
+        self.passed_over.append(error)
 
     def claim_hint(self, host):
         first, self.hinted = not self.hinted, True

@@ -1,35 +1,46 @@
 // Pi calls extensions in load order, so an event cannot show what a later extension will do.
-// These two wrappers around exported classes can. docs/architecture.md gives the reasons.
-import { AgentSession, ExtensionRunner } from "@earendil-works/pi-coding-agent";
+// These wrappers around exported classes can. docs/architecture.md gives the reasons.
+import { AgentSession, type ExtensionContext, ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import type { AgentMessage } from "../session/messages.ts";
+import type { AgentMessage } from "../messages.ts";
 
 export type Handlers = () => Promise<AgentMessage[]>;
 
 export interface Tapped {
   /** Runs Pi's context handlers through `handlers`, and has the last word on the result. */
-  aroundContext(runner: ExtensionRunner, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]>;
-  /** An extension has just sent a message, which may now be waiting in the session's queue. */
-  messageSent(session: AgentSession): void;
+  aroundContext(ctx: ExtensionContext, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]>;
+  /** An extension has just sent a message. `hasQueue` says, at any later time, whether one is waiting. */
+  messageSent(hasQueue: () => boolean): void;
 }
 
+type Find = (sessionManager: object) => Tapped | undefined;
+
 /** Install once for each process. A session that `find` does not know is left as it is. */
-export function installTaps(find: (sessionManager: object) => Tapped | undefined): void {
+export function installTaps(find: Find): void {
+  attempt("wrap emitContext", () => tapContext(find));
+  attempt("wrap sendCustomMessage", () => tapMessages(find));
+}
+
+function tapContext(find: Find): void {
   const { emitContext } = ExtensionRunner.prototype;
-  if (typeof emitContext === "function") {
-    ExtensionRunner.prototype.emitContext = function (...given) {
-      const handlers: Handlers = () => emitContext.apply(this, given);
-      return (
-        attempt(() => find(this.createContext().sessionManager))?.aroundContext(this, given[0], handlers) ?? handlers()
-      );
-    };
-  }
+  if (typeof emitContext !== "function") throw new TypeError();
+  ExtensionRunner.prototype.emitContext = function (...given) {
+    const handlers: Handlers = () => emitContext.apply(this, given);
+    const guarded = attempt("see a request", () => {
+      const ctx = this.createContext();
+      return find(ctx.sessionManager)?.aroundContext(ctx, given[0], handlers);
+    });
+    return guarded ?? handlers();
+  };
+}
+
+function tapMessages(find: Find): void {
   const { sendCustomMessage } = AgentSession.prototype;
-  if (typeof sendCustomMessage === "function") {
-    AgentSession.prototype.sendCustomMessage = function (...given) {
-      const sent = sendCustomMessage.apply(this, given);
-      attempt(() => find(this.sessionManager)?.messageSent(this));
-      return sent;
-    };
-  }
+  if (typeof sendCustomMessage !== "function") throw new TypeError();
+  AgentSession.prototype.sendCustomMessage = function (...given) {
+    const sent = sendCustomMessage.apply(this, given);
+    const hasQueue = (): boolean => attempt("see Pi's queue", () => this.agent.hasQueuedMessages()) ?? false;
+    attempt("note a message", () => find(this.sessionManager)?.messageSent(hasQueue));
+    return sent;
+  };
 }

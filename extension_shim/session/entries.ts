@@ -1,8 +1,8 @@
 // Session entries for the sidecar: in Pi's own shape, without the bulk that it never looks at.
 import { buildSessionContext, type ExtensionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
+import { type AgentMessage, textParts } from "../messages.ts";
 import { OVERRIDE, PREFIX } from "../names.ts";
 import type { Call, Subscribe } from "../protocol.ts";
-import { type AgentMessage, textParts } from "./messages.ts";
 
 const MAX_ARGUMENT_LENGTH = 4_096;
 

@@ -51,5 +51,5 @@ export function modelFacts(ctx: ExtensionContext): Pick<Call, "model" | "window"
 }
 
 function hasSavedTrust(cwd: string): boolean {
-  return attempt(() => new ProjectTrustStore(getAgentDir()).get(cwd)) === true;
+  return attempt("read Pi's saved trust", () => new ProjectTrustStore(getAgentDir()).get(cwd)) === true;
 }

@@ -1,156 +1,156 @@
 // Forwards one session's events, in order, and applies the effects that come back.
-import type { AgentSession, ExtensionAPI, ExtensionContext, ExtensionRunner } from "@earendil-works/pi-coding-agent";
-import { attempt } from "../failures.ts";
-import { GUARD } from "../names.ts";
-import type { Handlers, Tapped } from "../pi/taps.ts";
-import type { Effect, Notify, Send } from "../protocol.ts";
-import { SetupError } from "../sidecar/python.ts";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { asError, attempt, contained, logFailure } from "../failures.ts";
+import { toCustomMessage } from "../messages.ts";
+import { GUARD, RESTORE } from "../names.ts";
+import type { Effect, Send } from "../protocol.ts";
 import type { News, Supervisor } from "../sidecar/supervisor.ts";
-import { type AgentMessage, toCustomMessage } from "./messages.ts";
-import { RequestGuard } from "./request-guard.ts";
+import { notify, setFooter, warnFailed, warnUnavailable } from "./notices.ts";
 import { RunPhase } from "./run-phase.ts";
 import { type Occasion, SessionSync } from "./sync.ts";
 
-const STATUS_KEY = "skill-reinject";
-// The longest that Pi waits for one event, which only a first set-up can reach.
+// The longest that Pi waits for one event, which only a first set-up or a very slow disk can reach.
 const MAX_WAIT_MS = 90_000;
-// Long enough for the terminal UI to finish the redraw that would erase a notification.
-const AFTER_REDRAW_MS = 300;
+// After Esc, a sidecar that is up gets this long to finish its answer.
+const AFTER_ABORT_MS = 1_000;
 
 /** Whether Pi waits for a sidecar that is not up yet. */
 export type Urgency = "command" | "needed" | "if history is cut" | "never";
+/** Nothing if the sidecar gave no answer. The next call then catches up. */
+export type Answer = Effect[] | undefined;
 
-export class Relay implements Tapped {
+export class Relay {
   readonly pi: ExtensionAPI;
-  readonly run = new RunPhase();
-  readonly requests = new RequestGuard(this);
-  readonly channel: SessionSync;
-  ctx: ExtensionContext;
   readonly supervisor: Supervisor;
+  readonly run = new RunPhase();
+  readonly sync: SessionSync;
+  ctx: ExtensionContext;
   private readonly afterRun: Send[] = [];
   private queue: Promise<unknown> = Promise.resolve();
   private closed = false;
+  private hasWarned = false;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, supervisor: Supervisor) {
     this.pi = pi;
     this.ctx = ctx;
     this.supervisor = supervisor;
-    this.channel = new SessionSync(pi, ctx, this.run);
+    this.sync = new SessionSync(pi, ctx, this.run);
     supervisor.listeners.add(this.hear);
-    if (supervisor.settingUp) this.hear("setting up");
-    if (supervisor.hasGivenUp) this.hear("unavailable");
+    if (!supervisor.isUp) this.hear(supervisor.state);
   }
 
-  /** Never rejects. With no sidecar there are no effects, and the next call catches up. */
-  async forward(occasion: Occasion, urgency: Urgency): Promise<Effect[]> {
-    if (!this.supervisor.isUp && !attempt(() => this.waitsFor(urgency))) {
-      void this.supervisor.link();
-      return [];
+  /** Never rejects. */
+  async forward(occasion: Occasion, urgency: Urgency): Promise<Answer> {
+    if (this.isOver()) return undefined;
+    if (!this.supervisor.isUp && !this.essential("read the session", () => this.waitsFor(urgency))) {
+      void this.supervisor.connect();
+      return undefined;
     }
-    const patience = { left: true };
-    const answer = this.queue.then(() => this.exchange(occasion, patience));
+    const waiting = new AbortController();
+    const answer = this.queue.then(contained("call the sidecar", () => this.exchange(occasion, waiting.signal)));
     this.queue = answer;
-    const abort = urgency === "command" ? undefined : attempt(() => this.ctx.signal);
-    return new Promise((resolve) => {
-      const finish = (effects: Effect[]): void => {
-        patience.left = false;
-        clearTimeout(timer);
-        abort?.removeEventListener("abort", giveUp);
-        resolve(effects);
-      };
-      const giveUp = (): void => {
-        if (!this.supervisor.isUp) finish([]);
-      };
-      const timer = setTimeout(() => {
-        if (this.supervisor.isUp) return;
-        this.supervisor.notWorthWaiting = true;
-        if (!this.supervisor.told) this.tellUnavailable();
-        finish([]);
-      }, MAX_WAIT_MS);
-      abort?.addEventListener("abort", giveUp);
-      void answer.then(finish);
-    });
+    const result = await Promise.race([answer, this.patience(urgency, waiting.signal)]);
+    waiting.abort(null);
+    return result;
   }
 
   refresh(beforeRedraw = false): Promise<unknown> {
     return this.forward({ event: { type: "refresh", beforeRedraw } }, "never");
   }
 
-  aroundContext(runner: ExtensionRunner, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]> {
-    this.ctx = runner.createContext();
-    return this.requests.around(stored, handlers);
-  }
-
-  messageSent(session: AgentSession): void {
-    this.run.messageSent(session);
-  }
-
   async runEnded(): Promise<void> {
-    this.run.phase = "idle";
-    for (const send of this.afterRun.splice(0)) this.send(send);
+    this.run.saw("agent_settled");
+    for (const send of this.afterRun.splice(0)) this.apply(send);
     await this.refresh();
     // A sidecar that is still starting will want them.
-    if (this.supervisor.isUp || this.supervisor.trouble) this.channel.nestedOutputs.clear();
+    if (this.supervisor.isUp || this.supervisor.trouble) this.sync.nestedOutputs.clear();
+  }
+
+  /** Like `attempt`, for a step without which a skill may be missing: the user is warned, once. */
+  essential<T>(task: string, action: () => T): T | undefined {
+    try {
+      return action();
+    } catch (error) {
+      logFailure(task, error);
+      if (!this.hasWarned) attempt("show a warning", () => warnFailed(this.ctx, task));
+      this.hasWarned = true;
+      return undefined;
+    }
+  }
+
+  /** A context throws once its session has been disposed of, and Pi offers no other sign of that. */
+  isOver(): boolean {
+    try {
+      return this.closed || !this.ctx.mode;
+    } catch {
+      return true;
+    }
   }
 
   close(): void {
     this.closed = true;
     this.supervisor.listeners.delete(this.hear);
-    this.channel.close();
-  }
-
-  tellUnavailable(): void {
-    const cause = this.supervisor.trouble?.message ?? "it is still being set up";
-    const remedy = this.supervisor.trouble instanceof SetupError ? "" : " Run `pi-skill-reinject doctor`.";
-    const text = `skill-reinject: the sidecar is unavailable, so skills are not restored: ${cause}.${remedy}`;
-    this.supervisor.told = true;
-    const tell = (): void => attempt(() => this.notify({ type: "notify", level: "warning", text }));
-    if (attempt(() => this.ctx.mode) === "tui") setTimeout(tell, AFTER_REDRAW_MS).unref();
-    else tell();
+    this.sync.close();
   }
 
   private waitsFor(urgency: Urgency): boolean {
     if (urgency === "command" || urgency === "never") return urgency === "command";
-    if (this.supervisor.notWorthWaiting) return false;
+    if (!this.supervisor.isWorthWaitingFor) return false;
     if (urgency === "needed" || this.supervisor.hasBeenUp) return true;
-    return this.ctx.sessionManager
-      .getBranch()
-      .some(
-        (entry) =>
-          entry.type === "compaction" ||
-          entry.type === "context_edit" ||
-          (entry.type === "custom" && entry.customType === GUARD),
-      );
+    return this.ctx.sessionManager.getBranch().some((entry) => {
+      if (entry.type === "compaction" || entry.type === "context_edit") return true;
+      return "customType" in entry && (entry.customType === GUARD || entry.customType === RESTORE);
+    });
   }
 
-  private async exchange(occasion: Occasion, patience: { left: boolean }): Promise<Effect[]> {
-    for (let link = await this.supervisor.link(); link; link = await this.supervisor.link()) {
-      if (this.isOver() || !patience.left) break;
+  /** Resolves when Pi should wait no longer: the user pressed Esc, or too much time has passed. */
+  private patience(urgency: Urgency, answered: AbortSignal): Promise<undefined> {
+    return new Promise((giveUp) => {
+      const tooLong = contained("stop waiting", () => {
+        giveUp(undefined);
+        this.supervisor.waitedTooLong();
+        if (this.supervisor.claimWarning()) warnUnavailable(this.ctx, this.supervisor.trouble);
+      });
+      let timer = setTimeout(tooLong, MAX_WAIT_MS);
+      const escaped = (): void => {
+        clearTimeout(timer);
+        timer = setTimeout(() => giveUp(undefined), this.supervisor.isUp ? AFTER_ABORT_MS : 0);
+      };
+      const run = urgency === "command" ? undefined : attempt("listen for Esc", () => this.ctx.signal);
+      run?.addEventListener("abort", escaped);
+      answered.addEventListener("abort", () => {
+        clearTimeout(timer);
+        run?.removeEventListener("abort", escaped);
+      });
+    });
+  }
+
+  private async exchange(occasion: Occasion, abandoned: AbortSignal): Promise<Answer> {
+    for (let sidecar = await this.supervisor.connect(); sidecar; sidecar = await this.supervisor.connect()) {
+      if (this.isOver() || abandoned.aborted) break;
       try {
-        const effects = await this.channel.call(link, this.ctx, occasion);
+        const effects = await this.sync.call(sidecar, this.ctx, occasion);
         this.supervisor.succeeded();
-        for (const effect of effects) attempt(() => this.apply(effect));
+        if (this.isOver()) break;
+        // Pi has moved on, and a steer that comes late would cause a request of its own.
+        for (const effect of effects) if (!(abandoned.aborted && effect.type === "send")) this.apply(effect);
         return effects;
       } catch (error) {
         if (this.isOver()) break;
-        const failure = error instanceof Error ? error : new Error(String(error));
-        link.close(failure);
-        this.supervisor.failed(failure);
+        logFailure("call the sidecar", error);
+        sidecar.close(asError(error));
       }
     }
-    return [];
-  }
-
-  /** A context throws once its session has been disposed of. */
-  isOver(): boolean {
-    return this.closed || attempt(() => this.ctx.mode) === undefined;
+    return undefined;
   }
 
   private apply(effect: Effect): void {
-    if (effect.type === "footer") this.ctx.ui.setStatus(STATUS_KEY, effect.text);
-    if (effect.type === "notify") this.notify(effect);
-    if (effect.type === "append") this.pi.appendEntry(effect.customType, effect.data);
-    if (effect.type === "send") this.send(effect);
+    const { pi, ctx } = this;
+    if (effect.type === "footer") attempt("set the footer", () => setFooter(ctx, effect.text));
+    if (effect.type === "notify") attempt("show a notice", () => notify(ctx, effect));
+    if (effect.type === "append")
+      this.essential("store an entry", () => pi.appendEntry(effect.customType, effect.data));
+    if (effect.type === "send") this.essential("send a restore", () => this.send(effect));
   }
 
   private send(effect: Send): void {
@@ -161,21 +161,13 @@ export class Relay implements Tapped {
     else if (!this.run.isQueued(this.ctx)) this.pi.sendMessage(message, { deliverAs: "steer" });
   }
 
-  private notify({ level, text }: Notify): void {
-    if (this.ctx.hasUI) this.ctx.ui.notify(text, level);
-    else process.stderr.write(`${text}\n`);
-  }
-
   private readonly hear = (news: News): void => {
     if (this.isOver()) return;
-    if (news === "up" || news === "changed") {
-      // Without a footer to keep true, the next event is soon enough.
-      if (this.ctx.hasUI) void this.refresh();
-    } else if (news === "setting up") {
-      this.ctx.ui.setStatus(STATUS_KEY, "skills: setting up…");
-    } else {
-      this.ctx.ui.setStatus(STATUS_KEY, "skills unavailable");
-      if (!this.supervisor.told) this.tellUnavailable();
-    }
+    // Without a footer to keep true, the next event is soon enough.
+    if ((news === "up" || news === "a file changed") && this.ctx.hasUI) void this.refresh();
+    if (news === "setting up") setFooter(this.ctx, "skills: setting up…");
+    if (news !== "unavailable") return;
+    setFooter(this.ctx, "skills unavailable");
+    if (this.supervisor.claimWarning()) warnUnavailable(this.ctx, this.supervisor.trouble);
   };
 }

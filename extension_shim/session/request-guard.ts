@@ -1,12 +1,12 @@
 // Shows each outgoing request to the sidecar, and mends it as the sidecar says.
 import { setImmediate } from "node:timers/promises";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import type { Handlers } from "../pi/taps.ts";
-import type { Effect } from "../protocol.ts";
-import { type AgentMessage, haveSameText, mend, textLength } from "./messages.ts";
-import type { Relay, Urgency } from "./relay.ts";
+import { type AgentMessage, haveSameText, mend, textLength } from "../messages.ts";
+import type { Handlers, Tapped } from "../pi/taps.ts";
+import type { Answer, Relay, Urgency } from "./relay.ts";
 
-export class RequestGuard {
+export class RequestGuard implements Tapped {
   private readonly relay: Relay;
   private tapped = false;
   private lastWasUntouched = false;
@@ -16,8 +16,9 @@ export class RequestGuard {
   }
 
   /** `handlers` turns the stored messages into the request: Pi's copy, after every extension. */
-  async around(stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]> {
-    this.relay.run.requestStarted();
+  async aroundContext(ctx: ExtensionContext, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]> {
+    this.relay.ctx = ctx;
+    this.relay.run.saw("context");
     // Most requests pass untouched, so the sidecar can do its work while Pi makes the copy.
     const early = this.lastWasUntouched && this.relay.supervisor.isUp && this.ask(stored, "needed");
     if (early) await setImmediate();
@@ -25,23 +26,28 @@ export class RequestGuard {
     const request = await handlers().finally(() => {
       this.tapped = false;
     });
-    this.lastWasUntouched = attempt(() => haveSameText(stored, request)) ?? false;
-    if (early && this.lastWasUntouched) return mended(request, await early);
-    const pruned = !this.lastWasUntouched && attempt(() => textLength(request) < textLength(stored));
-    return mended(request, await this.ask(request, pruned ? "needed" : "if history is cut"));
+    this.lastWasUntouched = attempt("compare requests", () => haveSameText(stored, request)) ?? false;
+    if (early && this.lastWasUntouched) return this.mended(request, await early);
+    const isShorter = () => textLength(request) < textLength(stored);
+    const pruned = !this.lastWasUntouched && attempt("compare requests", isShorter);
+    return this.mended(request, await this.ask(request, pruned ? "needed" : "if history is cut"));
   }
 
   /** Pi's own event, for a version in which the tap no longer works. */
-  async unlessTapped(request: AgentMessage[]): Promise<AgentMessage[]> {
-    return this.tapped ? request : this.around(request, async () => request);
+  async unlessTapped(ctx: ExtensionContext, request: AgentMessage[]): Promise<AgentMessage[]> {
+    return this.tapped ? request : this.aroundContext(ctx, request, async () => request);
   }
 
-  private ask(request: AgentMessage[], urgency: Urgency): Promise<Effect[]> {
+  messageSent(hasQueue: () => boolean): void {
+    this.relay.run.messageSent(hasQueue);
+  }
+
+  private ask(request: AgentMessage[], urgency: Urgency): Promise<Answer> {
     return this.relay.forward({ event: { type: "context" }, request }, urgency);
   }
-}
 
-function mended(request: AgentMessage[], effects: Effect[]): AgentMessage[] {
-  const mending = effects.find((effect) => effect.type === "mend");
-  return (mending && attempt(() => mend(request, mending))) ?? request;
+  private mended(request: AgentMessage[], answer: Answer): AgentMessage[] {
+    const mending = answer?.find((effect) => effect.type === "mend");
+    return (mending && this.relay.essential("mend a request", () => mend(request, mending))) ?? request;
+  }
 }

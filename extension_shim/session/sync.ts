@@ -1,11 +1,11 @@
 // One session's calls to the sidecar. Each carries only what that sidecar has not seen.
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type AgentMessage, ContextFeed } from "../messages.ts";
 import type { Call, Effect } from "../protocol.ts";
 import type { SidecarProcess } from "../sidecar/process.ts";
 import { EntryFeed, storedContext } from "./entries.ts";
 import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
-import { type AgentMessage, ContextFeed } from "./messages.ts";
 import type { RunPhase } from "./run-phase.ts";
 
 export interface Occasion {
@@ -17,7 +17,7 @@ export interface Occasion {
 }
 
 interface Opened {
-  link: SidecarProcess;
+  sidecar: SidecarProcess;
   host: string;
   entries: EntryFeed;
   context: ContextFeed;
@@ -40,16 +40,16 @@ export class SessionSync {
     this.askedAboutTrust = wasAskedAboutTrust(ctx);
   }
 
-  async call(link: SidecarProcess, ctx: ExtensionContext, occasion: Occasion): Promise<Effect[]> {
-    const opened = this.opened?.link === link ? this.opened : await this.open(link, ctx);
+  async call(sidecar: SidecarProcess, ctx: ExtensionContext, occasion: Occasion): Promise<Effect[]> {
+    const opened = this.opened?.sidecar === sidecar ? this.opened : await this.open(sidecar, ctx);
     const news = opened.entries.next();
     if (!news) {
       this.opened = undefined;
-      return this.call(link, ctx, occasion);
+      return this.call(sidecar, ctx, occasion);
     }
     const { event, request, prompt } = occasion;
     const messages = request ?? storedContext(ctx.sessionManager);
-    const effects = await link.call({
+    const effects = await sidecar.call({
       session: this.session,
       event,
       phase: this.run.phase,
@@ -69,16 +69,16 @@ export class SessionSync {
   }
 
   close(): void {
-    this.opened?.link.call({ session: this.session, event: { type: "close" } }).catch(() => {});
+    this.opened?.sidecar.call({ session: this.session, event: { type: "close" } }).catch(() => {});
     this.forget();
   }
 
-  private async open(link: SidecarProcess, ctx: ExtensionContext): Promise<Opened> {
+  private async open(sidecar: SidecarProcess, ctx: ExtensionContext): Promise<Opened> {
     const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
-    const [subscription] = await link.call({ session: this.session, event: { type: "open" }, host });
+    const [subscription] = await sidecar.call({ session: this.session, event: { type: "open" }, host });
     if (subscription?.type !== "subscribe") throw new Error("it did not open the session");
     const entries = new EntryFeed(ctx.sessionManager, this.nestedOutputs, subscription);
-    this.opened = { link, host: JSON.stringify(host), entries, context: new ContextFeed() };
+    this.opened = { sidecar, host: JSON.stringify(host), entries, context: new ContextFeed() };
     return this.opened;
   }
 

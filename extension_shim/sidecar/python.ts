@@ -3,14 +3,15 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
-import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { cacheFolder } from "../failures.ts";
 
 // Exit codes of launch.py.
 const TOO_OLD = 3;
 export const BROKEN_ENVIRONMENT = 4;
 
+const OWN_PYTHON = "PI_SKILL_REINJECT_PYTHON";
 const WINDOWS = process.platform === "win32";
 const ON_PATH = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
 const PARENT = resolve(fileURLToPath(import.meta.url), "../../..");
@@ -28,29 +29,42 @@ export interface Python {
 
 /** Isolated, and outside the user's folder: nothing there or on PYTHONPATH is imported. */
 export function launch(interpreter: string, ...words: string[]): Python {
-  const child = spawn(interpreter, ["-I", "-X", "utf8", join(PACKAGE, "launch.py"), ...words], {
-    cwd: PACKAGE,
-    // In a group of its own, so that Ctrl+C and Ctrl+Z stay Pi's business.
-    detached: !WINDOWS,
-    windowsHide: true,
-  });
+  const cannotRun = (error: unknown): string => {
+    const remedy = process.env[OWN_PYTHON] ? `correct or unset ${OWN_PYTHON}` : `set ${OWN_PYTHON}`;
+    return `${interpreter} does not run (${(error as NodeJS.ErrnoException).code ?? error}); ${remedy}`;
+  };
+  let child: ChildProcessWithoutNullStreams;
+  try {
+    child = spawn(interpreter, ["-I", "-X", "utf8", join(PACKAGE, "launch.py"), ...words], {
+      cwd: PACKAGE,
+      // In a group of its own, so that Ctrl+C and Ctrl+Z stay Pi's business.
+      detached: !WINDOWS,
+      windowsHide: true,
+    });
+  } catch (error) {
+    // Some failures are thrown at once, and others come as an event.
+    throw new SetupError(cannotRun(error));
+  }
   let said = "";
+  const ended: Python["ended"] = new Promise((settle) => {
+    child.on("error", (error) => settle({ code: null, said: cannotRun(error) }));
+    child.on("close", (code) => settle({ code, said: said.trim().split("\n").at(-1) ?? "" }));
+  });
   child.stderr.on("data", (chunk: Buffer) => {
     said = (said + chunk.toString()).slice(-2_000);
   });
-  child.stdin.on("error", () => {});
-  const ended: Python["ended"] = new Promise((settle) => {
-    child.on("error", (error) => settle({ code: null, said: error.message }));
-    child.on("close", (code) => settle({ code, said: said.trim().split("\n").at(-1) ?? "" }));
-  });
   child.unref();
-  for (const pipe of child.stdio) (pipe as Socket | null)?.unref();
+  for (const pipe of child.stdio as (Socket | null)[]) {
+    // A broken pipe shows as the process's end.
+    pipe?.on("error", () => {});
+    pipe?.unref();
+  }
   return { child, ended };
 }
 
 /** The user's choice, or the interpreter that the wheel was installed into. */
 export function givenInterpreter(): string | undefined {
-  const chosen = process.env.PI_SKILL_REINJECT_PYTHON;
+  const chosen = process.env[OWN_PYTHON];
   if (chosen) return chosen.includes(sep) ? resolve(chosen) : chosen;
   if (!IN_WHEEL) return undefined;
   // PREFIX/lib/python3.X/site-packages, or PREFIX/Lib/site-packages on Windows.
@@ -64,10 +78,8 @@ export function givenInterpreter(): string | undefined {
 
 /** environment.py derives the same name, for `doctor`. */
 export function managedEnvironment(): { folder: string; interpreter: string } {
-  const base = process.env.XDG_CACHE_HOME ?? "";
   const lock = createHash("sha256").update(readFileSync(join(PACKAGE, "requirements.txt")));
-  const cache = join(isAbsolute(base) ? base : join(homedir(), ".cache"), "pi-skill-reinject");
-  const folder = join(cache, `env-${lock.digest("hex").slice(0, 12)}`);
+  const folder = join(cacheFolder(), `env-${lock.digest("hex").slice(0, 12)}`);
   return { folder, interpreter: join(folder, WINDOWS ? "Scripts/python.exe" : "bin/python") };
 }
 
@@ -80,5 +92,5 @@ export async function buildEnvironment(folder: string): Promise<void> {
     if (code === 1 && said.startsWith("cannot ")) throw new SetupError(said);
     if (code === TOO_OLD) tooOld ||= said;
   }
-  throw new SetupError(`${tooOld || "no Python found; install Python 3.11 or later"}, or set PI_SKILL_REINJECT_PYTHON`);
+  throw new SetupError(`${tooOld || "no Python found; install Python 3.11 or later"}, or set ${OWN_PYTHON}`);
 }

@@ -2,6 +2,7 @@
 // traffic through HTTP_PROXY, and an extension cannot import a library without an install.
 import { randomBytes } from "node:crypto";
 import { connect, type Socket } from "node:net";
+import { contained } from "../failures.ts";
 
 const FINAL = 0x80;
 const MASKED = 0x80;
@@ -25,9 +26,11 @@ export class LoopbackSocket {
   constructor(port: number, token: string, listener: Listener) {
     this.listener = listener;
     this.socket = connect({ host: "127.0.0.1", port, noDelay: true }).unref();
-    this.socket.on("data", (chunk: Buffer) => this.receive(chunk));
-    this.socket.on("error", (error) => listener.closed(error.message));
-    this.socket.on("close", () => listener.closed("the connection closed"));
+    const closed = contained("close the connection", (cause: string) => listener.closed(cause));
+    const receive = contained("read an answer", (chunk: Buffer) => this.receive(chunk));
+    this.socket.on("data", (chunk: Buffer) => receive(chunk) ?? closed("its answer could not be read"));
+    this.socket.on("error", (error) => closed(error.message));
+    this.socket.on("close", () => closed("the connection closed"));
     const headers = [
       "GET / HTTP/1.1",
       `Host: 127.0.0.1:${port}`,
@@ -58,7 +61,7 @@ export class LoopbackSocket {
     this.socket.destroy();
   }
 
-  private receive(chunk: Buffer): void {
+  private receive(chunk: Buffer): true {
     this.chunks.push(chunk);
     this.buffered += chunk.length;
     while (this.buffered >= this.needed && !this.socket.destroyed) {
@@ -67,6 +70,7 @@ export class LoopbackSocket {
       this.chunks = [data.subarray(used)];
       this.buffered -= used;
     }
+    return true;
   }
 
   /** Each reader returns the bytes that it used, and sets how many the next one needs. */

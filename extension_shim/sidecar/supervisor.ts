@@ -1,6 +1,14 @@
 // Keeps one sidecar running for all the sessions of this Pi process.
+//
+//   down ──▶ setting up ──▶ starting ──▶ up      "setting up" only if there is no environment yet
+//    ▲ ▲                                  │
+//    │ └──────────── a failure ───────────┤
+//    └─ a prompt ─ unavailable ◀──────────┘      the third failure in a row, or one of set-up
+//
+// Any state ends in "closed", when Pi has no session left.
 import { existsSync } from "node:fs";
-import { attempt } from "../failures.ts";
+import { asError, attempt, log } from "../failures.ts";
+import { processGlobal } from "../process-globals.ts";
 import { BrokenEnvironment, SidecarProcess } from "./process.ts";
 import { buildEnvironment, givenInterpreter, managedEnvironment, SetupError } from "./python.ts";
 
@@ -9,112 +17,154 @@ const START_MS = 5_000;
 // Saving a file fires several events.
 const CHANGE_SETTLES_MS = 40;
 
-export type News = "setting up" | "up" | "changed" | "unavailable";
+export type State = "down" | "setting up" | "starting" | "up" | "unavailable" | "closed";
+export type News = State | "a file changed";
+
+/** A time in which Pi goes on without the sidecar. It ends when a call succeeds again. */
+interface Outage {
+  cause: Error;
+  reported: boolean;
+}
 
 export class Supervisor {
   readonly listeners = new Set<(news: News) => void>();
-  /** Why Pi is going on without the sidecar. It stays set until a call succeeds again. */
-  trouble: Error | undefined;
-  told = false;
-  hasBeenUp = false;
-  /** A set-up has failed or taken too long. Pi has been held up for it once, and will not be again. */
-  notWorthWaiting = false;
-  settingUp = false;
-  private current: SidecarProcess | undefined;
-  private starting: Promise<void> | undefined;
-  private failures = 0;
-  private lastFailure: Error | undefined;
-  private stopped = false;
-  private changeTimer: NodeJS.Timeout | undefined;
+  #state: State = "down";
+  #outage: Outage | undefined;
+  #process: SidecarProcess | undefined;
+  #starting: Promise<void> | undefined;
+  #failures: Error[] = [];
+  #hasBeenUp = false;
+  #changeTimer: NodeJS.Timeout | undefined;
+
+  get state(): State {
+    return this.#state;
+  }
 
   get isUp(): boolean {
-    return !this.starting && (this.current?.alive ?? false);
+    return this.#state === "up";
   }
 
-  get hasGivenUp(): boolean {
-    return this.stopped || this.failures >= MAX_FAILURES;
+  get hasBeenUp(): boolean {
+    return this.#hasBeenUp;
   }
 
-  /** Starts only what needs no set-up, since Pi also loads extensions for `pi --help`. */
-  warmUp(): void {
-    if (attempt(() => givenInterpreter() ?? existsSync(managedEnvironment().interpreter))) void this.link();
+  /** Why Pi is going on without the sidecar. */
+  get trouble(): Error | undefined {
+    return this.#outage?.cause;
   }
 
-  /** Resolves to nothing once it has given up. */
-  async link(): Promise<SidecarProcess | undefined> {
-    while (!this.hasGivenUp) {
-      if (this.isUp) return this.current;
-      this.starting ??= this.start()
-        .catch((error: Error) => attempt(() => this.failed(error)))
+  /** A set-up that failed or took too long has held Pi up once, and must not do so again. */
+  get isWorthWaitingFor(): boolean {
+    return !(this.trouble instanceof SetupError);
+  }
+
+  /** Never rejects. It resolves to nothing once it has given up. */
+  async connect(): Promise<SidecarProcess | undefined> {
+    while (this.#state !== "unavailable" && this.#state !== "closed") {
+      if (this.isUp) return this.#process;
+      this.#starting ??= this.#start()
+        .catch((error) => this.failed(asError(error)))
         .finally(() => {
-          this.starting = undefined;
+          this.#starting = undefined;
         });
-      await this.starting;
+      await this.#starting;
     }
     return undefined;
   }
 
   succeeded(): void {
-    this.failures = 0;
-    this.trouble = undefined;
-    this.told = false;
+    this.#failures = [];
+    this.#outage = undefined;
   }
 
-  failed(error: Error): void {
+  failed(cause: Error): void {
     // Every session that was waiting reports the same death.
-    if (error === this.lastFailure) return;
-    this.lastFailure = error;
-    this.failures = error instanceof SetupError ? MAX_FAILURES : this.failures + 1;
-    if (this.failures < MAX_FAILURES || this.stopped) return;
-    this.trouble = error;
-    this.notWorthWaiting = error instanceof SetupError;
-    this.announce("unavailable");
+    if (this.#failures.includes(cause)) return;
+    this.#failures.push(cause);
+    const givesUp = cause instanceof SetupError || this.#failures.length >= MAX_FAILURES;
+    if (givesUp) this.#beginOutage(cause);
+    this.#enter(givesUp ? "unavailable" : "down");
+  }
+
+  waitedTooLong(): void {
+    this.#beginOutage(new SetupError("it is still being set up"));
+  }
+
+  /** True for the first caller in each outage, who then tells the user. */
+  claimWarning(): boolean {
+    if (!this.#outage || this.#outage.reported) return false;
+    this.#outage.reported = true;
+    return true;
   }
 
   /** Each prompt or command earns the sidecar a new chance. */
-  forgive(): void {
-    if (this.hasGivenUp) this.failures = 0;
+  tryAgain(): void {
+    if (this.#state !== "unavailable") return;
+    this.#failures = [];
+    this.#enter("down");
   }
 
-  stop(): void {
-    this.stopped = true;
-    this.current?.close(new Error("Pi has no session left"));
+  close(): void {
+    this.#enter("closed");
+    this.#process?.close(new Error("Pi has no session left"));
   }
 
-  private async start(): Promise<void> {
+  /** The one place where the state changes. */
+  #enter(state: State): void {
+    if (this.#state === state || this.#state === "closed") return;
+    const cause = state === "down" || state === "unavailable" ? this.#failures.at(-1) : undefined;
+    if (cause || state === "setting up") log(`the sidecar is ${state}${cause ? `: ${cause.message}` : ""}`);
+    this.#state = state;
+    this.#hasBeenUp ||= state === "up";
+    this.#announce(state);
+  }
+
+  #beginOutage(cause: Error): void {
+    this.#outage = { cause, reported: this.#outage?.reported ?? false };
+  }
+
+  async #start(): Promise<void> {
     const given = givenInterpreter();
-    if (given) return this.connect(given);
+    if (given) return this.#launch(given);
     const { folder, interpreter } = managedEnvironment();
     if (existsSync(interpreter)) {
       try {
-        return await this.connect(interpreter);
+        return await this.#launch(interpreter);
       } catch (error) {
         if (!(error instanceof BrokenEnvironment)) throw error;
       }
     }
-    this.settingUp = true;
-    this.announce("setting up");
-    await buildEnvironment(folder).finally(() => {
-      this.settingUp = false;
-    });
-    return this.connect(interpreter);
+    this.#enter("setting up");
+    await buildEnvironment(folder);
+    return this.#launch(interpreter);
   }
 
-  private async connect(interpreter: string): Promise<void> {
-    if (this.stopped) throw new Error("Pi has no session left");
+  async #launch(interpreter: string): Promise<void> {
+    if (this.#state === "closed") return;
+    this.#enter("starting");
     // A busy machine gets more time at each attempt.
-    const link = new SidecarProcess(interpreter, START_MS * (this.failures + 1), () => {
-      clearTimeout(this.changeTimer);
-      this.changeTimer = setTimeout(() => this.announce("changed"), CHANGE_SETTLES_MS).unref();
+    const startMs = START_MS * (this.#failures.length + 1);
+    this.#process = new SidecarProcess(interpreter, startMs, {
+      fileChanged: () => this.#fileChanged(),
+      died: (cause) => this.isUp && this.failed(cause),
     });
-    this.current = link;
-    await link.ready;
-    this.hasBeenUp = true;
-    this.notWorthWaiting = false;
-    setImmediate(() => this.announce("up"));
+    await this.#process.ready;
+    this.#process.throwIfDead();
+    this.#enter("up");
   }
 
-  private announce(news: News): void {
-    for (const listener of this.listeners) listener(news);
+  #fileChanged(): void {
+    clearTimeout(this.#changeTimer);
+    this.#changeTimer = setTimeout(() => this.#announce("a file changed"), CHANGE_SETTLES_MS).unref();
   }
+
+  #announce(news: News): void {
+    for (const listener of this.listeners) attempt("show the sidecar's state", () => listener(news));
+  }
+}
+
+export function sharedSupervisor(): Supervisor {
+  const slot = processGlobal<{ current?: Supervisor }>("supervisor", () => ({}));
+  if (!slot.current || slot.current.state === "closed") slot.current = new Supervisor();
+  return slot.current;
 }

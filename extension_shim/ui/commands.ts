@@ -1,21 +1,26 @@
 // The slash command. The sidecar parses it, completes it and words the answer.
-
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { contained } from "../failures.ts";
 import type { Call } from "../protocol.ts";
-import { relayFor } from "../relays.ts";
+import { warnUnavailable } from "../session/notices.ts";
 import type { Relay } from "../session/relay.ts";
-import { showPanel } from "./renderers.ts";
+import { sessionFor } from "../session/sessions.ts";
+import { showPanel } from "./panel.ts";
 
 const NAMES = ["skill-reinject", "sr", "skills-reinject"];
 
 /** Only for the copy that serves the session. Pi renames a command that two extensions register. */
 export function registerCommands(relay: Relay): void {
+  const handle = contained("run a command", (text: string, ctx: ExtensionContext) =>
+    run(sessionFor(relay.pi, ctx).relay, { type: "command", text }),
+  );
   for (const name of NAMES) {
     relay.pi.registerCommand(name, {
       description: "Restore skills after compaction: status, on, off, list, now, settings…",
-      handler: (text, ctx) => run(relayFor(relay.pi, ctx), { type: "command", text }),
+      handler: async (text, ctx) => handle(text, ctx),
       getArgumentCompletions: async (text) => {
         const effects = await relay.forward({ event: { type: "complete", text } }, "never");
-        return effects.find((effect) => effect.type === "completions")?.items ?? null;
+        return effects?.find((effect) => effect.type === "completions")?.items ?? null;
       },
     });
   }
@@ -23,13 +28,12 @@ export function registerCommands(relay: Relay): void {
 
 async function run(relay: Relay, event: Call["event"]): Promise<void> {
   const { supervisor } = relay;
-  const toldBefore = supervisor.told;
-  supervisor.forgive();
+  const troubleIsOld = supervisor.trouble !== undefined;
+  supervisor.tryAgain();
   const effects = await relay.forward({ event }, "command");
   // A command always gets an answer, even one that the user has heard before.
-  const justTold = supervisor.told && !toldBefore;
-  if (effects.length === 0 && !supervisor.isUp && !justTold) relay.tellUnavailable();
+  if (!effects && troubleIsOld) warnUnavailable(relay.ctx, supervisor.trouble);
   await relay.refresh();
-  const panel = effects.find((effect) => effect.type === "panel");
+  const panel = effects?.find((effect) => effect.type === "panel");
   if (panel) await showPanel(relay.ctx, panel, (row, value) => run(relay, { type: "panel_change", row, value }));
 }

@@ -187,8 +187,8 @@ Effect = Subscribe | Footer | Notify | Append | Send | Mend | CancelCompaction |
 
 
 class Reply(Model):
-    """One for each call, in order. `changed` comes unasked, when a watched file changes."""
+    """One for each call, in order. `changed` and `busy` come unasked."""
 
-    type: Literal["effects", "error", "changed"]
+    type: Literal["effects", "error", "changed", "busy"]
     effects: list[Effect] = []
     error: str = ""

@@ -2,7 +2,7 @@ import shutil
 import threading
 
 from harness.rpc import PATIENCE_SECONDS
-from skill_reinject.edge.watcher import Watcher
+from skill_reinject.edge.watcher import MAX_FOLDERS, Watcher
 
 
 def test_each_kind_of_change_is_noticed(tmp_path):
@@ -22,10 +22,25 @@ def test_each_kind_of_change_is_noticed(tmp_path):
     watcher = Watcher(changed.set)
     try:
         for change in changes:
-            watcher.watch({str(skill)})
+            watcher.watch([str(skill)])
             change()
             assert changed.wait(PATIENCE_SECONDS)
             while changed.wait(0.1):  # One change can be several events.
                 changed.clear()
+    finally:
+        watcher.close()
+
+
+def test_many_skills_cost_a_bounded_number_of_threads_and_the_first_file_is_watched(tmp_path):
+    files = [tmp_path / f"skill-{n}" / "SKILL.md" for n in range(200)]
+    for file in files:
+        file.parent.mkdir()
+    before, changed = threading.active_count(), threading.Event()
+    watcher = Watcher(changed.set)
+    try:
+        watcher.watch([str(file) for file in files])
+        assert threading.active_count() - before <= 2 * MAX_FOLDERS + 1
+        files[0].touch()
+        assert changed.wait(PATIENCE_SECONDS)
     finally:
         watcher.close()

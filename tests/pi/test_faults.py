@@ -67,7 +67,7 @@ def test_a_pi_suspended_while_it_waits_keeps_its_sidecar(newest):
     time.sleep(0.3)
     pi.process.send_signal(signal.SIGSTOP)
     os.kill(pid, signal.SIGCONT)
-    time.sleep(3)  # Past the time allowed for an answer.
+    time.sleep(4)  # Past the time allowed for an answer.
     pi.process.send_signal(signal.SIGCONT)
     pi.first(lambda event: event.get("id") == posted)
     assert pi.sidecars() == [pid]

@@ -28,3 +28,9 @@ class Files(Protocol):
 
     def claim_hint(self, host: Host) -> bool:
         """True the first time that this user's Pi asks, and never again."""
+
+    def still_working(self) -> None:
+        """Called often during long work, so that a busy sidecar is not taken for a frozen one."""
+
+    def pass_over(self, error: Exception) -> None:
+        """Leave a trace of an entry that could not be judged."""

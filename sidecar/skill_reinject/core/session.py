@@ -35,7 +35,7 @@ class Session:
     def __init__(self, host: Host, files: Files) -> None:
         self.host = host
         # The files whose change would change the footer or the list.
-        self.skill_paths: set[str] = set()
+        self.skill_paths: list[str] = []
         self._files = files
         self._configuration = Configuration([], {})
         self._reported: set[str] = set()
@@ -56,7 +56,7 @@ class Session:
         registry = Registry(self.host, self._files)
         effects = self._take_in(call, registry)
         view = SessionView(call, self.ledger, self._context, registry, self._configure())
-        self.skill_paths = {p for s in view.skills for p in (s.location, *s.tracked_as)}
+        self.skill_paths = [p for s in view.skills for p in (s.location, *s.tracked_as)]
         effects += _decide(view)
         effects += self._warnings(view)
         if (footer := wording.footer(view)) != self._footer:
@@ -68,7 +68,12 @@ class Session:
         judge = RegistryJudge(registry)
         self._fold.look_ahead(call.entries)
         for entry in call.entries:
-            self.ledger = self._fold.step(self.ledger, entry, judge)
+            self._files.still_working()
+            try:
+                self.ledger = self._fold.step(self.ledger, entry, judge)
+            except Exception as error:
+                # It would fail at every replay, and so end restoring for the whole session.
+                self._files.pass_over(error)
         for entry in call.entries if call.overrides is None else call.overrides:
             self._override(entry)
         if call.context:

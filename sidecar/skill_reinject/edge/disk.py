@@ -1,6 +1,8 @@
 """The core's `Files`, on the real file system."""
 
+import logging
 import os
+from collections.abc import Callable
 from typing import Any
 
 from ..core.files import Unreadable
@@ -9,10 +11,14 @@ from ..core.text import unix_lines
 from ..protocol import Host
 from ..settings import Layer, SettingsError, SettingsFile
 from . import settings_file
-from .files import FileCache, read_start, read_whole
+from .file_cache import FileCache, Stamp, stamp_of
+from .log import where
+from .reading import read_start, read_whole
 
 HINT_MARKER = "skill-reinject-hint-shown"
 OPENING_BYTES = 80
+EVENTS_BETWEEN_SWEEPS = 200
+log = logging.getLogger(__name__)
 
 
 def settings_paths(agent_dir: str, project_dir: str | None) -> dict[Layer, str]:
@@ -25,11 +31,28 @@ def settings_paths(agent_dir: str, project_dir: str | None) -> dict[Layer, str]:
 
 
 class Disk:
-    def __init__(self) -> None:
-        self._skills = FileCache(_load_skill)
-        self._real_paths = FileCache(os.path.realpath)
-        self._settings = FileCache(self._load_settings)
+    def __init__(self, on_progress: Callable[[], None] = lambda: None) -> None:
+        self._on_progress = on_progress
+        self._events = 0
+        self._stamps: dict[str, Stamp | type[Exception]] = {}
+        self._skills = FileCache(_load_skill, self._stamp)
+        self._real_paths = FileCache(os.path.realpath, self._stamp)
+        self._settings = FileCache(self._load_settings, stamp_of)
         self._last_good: dict[str, dict[str, Any]] = {}
+
+    def look_again(self) -> None:
+        """Until this is called, each skill is asked about once. A disk can be slow."""
+        self._stamps = {}
+        self._events += 1
+        if self._events % EVENTS_BETWEEN_SWEEPS == 0:
+            self._skills.sweep()
+            self._real_paths.sweep()
+
+    def still_working(self) -> None:
+        self._on_progress()
+
+    def pass_over(self, error: Exception) -> None:
+        log.error("an entry could not be judged, and was passed over: %s", where(error))
 
     def skill_file(self, path: str) -> SkillFile | Unreadable:
         return self._skills.get(path)
@@ -62,6 +85,12 @@ class Disk:
                 return True
         except OSError:
             return False
+
+    def _stamp(self, path: str) -> Stamp | type[Exception]:
+        if path not in self._stamps:
+            self._on_progress()
+            self._stamps[path] = stamp_of(path)
+        return self._stamps[path]
 
     def _load_settings(self, path: str) -> tuple[dict[str, Any], str | None]:
         """A slip while editing must not switch the extension off in a running session."""

@@ -6,6 +6,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from .watcher import Watcher
 
 FINISH_SECONDS = 1
+BUSY_SECONDS = 0.25
 log = logging.getLogger(__name__)
 
 
@@ -29,7 +31,8 @@ class Client:
     def __init__(self, websocket: WebSocket, busy: threading.Lock) -> None:
         self._websocket = websocket
         self._busy = busy
-        self._disk = Disk()
+        self._disk = Disk(self._say_busy)
+        self._last_sign_of_life = 0.0
         self._sessions: dict[str, Session] = {}
         self._watcher: Watcher | None = None
 
@@ -42,7 +45,15 @@ class Client:
         if self._watcher:
             self._watcher.close()
 
+    def _say_busy(self) -> None:
+        """Sent by the thread that does the work, so a sidecar that is stuck falls silent."""
+        if time.monotonic() - self._last_sign_of_life > BUSY_SECONDS:
+            self._last_sign_of_life = time.monotonic()
+            self._websocket.send(Reply(type="busy").model_dump_json())
+
     def _answer(self, message: bytes) -> str:
+        self._last_sign_of_life = time.monotonic()
+        self._disk.look_again()
         try:
             effects = self._handle(Call.model_validate_json(message))
             return Reply(type="effects", effects=effects).model_dump_json()
@@ -61,11 +72,11 @@ class Client:
 
     def _watch(self) -> None:
         """Only a footer needs to hear of a change between events."""
-        files: set[str] = set()
+        files: list[str] = []
         for session in self._sessions.values():
             if (host := session.host).has_ui:
-                files |= session.skill_paths
-                files.update(settings_paths(host.agent_dir, host.project_dir).values())
+                files[:0] = settings_paths(host.agent_dir, host.project_dir).values()
+                files += session.skill_paths
         if files and not self._watcher:
             from .watcher import Watcher  # Print mode saves the time and the memory.
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from ..core.files import Unreadable
 from ..settings import SECTION, SettingsError
-from .files import read_whole
+from .reading import read_whole
 
 FILE_NAME = "settings.json"
 # Less than the time the shim gives us to answer.

@@ -11,6 +11,8 @@ from watchdog.observers.api import ObservedWatch
 
 from ..core.tracking.registry import SKILL_FILE
 
+# Each folder costs two threads, and one of the few inotify instances that a user may have.
+MAX_FOLDERS = 12
 # Without this filter, our own reads would come back as events.
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -29,21 +31,24 @@ class Watcher(events.FileSystemEventHandler):
         self._on_change = on_change
         self._observer = Observer()
         self._observer.start()
-        self._files: set[str] = set()
+        self._files: list[str] = []
         self._relevant: set[str] = set()
         self._watches: dict[Path, ObservedWatch] = {}
         self._changed = False
         self._folders_changed = False
 
-    def watch(self, files: set[str]) -> None:
+    def watch(self, files: list[str]) -> None:
+        """The most important come first. A change past the limit is seen at the next event."""
+        files = list(dict.fromkeys(files))[:MAX_FOLDERS]
         if files == self._files and not self._changed:
             return
         start_over, self._changed, self._folders_changed = self._folders_changed, False, False
         self._files = files
         # A link's target changes without an event in the link's folder.
-        paths = {Path(p) for f in files if "\0" not in f for p in (f, os.path.realpath(f))}
+        paths = [Path(p) for f in files if "\0" not in f for p in (f, os.path.realpath(f))]
         self._relevant = {str(part) for path in paths for part in (path, *path.parents)}
-        folders = {folder for path in paths for folder in _folders_to_watch(path)}
+        wanted = dict.fromkeys(folder for path in paths for folder in _folders_to_watch(path))
+        folders = set(list(wanted)[:MAX_FOLDERS])
         for folder in [known for known in self._watches if start_over or known not in folders]:
             self._observer.unschedule(self._watches.pop(folder))
         for folder in folders - self._watches.keys():

@@ -1,7 +1,7 @@
 // The messages of a request: described to the sidecar by what is new, and mended as it says.
 import type { ContextEvent } from "@earendil-works/pi-coding-agent";
-import { RESTORE } from "../names.ts";
-import type { ContextChange, Mend, Message, Outgoing } from "../protocol.ts";
+import { RESTORE } from "./names.ts";
+import type { ContextChange, Mend, Message, Outgoing } from "./protocol.ts";
 
 // Pi's own estimate for an image is 1,200 tokens.
 const IMAGE_BYTES = 4_800;

@@ -1,0 +1,35 @@
+// What the shim says by itself, when the sidecar cannot say it.
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { contained, logPath } from "../failures.ts";
+import type { Notify } from "../protocol.ts";
+import { SetupError } from "../sidecar/python.ts";
+
+const STATUS_KEY = "skill-reinject";
+// Long enough for the terminal UI to finish the redraw that would erase a notification.
+const AFTER_REDRAW_MS = 300;
+
+export function setFooter(ctx: ExtensionContext, text: string): void {
+  ctx.ui.setStatus(STATUS_KEY, text);
+}
+
+export function notify(ctx: ExtensionContext, { level, text }: Omit<Notify, "type">): void {
+  if (ctx.hasUI) ctx.ui.notify(text, level);
+  else process.stderr.write(`${text}\n`);
+}
+
+export function warnUnavailable(ctx: ExtensionContext, cause: Error | undefined): void {
+  // An error of set-up names its own remedy.
+  const remedy = cause instanceof SetupError ? "" : " Run /skill-reinject doctor";
+  const why = cause?.message ?? "it is still being set up";
+  warn(ctx, `the sidecar is unavailable, so skills are not restored: ${why}.${remedy}`);
+}
+
+export function warnFailed(ctx: ExtensionContext, task: string): void {
+  warn(ctx, `could not ${task}, so a skill may be missing. Pi goes on. See ${logPath()}`);
+}
+
+function warn(ctx: ExtensionContext, text: string): void {
+  const show = contained("show a warning", () => notify(ctx, { level: "warning", text: `skill-reinject: ${text}` }));
+  if (ctx.mode === "tui") setTimeout(show, AFTER_REDRAW_MS).unref();
+  else show();
+}

@@ -1,0 +1,16 @@
+// A Pi release in which the methods that the extension wraps are no longer where it looks.
+import { AgentSession, ExtensionRunner } from "@earendil-works/pi-coding-agent";
+
+function hide(prototype: object, name: string) {
+  const method = Reflect.get(prototype, name);
+  Object.defineProperty(prototype, name, {
+    get() {
+      return this === prototype ? undefined : method;
+    },
+  });
+}
+
+export default function () {
+  hide(ExtensionRunner.prototype, "emitContext");
+  for (const name of ["sendCustomMessage", "prompt", "bindExtensions"]) hide(AgentSession.prototype, name);
+}

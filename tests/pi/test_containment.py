@@ -1,0 +1,92 @@
+"""A failure of ours never reaches Pi, and leaves a trace."""
+
+import os
+import sys
+
+import pytest
+
+from harness.model import Answer
+from harness.sandbox import step
+from support import ask, assert_promise, call, load_beside, through_compaction
+
+
+def own_python(box, script):
+    python = box.root / "python"
+    python.write_text(f"#!/bin/sh\n{script}\n")
+    python.chmod(0o755)
+    box.env["PI_SKILL_REINJECT_PYTHON"] = str(python)
+
+
+def own_log(box):
+    box.env["PI_SKILL_REINJECT_PYTHON"] = sys.executable
+    box.env["XDG_CACHE_HOME"] = str(box.root / "cache")
+    return box.root / "cache" / "pi-skill-reinject" / "sidecar.log"
+
+
+@pytest.mark.parametrize("python", ["settings.json/python", "settings.json", "absent", "x" * 5_000])
+def test_an_interpreter_that_cannot_be_started_is_named_once(newest, python):
+    newest.env["PI_SKILL_REINJECT_PYTHON"] = os.path.join(newest.agent, python)
+    newest.add_skill("alpha")
+    pi = newest.start()
+    through_compaction(newest, pi, "/skill:alpha")
+    assert_promise(newest, alpha=0)
+    (notice,) = pi.notices()
+    assert "correct or unset PI_SKILL_REINJECT_PYTHON" in notice
+    pi.stop()
+    assert pi.process.returncode == 0
+
+
+def test_an_odd_tool_call_does_not_end_restoring(newest):
+    path = newest.add_skill("alpha")
+    odd = call("bash", command=f"grep -rc 'file:////[a-z]' {path.parent}")
+    through_compaction(newest, newest.start(), "/skill:alpha", odd)
+    assert_promise(newest, alpha=1)
+
+
+def test_a_busy_sidecar_is_left_to_finish(newest):
+    slow_disk = (
+        "import os, runpy, sys, time; stat = os.stat;"
+        "os.stat = lambda p, **k: (time.sleep(0.1 * str(p).endswith('SKILL.md')), stat(p, **k))[1];"
+        "sys.argv = sys.argv[4:]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    own_python(newest, f'echo >> {newest.root}/starts; exec {sys.executable} -c "{slow_disk}" "$@"')
+    for number in range(25):
+        newest.add_skill(f"skill-{number}")
+    newest.add_skill("alpha")
+    through_compaction(newest, newest.start(), "/skill:alpha", call("bash", command="seq 99"))
+    assert_promise(newest, alpha=1)
+    assert (newest.root / "starts").read_text() == "\n"
+
+
+def test_a_step_that_fails_is_logged_without_its_text_and_the_user_is_warned_once(box):
+    log = own_log(box)
+    load_beside(box, "full-disk")
+    box.add_skill("alpha")
+    pi = box.start()
+    through_compaction(box, pi, "/skill:alpha")
+    through_compaction(box, pi, "More.")
+    assert_promise(box, alpha=1)
+    (warning,) = pi.notices()
+    assert "could not store an entry" in warning and str(log) in warning
+    assert "could not store an entry: Error at full-disk.ts" in log.read_text()
+    assert "confidential" not in log.read_text()
+
+
+@pytest.mark.parametrize("announced", [True, False])
+def test_without_the_taps_the_guard_runs_in_pis_own_event(newest, announced):
+    log = own_log(newest)
+    load_beside(newest, "without-taps")
+    if not announced:
+        load_beside(newest, "quiet-compaction")
+    newest.add_skill("alpha")
+    ask(newest, newest.start(), "/skill:alpha", step(), step(full=True), step(), Answer())
+    assert_promise(newest, alpha=1)
+    assert "could not wrap emitContext" in log.read_text()
+
+
+@pytest.mark.parametrize("words", [["--help"], ["--version"], ["--list-models"], ["-p", "Hi."]])
+def test_python_starts_only_where_a_session_follows(box, words):
+    own_python(box, f'touch {box.root}/started; exec {sys.executable} "$@"')
+    box.model.will_say(Answer())
+    assert box.run(*words).returncode == 0
+    assert (box.root / "started").exists() == ("-p" in words)
