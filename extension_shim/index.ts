@@ -3,6 +3,7 @@ import "./sidecar/warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { contained } from "./failures.ts";
 import { type AgentMessage, textParts } from "./messages.ts";
+import { leaveOutOurEntries } from "./pi/preparation.ts";
 import { release, type Session, sessionFor, stopIfUnused } from "./session/sessions.ts";
 import { registerCommands } from "./ui/commands.ts";
 import { registerRenderers } from "./ui/renderers.ts";
@@ -30,6 +31,7 @@ export default function skillReinject(pi: ExtensionAPI): void {
       if (event.reason === "quit" || event.reason === "reload") stopIfUnused();
     }),
   );
+  pi.on("session_before_tree", contained("prepare a branch summary", leaveOutOurEntries));
   pi.on(
     "session_tree",
     relayed(async ({ relay }) => {
@@ -38,6 +40,12 @@ export default function skillReinject(pi: ExtensionAPI): void {
     }),
   );
 
+  pi.on(
+    "input",
+    relayed(({ compactions }, event) => {
+      compactions.nextPrompt = event.text;
+    }),
+  );
   pi.on(
     "before_agent_start",
     relayed(async ({ relay }, event) => {
@@ -59,6 +67,10 @@ export default function skillReinject(pi: ExtensionAPI): void {
     })),
   );
   pi.on(
+    "before_provider_request",
+    relayed(({ requests }, event) => requests.checkPayload(event.payload)),
+  );
+  pi.on(
     "tool_result",
     relayed(({ relay }, event) => {
       if (event.parentToolCallId) relay.sync.nestedOutputs.set(event.toolCallId, textParts(event.content).join("\n"));
@@ -75,18 +87,11 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "session_before_compact",
-    relayed(async ({ relay }, { type, reason, willRetry }) => {
-      const event = { type, reason, willRetry, fromExtension: false, isIdle: relay.ctx.isIdle() };
-      const effects = await relay.forward({ event }, "needed");
-      return effects?.some((effect) => effect.type === "cancel_compaction") ? { cancel: true } : undefined;
-    }),
+    relayed(({ compactions }, event) => compactions.before(event)),
   );
   pi.on(
     "session_compact",
-    relayed(async ({ relay }, { type, reason, willRetry, fromExtension }) => {
-      await relay.forward({ event: { type, reason, willRetry, fromExtension, isIdle: relay.ctx.isIdle() } }, "needed");
-      await relay.refresh(true);
-    }),
+    relayed(({ compactions }, event) => compactions.after(event)),
   );
 
   registerRenderers(pi);

@@ -3,4 +3,5 @@ export const PREFIX = "skill-reinject:";
 export const RESTORE = `${PREFIX}restore`;
 export const GUARD = `${PREFIX}guard`;
 export const REPORT = `${PREFIX}report`;
-export const OVERRIDE = `${PREFIX}override`;
+/** These count on whichever branch they were stored. */
+export const SESSION_WIDE = [`${PREFIX}override`, `${PREFIX}ceiling`];

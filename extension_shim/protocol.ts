@@ -17,11 +17,13 @@ export interface Block {
 
 export interface Call {
   session: string;
-  event: Signal | Refresh | Compaction | Words | PanelChange;
+  event: Signal | Refresh | Compaction | PayloadChecked | Words | PanelChange;
   phase: "idle" | "preparing" | "running" | "ended";
   queued: boolean;
   model: string;
   window: number;
+  accepted: number;
+  refused: number | null;
   host: Host | null;
   entries: Record<string, unknown>[];
   overrides: Record<string, unknown>[] | null;
@@ -32,12 +34,19 @@ export interface CancelCompaction {
   type: "cancel_compaction";
 }
 
+export interface CheckPayload {
+  type: "check_payload";
+  texts: string[];
+}
+
 export interface Compaction {
   type: "session_before_compact" | "session_compact";
   reason: string;
   willRetry: boolean;
   fromExtension: boolean;
   isIdle: boolean;
+  tag: string;
+  nextPrompt: string;
 }
 
 export interface Completion {
@@ -78,15 +87,14 @@ export interface Host {
 
 export interface Mend {
   type: "mend";
-  insertAt: number;
-  insert: Outgoing[];
-  trims: Trim[];
+  riders: Rider[];
 }
 
 export interface Message {
   role: string;
   parts: string[];
   otherBytes: number;
+  time: unknown;
   restore: unknown;
 }
 
@@ -98,7 +106,7 @@ export interface Notify {
 
 export interface Omission {
   location: string;
-  reason: "budget" | "unreadable" | "not-a-skill" | "unregistered" | "unverified";
+  reason: "budget" | "unreadable" | "not-a-skill" | "unregistered" | "unverified" | "user-only" | "finished" | "compacted";
   round: string;
 }
 
@@ -111,7 +119,6 @@ export interface Panel {
   type: "panel";
   title: string;
   rows: PanelRow[];
-  onClose: string;
 }
 
 export interface PanelChange {
@@ -128,6 +135,11 @@ export interface PanelRow {
   values: string[];
 }
 
+export interface PayloadChecked {
+  type: "payload_checked";
+  missing: string[];
+}
+
 export interface Refresh {
   type: "refresh";
   beforeRedraw: boolean;
@@ -140,12 +152,12 @@ export interface RegisteredSkill {
 
 export interface Reply {
   type: "effects" | "error" | "changed" | "busy";
-  effects: (Subscribe | Footer | Notify | Append | Send | Mend | CancelCompaction | Completions | Panel)[];
+  effects: (Subscribe | Footer | Notify | Append | Send | Mend | CheckPayload | Summarise | CancelCompaction | Completions | Panel)[];
   error: string;
 }
 
 export interface Report {
-  v: 1;
+  v: 1 | 2;
   snapshot: Snapshot;
   held: string[];
   told: string[];
@@ -154,16 +166,27 @@ export interface Report {
 }
 
 export interface Restore {
-  v: 1;
+  v: 1 | 2;
   window: number;
   blocks: Block[];
   omitted: Omission[];
+  capped: boolean;
+  outlastsOff: boolean;
+  title: string;
+  lengths: number[];
 }
 
 export interface RestoreMessage {
-  v: 1;
+  v: 1 | 2;
   parts: string[];
   details: Restore;
+}
+
+export interface Rider {
+  into: number | null;
+  atEnd: boolean;
+  source: number | null;
+  parts: (number | string)[];
 }
 
 export interface Send {
@@ -186,6 +209,7 @@ export interface Snapshot {
   kept: string[];
   restored: string[];
   leftOut: string[];
+  finished: string[];
 }
 
 export interface Subscribe {
@@ -194,9 +218,10 @@ export interface Subscribe {
   recent: number;
 }
 
-export interface Trim {
-  index: number;
-  keep: number[];
+export interface Summarise {
+  type: "summarise";
+  weightless: boolean;
+  note: string | null;
 }
 
 export interface Words {

@@ -1,26 +1,53 @@
 """Pi's side of the protocol, and a disk, in memory: enough to drive the pure core."""
 
+from collections import defaultdict
+from datetime import UTC, datetime
 from itertools import count, takewhile
 
 from skill_reinject.core.files import Unreadable
+from skill_reinject.core.paths import is_windows
 from skill_reinject.core.session import Session
 from skill_reinject.core.skill_format import SkillFile
+from skill_reinject.core.tracking.fold import time_of
 from skill_reinject.protocol import Call, Host
 from skill_reinject.settings import SettingsFile
 
 RESERVE = 1_000
 
 
-class PaperDisk:
+class Clock:
     def __init__(self):
-        self.files, self.links, self.ours, self.compaction = {}, {}, {}, {"reserveTokens": RESERVE}
-        self.hinted, self.passed_over = False, []
+        self.now = 1_800_000_000_000
 
-    def skill_file(self, path):
-        text = self.files.get(self.real_path(path))
-        return Unreadable("is missing", missing=True) if text is None else SkillFile(text)
+    def __call__(self):
+        self.now += 1_000
+        return self.now
 
-    def real_path(self, path):
+
+class PaperDisk:
+    def __init__(self, clock):
+        self.files, self.changed, self.clock = {}, {}, clock
+        self.links, self.ours, self.compaction = {}, {}, {"reserveTokens": RESERVE}
+        self.hints, self.passed_over, self.asked = {"welcome"}, [], 0
+
+    def save(self, path, text):
+        self.files[path], self.changed[path] = text, self.clock()
+
+    def skill_file(self, path, plain=False):
+        path = self.identity(path)
+        if path not in self.files:
+            return Unreadable("is missing", missing=True)
+        return SkillFile(self.files[path], self.changed[path], plain)
+
+    def text_file(self, path):
+        return self.skill_file(path, plain=True)
+
+    def identity(self, path):
+        self.asked += 1
+        if is_windows(path):
+            return next(
+                (known for known in self.files if known.lower() == path.lower()), path.lower()
+            )
         return self.links.get(path, path)
 
     def opening(self, path):
@@ -39,14 +66,19 @@ class PaperDisk:
     def pass_over(self, error):
         self.passed_over.append(error)
 
-    def claim_hint(self, host):
-        first, self.hinted = not self.hinted, True
+    def claim_hint(self, host, name):
+        first = name not in self.hints
+        self.hints.add(name)
         return first
 
 
 class PaperPi:
     def __init__(self, window=100_000, mode="rpc", **settings):
-        self.disk = PaperDisk()
+        self.clock = Clock()
+        self.disk = PaperDisk(self.clock)
+        self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a paper model.", 0
+        # What the shim says of the provider's answers.
+        self.sizes = {}
         self.disk.ours = {"enabled": True, **settings}
         self.window, self.mode = window, mode
         self.registered, self.commands = {}, []
@@ -61,7 +93,7 @@ class PaperPi:
     def write(self, name, rules="Take care.", head="", folder="/skills", register=True):
         path = f"{folder}/{name}/SKILL.md"
         front = f"---\nname: {name}\ndescription: About {name}.\n{head}---\n"
-        self.disk.files[path] = f"{front}# {name}\n{rules}\nEnd of {name}.\n"
+        self.disk.save(path, f"{front}# {name}\n{rules}\nEnd of {name}.\n")
         if register:
             self.registered[name] = path
         return path
@@ -75,7 +107,7 @@ class PaperPi:
 
     def prompt(self, text="Go on.", prune=0):
         """One whole exchange. Returns the texts of the request's messages."""
-        message = {"role": "user", "parts": [text]}
+        message = {"role": "user", "parts": [text], "time": self.clock()}
         self.emit({"type": "before_agent_start"}, [*self.context(), message], phase="preparing")
         self.add("message", message={"role": "user", "content": text})
         request = self.request(prune)
@@ -85,13 +117,24 @@ class PaperPi:
     def request(self, prune=0):
         messages = self.context()
         messages = messages[min(prune, len(messages) - 1) :]
-        parts = [message["parts"] for message in messages]
+        parts = [list(message["parts"]) for message in messages]
+        self.roles = [message["role"] for message in messages]
         for effect in self.emit({"type": "context"}, messages, phase="running"):
             if effect.type == "mend":
-                for trim in effect.trims:
-                    parts[trim.index] = [parts[trim.index][number] for number in trim.keep]
-                parts[effect.insert_at : effect.insert_at] = [copy.parts for copy in effect.insert]
-        return ["\n".join(texts) for texts in parts if texts]
+                parts = self._mended(messages, effect.riders)
+        self.parts = parts
+        return ["\n".join(texts) for texts in parts]
+
+    def _mended(self, messages, riders):
+        fronts, ends = defaultdict(list), defaultdict(list)
+        for rider in riders:
+            stored = messages[rider.source]["parts"] if rider.source is not None else []
+            texts = [stored[part] if isinstance(part, int) else part for part in rider.parts]
+            (ends if rider.at_end else fronts)[rider.into] += texts
+        theirs = [n for n, message in enumerate(messages) if "restore" not in message]
+        self.roles = [messages[n]["role"] for n in theirs]
+        homeless = [fronts[None]] if fronts[None] else []
+        return homeless + [fronts[n] + messages[n]["parts"] + ends[n] for n in theirs]
 
     def say(self, text, *calls):
         content = [{"type": "text", "text": text}, *calls]
@@ -104,15 +147,23 @@ class PaperPi:
         self.add("message", message={"role": "toolResult", **result})
         return self.request()
 
-    def compact(self, keep=0, reason="threshold", phase="ended", summary="A summary.", **facts):
+    def finish(self, *names, **more):
+        """A compaction whose summariser holds these skills finished. Returns the note it got."""
+        effects = self.announce("session_before_compact", "threshold", "ended", tag="7e57")
+        (note,) = [effect.note for effect in effects if effect.type == "summarise"]
+        verdicts = "".join(f"\n- Finished skill 7e57: {name}" for name in names)
+        self.compact(**{"summary": f"A summary.{verdicts}", "tag": "7e57" if note else "", **more})
+        return note
+
+    def compact(
+        self, keep=0, reason="threshold", phase="ended", summary="A summary.", size=0, **facts
+    ):
         """Keeps the last `keep` messages. With no reason, no event is sent."""
         visible = [
             entry for entry in self._kept() if entry["type"] in ("message", "custom_message")
         ]
         first = visible[-keep:][0]["id"] if keep and visible else None
-        self.add(
-            "compaction", summary=summary, firstKeptEntryId=first, timestamp="2026-01-02T03:04Z"
-        )
+        self.add("compaction", summary=summary, firstKeptEntryId=first, tokensBefore=size)
         return self.announce("session_compact", reason, phase, **facts) if reason else []
 
     def announce(self, kind, reason, phase, queued=False, **facts):
@@ -133,7 +184,8 @@ class PaperPi:
         self.restart()
 
     def add(self, kind, **fields):
-        self.branch.append({"type": kind, "id": f"e{next(self._ids)}", **fields})
+        when = datetime.fromtimestamp(self.clock() / 1000, UTC).isoformat()
+        self.branch.append({"type": kind, "id": f"e{next(self._ids)}", "timestamp": when, **fields})
 
     def last(self, kind):
         return [e for e in self.branch if e.get("customType") == f"skill-reinject:{kind}"][-1]
@@ -141,16 +193,26 @@ class PaperPi:
     def context(self):
         messages = []
         for entry in self._kept():
-            if entry["type"] == "compaction":
-                messages.append({"role": "compactionSummary", "parts": [entry["summary"]]})
-            elif entry["type"] == "custom_message":
-                parts = [part["text"] for part in entry["content"]]
-                messages.append({"role": "custom", "parts": parts, "restore": entry["details"]})
-            elif entry["type"] == "message":
-                content = entry["message"]["content"]
-                text = content if isinstance(content, str) else content[0]["text"]
-                messages.append({"role": entry["message"]["role"], "parts": [text]})
+            if message := self._message_of(entry):
+                messages.append({"time": time_of(entry), **message})
         return messages
+
+    def _message_of(self, entry):
+        if entry["type"] == "compaction":
+            return {"role": "compactionSummary", "parts": [entry["summary"]]}
+        if entry["type"] == "custom_message" and "details" in entry:
+            return {"role": "custom", "parts": _parts_of(entry), "restore": entry["details"]}
+        if entry["type"] == "custom_message":
+            return {"role": "custom", "parts": [entry["content"]]}
+        if entry["type"] != "message":
+            return None
+        message = entry["message"]
+        if message["role"] == "bashExecution":
+            shown = [] if message.get("excludeFromContext") else [message["output"]]
+            return {"role": "bashExecution", "parts": shown}
+        content = message["content"]
+        text = content if isinstance(content, str) else content[0]["text"]
+        return {"role": message["role"], "parts": [text], "otherBytes": entry.get("otherBytes", 0)}
 
     def _kept(self):
         compactions = [n for n, entry in enumerate(self.branch) if entry["type"] == "compaction"]
@@ -172,6 +234,7 @@ class PaperPi:
             "entries": self.branch[self._entries_sent :],
             "overrides": None if self.session else self.overrides,
             "context": {"keep": keep, "add": [{"otherBytes": 0, **m} for m in messages[keep:]]},
+            **self.sizes,
             **facts,
         }
         self.session = self.session or Session(self._host(), self.disk)
@@ -188,29 +251,39 @@ class PaperPi:
             self.notices.append(effect.text)
         elif effect.type == "append":
             self.add("custom", customType=effect.custom_type, data=effect.data)
-            if effect.custom_type.endswith(":override"):
+            if effect.custom_type.endswith((":override", ":ceiling")):
                 self.overrides.append(self.branch[-1])
         elif effect.type == "send":
             self.deliver(effect.message)
 
     def deliver(self, message):
-        content = [{"type": "text", "text": part} for part in message.parts]
-        ours = {"customType": "skill-reinject:restore", "details": message.details}
-        self.add("custom_message", content=content, **ours)
+        details = {**message.details, "lengths": [len(part) for part in message.parts]}
+        ours = {"customType": "skill-reinject:restore", "details": details}
+        self.add("custom_message", content="\n\n".join(message.parts), **ours)
 
     def _host(self):
         return Host(
             version="1.10.0",
             mode=self.mode,
-            cwd="/project",
+            cwd=self.cwd,
             home="/home",
             agent_dir="/agent",
             project_dir=None,
             skills=[{"name": name, "location": path} for name, path in self.registered.items()],
             commands=self.commands,
-            system_prompt="You are a paper model.",
-            tool_bytes=0,
+            system_prompt=self.system_prompt,
+            tool_bytes=self.tool_bytes,
         )
+
+
+def _parts_of(restore):
+    text, parts = restore["content"], []
+    if isinstance(text, list):
+        return [part["text"] for part in text]
+    for length in restore["details"]["lengths"]:
+        parts.append(text[:length])
+        text = text[length + 2 :]
+    return parts
 
 
 def held(request, name):

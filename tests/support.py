@@ -45,6 +45,7 @@ def assert_promise(box, **expected):
     for name, count in expected.items():
         assert [copies(request, name) for request in requests] == [count] * len(requests), name
     assert (box.model.surprises, list(box.model.script)) == (0, [])
+    assert not [r for r in box.model.summary_requests if "Skills restored" in r.conversation]
     for earlier, later in pairwise(requests):
         assert later.summary != earlier.summary or later.extends(earlier)
     assert not [e for pi in box.running for e in pi.events if e["type"] == "extension_error"]

@@ -1,8 +1,10 @@
 // Session entries for the sidecar: in Pi's own shape, without the bulk that it never looks at.
 import { buildSessionContext, type ExtensionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
+import { attempt } from "../failures.ts";
 import { type AgentMessage, textParts } from "../messages.ts";
-import { OVERRIDE, PREFIX } from "../names.ts";
+import { PREFIX, SESSION_WIDE } from "../names.ts";
 import type { Call, Subscribe } from "../protocol.ts";
+import { RequestSizes } from "./request-sizes.ts";
 
 const MAX_ARGUMENT_LENGTH = 4_096;
 
@@ -23,6 +25,7 @@ export function storedContext(sessions: Sessions): AgentMessage[] {
 
 /** Follows one branch. When Pi moves to another, a new feed takes over. */
 export class EntryFeed {
+  readonly sizes = new RequestSizes();
   private readonly sessions: Sessions;
   private readonly nestedOutputs: Map<string, string>;
   private readonly subscription: Subscribe;
@@ -39,8 +42,11 @@ export class EntryFeed {
     const { lastSent } = this;
     this.lastSent = this.sessions.getLeafId();
     if (lastSent === undefined) {
-      const overrides = this.sessions.getEntries().filter((e) => e.type === "custom" && e.customType === OVERRIDE);
-      return { entries: this.history(), overrides: overrides.flatMap((entry) => this.slim(entry)) };
+      const all = this.sessions.getEntries();
+      const branch = this.sessions.getBranch();
+      const overrides = all.filter((entry) => entry.type === "custom" && SESSION_WIDE.includes(entry.customType));
+      this.sizes.note(all);
+      return { entries: this.history(branch), overrides: overrides.flatMap((entry) => this.slim(entry)) };
     }
     const added: SessionEntry[] = [];
     for (let id = this.lastSent; id !== lastSent; ) {
@@ -49,11 +55,11 @@ export class EntryFeed {
       added.push(entry);
       id = entry.parentId;
     }
-    return { entries: added.reverse().flatMap((entry) => this.slim(entry)), overrides: null };
+    this.sizes.note(added.reverse());
+    return { entries: added.flatMap((entry) => this.slim(entry)), overrides: null };
   }
 
-  private history(): Json[] {
-    const branch = this.sessions.getBranch();
+  private history(branch: SessionEntry[]): Json[] {
     const firstRecent = branch.length - this.subscription.recent;
     const pattern = new RegExp(this.subscription.pattern, "i");
     const matches = (value: unknown): boolean =>
@@ -69,41 +75,45 @@ export class EntryFeed {
       for (const part of message.content) {
         if (part.type === "toolCall" && (matches(part.name) || matches(part.arguments))) wantedCalls.add(part.id);
       }
-      return wantedCalls.size > 0;
+      // An answer without a call ends a run.
+      return wantedCalls.size > 0 || message.stopReason !== "toolUse";
     };
-    return branch
-      .filter((entry, index) => index >= firstRecent || entry.type !== "message" || wanted(entry.message))
-      .flatMap((entry) => this.slim(entry));
+    return branch.flatMap((entry, index) => {
+      const isOld = index < firstRecent && entry.type === "message";
+      return isOld && !attempt("read an entry", () => wanted(entry.message)) ? [] : this.slim(entry);
+    });
   }
 
+  /** An entry of a shape that Pi itself would not write is passed over. */
   private slim(entry: SessionEntry): Json[] {
-    const { type, id } = entry;
-    if (type === "compaction") return [{ type, id, timestamp: entry.timestamp }];
+    return attempt("read an entry", () => this.slimEntry(entry)) ?? [];
+  }
+
+  private slimEntry(entry: SessionEntry): Json[] {
+    const { type, id, timestamp } = entry;
+    if (type === "compaction") return [{ type, id, timestamp, tokensBefore: entry.tokensBefore }];
     if (type === "message") {
       const message = this.slimMessage(entry.message);
-      return message ? [{ type, id, message }] : [];
+      return message ? [{ type, id, timestamp, message }] : [];
     }
     if (type !== "custom" && type !== "custom_message") return [];
     const { customType } = entry;
     if (String(customType).startsWith(PREFIX)) {
-      return [{ type, id, customType, data: type === "custom" ? entry.data : entry.details }];
+      return [{ type, id, timestamp, customType, data: type === "custom" ? entry.data : entry.details }];
     }
-    const content = type === "custom_message" && ifSkillTagged(entry.content);
-    return content ? [{ type, id, content }] : [];
+    return type === "custom_message" ? [{ type, id, timestamp, content: textParts(entry.content).join("\n") }] : [];
   }
 
   private slimMessage(message: AgentMessage): Json | undefined {
     const { role } = message;
-    if (role === "user" || role === "custom") {
-      const content = ifSkillTagged(message.content);
-      return content ? { role, content } : undefined;
-    }
+    if (role === "user" || role === "custom") return { role, content: textParts(message.content).join("\n") };
     if (role === "bashExecution") {
       return { role, command: message.command, output: message.output, excludeFromContext: message.excludeFromContext };
     }
     if (role === "assistant" && Array.isArray(message.content)) {
       const calls = message.content.filter((part) => part.type === "toolCall");
-      return { role, content: calls.map(({ type, id, arguments: given }) => ({ type, id, arguments: flat(given) })) };
+      const content = calls.map(({ type, id, arguments: given }) => ({ type, id, arguments: flat(given) }));
+      return { role, content, stopReason: message.stopReason };
     }
     if (role !== "toolResult") return undefined;
     const calls = message.nestedCalls?.calls.map(({ id, name, status, arguments: given }) => {
@@ -115,11 +125,6 @@ export class EntryFeed {
     const content = textParts(message.content).join("\n");
     return { role, toolCallId, toolName, isError, content, nestedCalls: calls && { calls } };
   }
-}
-
-function ifSkillTagged(content: unknown): string | undefined {
-  const parts = textParts(content);
-  return parts.some((part) => part.includes("<skill")) ? parts.join("\n") : undefined;
 }
 
 /** Arguments can hold whole files, nested to any depth. */

@@ -2,14 +2,17 @@
 import { setImmediate } from "node:timers/promises";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { type AgentMessage, haveSameText, mend, textLength } from "../messages.ts";
+import { type AgentMessage, haveSameText, textLength } from "../messages.ts";
 import type { Handlers, Tapped } from "../pi/taps.ts";
+import { modelFacts } from "./host.ts";
+import { mend, ridersWithoutSidecar } from "./mend.ts";
 import type { Answer, Relay, Urgency } from "./relay.ts";
 
 export class RequestGuard implements Tapped {
   private readonly relay: Relay;
   private tapped = false;
   private lastWasUntouched = false;
+  private toFindInPayload: string[] | undefined;
 
   constructor(relay: Relay) {
     this.relay = relay;
@@ -42,12 +45,28 @@ export class RequestGuard implements Tapped {
     this.relay.run.messageSent(hasQueue);
   }
 
+  /** An extension that is loaded before us may have rebuilt the payload without our text. */
+  async checkPayload(payload: unknown): Promise<void> {
+    const texts = this.toFindInPayload;
+    if (!texts) return;
+    this.toFindInPayload = undefined;
+    const sent = JSON.stringify(payload) ?? "";
+    const missing = texts.filter((text) => !sent.includes(JSON.stringify(text).slice(1, -1)));
+    await this.relay.forward({ event: { type: "payload_checked", missing }, sameContext: true }, "never");
+  }
+
   private ask(request: AgentMessage[], urgency: Urgency): Promise<Answer> {
     return this.relay.forward({ event: { type: "context" }, request }, urgency);
   }
 
   private mended(request: AgentMessage[], answer: Answer): AgentMessage[] {
-    const mending = answer?.find((effect) => effect.type === "mend");
-    return (mending && this.relay.essential("mend a request", () => mend(request, mending))) ?? request;
+    const { relay } = this;
+    this.toFindInPayload = answer?.find((effect) => effect.type === "check_payload")?.texts ?? this.toFindInPayload;
+    const mended = relay.essential("mend a request", () => {
+      if (!answer) return mend(request, ridersWithoutSidecar(request, modelFacts(relay.ctx).window));
+      const mending = answer.find((effect) => effect.type === "mend");
+      return mending && mend(request, mending.riders);
+    });
+    return mended ?? request;
   }
 }

@@ -3,12 +3,14 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { installTaps } from "../pi/taps.ts";
 import { processGlobal } from "../process-globals.ts";
 import { sharedSupervisor } from "../sidecar/supervisor.ts";
+import { Compactions } from "./compactions.ts";
 import { Relay } from "./relay.ts";
 import { RequestGuard } from "./request-guard.ts";
 
 export interface Session {
   relay: Relay;
   requests: RequestGuard;
+  compactions: Compactions;
 }
 
 /** By session manager, which is the one object that every view of a session has. */
@@ -27,7 +29,7 @@ export function sessionFor(pi: ExtensionAPI, ctx: ExtensionContext): Session {
     // A subagent can be disposed of without a session_shutdown.
     for (const [key, other] of sessions()) if (other.relay.isOver()) release(key);
     const relay = new Relay(pi, ctx, sharedSupervisor());
-    session = { relay, requests: new RequestGuard(relay) };
+    session = { relay, requests: new RequestGuard(relay), compactions: new Compactions(relay) };
     sessions().set(ctx.sessionManager, session);
   }
   session.relay.ctx = ctx;

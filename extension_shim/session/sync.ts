@@ -1,9 +1,10 @@
 // One session's calls to the sidecar. Each carries only what that sidecar has not seen.
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, ContextFeed } from "../messages.ts";
+import type { AgentMessage } from "../messages.ts";
 import type { Call, Effect } from "../protocol.ts";
 import type { SidecarProcess } from "../sidecar/process.ts";
+import { ContextFeed } from "./context-feed.ts";
 import { EntryFeed, storedContext } from "./entries.ts";
 import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
 import type { RunPhase } from "./run-phase.ts";
@@ -14,6 +15,8 @@ export interface Occasion {
   request?: AgentMessage[];
   /** The message that is about to start a run, and is not stored yet. */
   prompt?: AgentMessage;
+  /** The event is about the request that was last sent. */
+  sameContext?: true;
 }
 
 interface Opened {
@@ -47,17 +50,19 @@ export class SessionSync {
       this.opened = undefined;
       return this.call(sidecar, ctx, occasion);
     }
-    const { event, request, prompt } = occasion;
-    const messages = request ?? storedContext(ctx.sessionManager);
+    const { event, request, prompt, sameContext } = occasion;
+    const messages = sameContext ? undefined : (request ?? storedContext(ctx.sessionManager));
+    const facts = modelFacts(ctx);
     const effects = await sidecar.call({
       session: this.session,
       event,
       phase: this.run.phase,
       queued: this.run.isQueued(ctx),
-      ...modelFacts(ctx),
+      ...facts,
+      ...opened.entries.sizes.facts(ctx, facts.model),
       ...news,
-      ...(request ? {} : this.changedHost(opened, ctx)),
-      context: opened.context.next(prompt ? [...messages, prompt] : messages),
+      ...(request || sameContext ? {} : this.changedHost(opened, ctx)),
+      context: messages ? opened.context.next(prompt ? [...messages, prompt] : messages) : null,
     });
     // Effects meant for a branch that Pi has left since must not land on the new one.
     return this.opened === opened ? effects : [];

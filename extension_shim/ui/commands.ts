@@ -35,5 +35,6 @@ async function run(relay: Relay, event: Call["event"]): Promise<void> {
   if (!effects && troubleIsOld) warnUnavailable(relay.ctx, supervisor.trouble);
   await relay.refresh();
   const panel = effects?.find((effect) => effect.type === "panel");
-  if (panel) await showPanel(relay.ctx, panel, (row, value) => run(relay, { type: "panel_change", row, value }));
+  if (!panel) return;
+  for (const [row, value] of await showPanel(relay.ctx, panel)) await run(relay, { type: "panel_change", row, value });
 }

@@ -5,18 +5,15 @@ import type { Panel } from "../protocol.ts";
 
 const PANEL_ROWS = 12;
 
-export async function showPanel(
-  ctx: ExtensionContext,
-  { title, rows, onClose }: Panel,
-  report: (row: string, value: string) => Promise<unknown>,
-): Promise<void> {
-  const atClose = new Set<string>();
+/** Resolves, when the panel closes, to the rows whose value then differs. */
+export async function showPanel(ctx: ExtensionContext, { title, rows }: Panel): Promise<Map<string, string>> {
+  const atFirst = new Map(rows.map((row) => [row.id, row.currentValue]));
+  const changed = new Map<string, string>();
+  const change = (row: string, value: string): void => {
+    if (value === atFirst.get(row)) changed.delete(row);
+    else changed.set(row, value);
+  };
   await ctx.ui.custom<void>((tui, theme, _keys, done) => {
-    const change = (row: string, value: string): void => {
-      atClose.delete(row);
-      if (value === onClose) atClose.add(row);
-      else void report(row, value);
-    };
     const list = new SettingsList(rows, PANEL_ROWS, getSettingsListTheme(), change, () => done());
     const border = new DynamicBorder((line) => theme.fg("border", line));
     const frame = new Container();
@@ -32,5 +29,5 @@ export async function showPanel(
       },
     };
   });
-  for (const row of atClose) await report(row, onClose);
+  return changed;
 }

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import toolchain
+from .day import compare_days
 from .history import write_session
 from .model import Answer
 from .rpc import resident_megabytes
@@ -133,6 +134,7 @@ def _print_row(title: str, pairs: list[tuple[float, float]]) -> None:
 def main() -> None:
     measures: dict[str, Callable[[Bench], None]] = {
         "audit": Bench.audit,  # First: a child's peak memory starts from its parent's size.
+        "day": lambda _: compare_days(),
         "prompt": Bench.one_prompt,
         "turns": Bench.turns,
         "resume": Bench.resume,

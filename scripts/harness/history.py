@@ -6,7 +6,8 @@ from pathlib import Path
 
 from skill_reinject.core.skill_format import SkillFile
 
-from .model import SUMMARY_MARK, Json
+from .dialects import Json
+from .model import SUMMARY_MARK
 
 ENTRIES_PER_COMPACTION = 200
 CALLS_PER_PROMPT = 12

@@ -1,6 +1,7 @@
-"""A stand-in for the model: it speaks OpenAI's protocol on loopback, and records what it gets."""
+"""A stand-in for the model: it answers on loopback, and records what it gets."""
 
 import json
+import re
 import threading
 import time
 from collections import deque
@@ -9,9 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
-from typing import Any
 
-Json = dict[str, Any]
+from . import dialects
+from .dialects import Json
+
 SUMMARY_MARK = "Summary number"
 
 
@@ -27,17 +29,35 @@ class Answer:
 
 
 class Request:
-    def __init__(self, messages: list[Json]) -> None:
+    def __init__(self, messages: list[Json], headers: dict[str, str]) -> None:
         self.messages = messages
+        self.headers = headers
         self.received = time.perf_counter()
 
     @property
-    def texts(self) -> list[str]:
+    def roles(self) -> list[str]:
+        return [message.get("role") or message["type"] for message in self.messages]
+
+    @property
+    def parts(self) -> list[list[str]]:
         contents = (message.get("content") or "" for message in self.messages)
         return [
-            content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
+            [content] if isinstance(content, str) else [part.get("text", "") for part in content]
             for content in contents
         ]
+
+    @property
+    def texts(self) -> list[str]:
+        return ["\n".join(parts) for parts in self.parts]
+
+    @property
+    def tokens(self) -> int:
+        return sum(map(len, self.texts)) // 4
+
+    def verdicts(self, *names: str) -> str:
+        """What a summariser that holds these skills finished adds to its summary."""
+        tags = re.findall(r"Finished skill (\w+): <name>", self.conversation)
+        return "".join(f"\n- Finished skill {tag}: {name}" for tag in tags for name in names)
 
     @property
     def conversation(self) -> str:
@@ -60,14 +80,21 @@ class ScriptedModel:
     def __init__(self) -> None:
         self.script: deque[Answer] = deque()
         self.improvise: Callable[[Request], Answer] | None = None
-        self.summarise: Callable[[], Answer] = lambda: Answer(f"{SUMMARY_MARK} {self.summaries}.")
+        self.adds_to_summary: Callable[[Request], str] = lambda _: ""
+        # A server's own rule: the error for a request that it will not take.
+        self.refuses: Callable[[Request], str | None] = lambda _: None
         self.requests: list[Request] = []
-        self.summaries = 0
+        self.summary_requests: list[Request] = []
+        self.refused: list[Request] = []
         self.surprises = 0
         self._call_ids = count()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    @property
+    def summaries(self) -> int:
+        return len(self.summary_requests)
 
     def will_say(self, *answers: Answer) -> None:
         self.script.extend(answers)
@@ -78,8 +105,11 @@ class ScriptedModel:
 
     def _answer(self, request: Request) -> Answer:
         if "context summarization" in str(request.messages[0].get("content")):
-            self.summaries += 1
-            return self.summarise()
+            self.summary_requests.append(request)
+            return Answer(f"{SUMMARY_MARK} {self.summaries}.{self.adds_to_summary(request)}")
+        if refusal := self.refuses(request):
+            self.refused.append(request)
+            return Answer(error=refusal)
         self.requests.append(request)
         if self.script:
             return self.script.popleft()
@@ -88,26 +118,13 @@ class ScriptedModel:
         self.surprises += 1
         return Answer("Nobody asked for this answer.")
 
-    def _stream(self, answer: Answer, request_bytes: int) -> str:
+    def _reply(self, answer: Answer, request_bytes: int) -> dialects.Reply:
         calls = [
-            {
-                "index": index,
-                "id": f"call-{next(self._call_ids)}",
-                "type": "function",
-                "function": {"name": tool, "arguments": json.dumps(arguments)},
-            }
-            for index, (tool, arguments) in enumerate(answer.calls)
+            (f"call-{next(self._call_ids)}", tool, json.dumps(arguments))
+            for tool, arguments in answer.calls
         ]
-        choice = {
-            "index": 0,
-            "delta": {"role": "assistant", "content": answer.text, "tool_calls": calls},
-            "finish_reason": "tool_calls" if calls else "stop",
-        }
-        usage = {
-            "prompt_tokens": answer.reported_tokens or request_bytes // 4,
-            "completion_tokens": len(answer.text) // 4 + 1,
-        }
-        return f"data: {json.dumps({'choices': [choice], 'usage': usage})}\n\ndata: [DONE]\n\n"
+        size = answer.reported_tokens or request_bytes // 4
+        return dialects.Reply(answer.text, calls, size, len(answer.text) // 4 + 1)
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:
         model = self
@@ -115,7 +132,8 @@ class ScriptedModel:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers["Content-Length"]))
-                answer = model._answer(Request(json.loads(body)["messages"]))
+                headers = {key.lower(): value for key, value in self.headers.items()}
+                answer = model._answer(Request(dialects.messages_in(json.loads(body)), headers))
                 if answer.meanwhile:
                     answer.meanwhile()
                 if answer.error:
@@ -123,7 +141,7 @@ class ScriptedModel:
                     reply = json.dumps({"error": {"message": answer.error}})
                 else:
                     status, kind = "200 OK", "text/event-stream"
-                    reply = model._stream(answer, len(body))
+                    reply = dialects.stream(self.path, model._reply(answer, len(body)))
                 head = f"HTTP/1.0 {status}\r\nContent-Type: {kind}\r\nContent-Length: {len(reply)}"
                 with suppress(ConnectionError):  # Pi hangs up when the user aborts.
                     self.wfile.write(f"{head}\r\n\r\n{reply}".encode())

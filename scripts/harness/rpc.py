@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .model import Json
+from .dialects import Json
 
 PATIENCE_SECONDS = 60
 T = TypeVar("T")

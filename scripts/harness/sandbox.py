@@ -29,6 +29,12 @@ def last_word(full: bool = False) -> Answer:
     return Answer(LONG_TEXT, reported_tokens=FULL if full else None)
 
 
+def rules(name: str, tokens: int) -> str:
+    """A text of about this size, in which no line repeats."""
+    lines = (f"{name}, rule {number}: see to it".ljust(79, ".") for number in range(tokens // 20))
+    return "\n".join(lines)
+
+
 def last_rule(name: str) -> str:
     """The final line of a sample skill: where it is, the skill is there to its end."""
     return f"This is the last rule of {name}."
@@ -42,6 +48,8 @@ class Sandbox:
         self.agent = self.home / ".pi" / "agent"
         self.settings = self.agent / "settings.json"
         self.agent.mkdir(parents=True)
+        # As for someone who has started Pi with the extension before.
+        (self.agent / "skill-reinject-welcome-shown").touch()
         self.project.mkdir()
         self.model = ScriptedModel()
         self.extensions = [toolchain.SHIM]
@@ -68,13 +76,13 @@ class Sandbox:
             self.model.close()
             shutil.rmtree(self.root, ignore_errors=True)
 
-    def offer_models(self, **windows: int) -> None:
+    def offer_models(self, api: str = "openai-completions", **windows: int) -> None:
         cost = {"input": 2, "output": 10, "cacheRead": 0, "cacheWrite": 0}
         models = [
             {"id": name, "contextWindow": window, "maxTokens": 2_000, "cost": cost}
             for name, window in windows.items()
         ]
-        provider = {"baseUrl": self.model.url, "api": "openai-completions", "apiKey": "unused"}
+        provider = {"baseUrl": self.model.url, "api": api, "apiKey": "unused"}
         content = {"providers": {"sandbox": {**provider, "models": models}}}
         (self.agent / "models.json").write_text(json.dumps(content))
 
@@ -90,6 +98,10 @@ class Sandbox:
             "skillReinject": ours,
         }
         self.settings.write_text(json.dumps(content, indent=2))
+
+    def use_pis_defaults(self, window: int, **ours: Any) -> None:
+        self.offer_models(scripted=window)
+        self.configure({"reserveTokens": 16_384, "keepRecentTokens": 20_000}, enabled=True, **ours)
 
     def add_skill(
         self, name: str, rules: str = "Work with care.", under: Path | None = None, head: str = ""

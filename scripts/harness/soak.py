@@ -1,4 +1,4 @@
-"""Compact again and again in the real Pi while killing the sidecar, and check every request."""
+"""Run random sessions in the real Pi while killing the sidecar, and compare each with bare Pi."""
 
 import argparse
 import os
@@ -6,84 +6,73 @@ import random
 import signal
 import sys
 import threading
+from collections import Counter
 from contextlib import suppress
-from typing import NamedTuple
 
 from . import toolchain
-from .model import Answer
-from .sandbox import OVERFLOW, Sandbox, last_rule, last_word, step
+from .comparison import differences
+from .journey import Journey
+from .sandbox import Sandbox
 
-SKILLS = ("alpha", "beta")
-KILL_CHANCE, FREEZE_SHARE = 0.3, 0.03
+KILL_CHANCE, FREEZE_SHARE = 0.2, 0.02
 # A kill lands within this time of an answer: in the tool call, the compaction or the next request.
 KILL_DELAY_SECONDS = 0.06
+# Pi's own work for each turn grows with the session.
+COMPACTIONS_IN_A_SESSION = 100
+FAULTS = ("blind", "doubled", "unasked", "differences")
 
 
-class Result(NamedTuple):
-    compactions: int
-    requests: int
-    kills: int
-    blind: int
-    doubled: int
-    unasked: int
+def soak(compactions: int, seed: int, pi_version: str) -> Counter[str]:
+    result: Counter[str] = Counter()
+    while (left := compactions - result["compactions"]) > 0:
+        seed_of_session = seed * 1_000 + result["sessions"]
+        result.update(_session(min(left, COMPACTIONS_IN_A_SESSION), seed_of_session, pi_version))
+    return result
 
 
-def soak(compactions: int, seed: int, pi_version: str) -> Result:
+def _session(compactions: int, seed: int, pi_version: str) -> dict[str, int]:
     chance, kills = random.Random(seed), []
-    with Sandbox(pi_version) as sandbox:
-        for name in SKILLS:
-            sandbox.add_skill(name)
-        model, pi = sandbox.model, sandbox.start()
+    with Sandbox(pi_version) as bare, Sandbox(pi_version) as ours:
+        Journey(bare, seed, False, "openai-completions").run(compactions)
+        journey = Journey(ours, seed, True, "openai-completions")
 
         def kill(pid: int, how: signal.Signals) -> None:
             with suppress(ProcessLookupError):
                 os.kill(pid, how)
                 kills.append(pid)
 
-        def endangered(answer: Answer) -> Answer:
-            delay = chance.uniform(0, KILL_DELAY_SECONDS)
-            how = signal.SIGSTOP if chance.random() < FREEZE_SHARE else signal.SIGKILL
+        def maybe_kill() -> None:
+            if chance.random() < KILL_CHANCE:
+                how = signal.SIGSTOP if chance.random() < FREEZE_SHARE else signal.SIGKILL
+                for pid in journey.pi.sidecars():
+                    threading.Timer(chance.uniform(0, KILL_DELAY_SECONDS), kill, (pid, how)).start()
 
-            def aim() -> None:
-                for pid in pi.sidecars():
-                    threading.Timer(delay, kill, (pid, how)).start()
-
-            answer.meanwhile = aim if chance.random() < KILL_CHANCE else None
-            return answer
-
-        for name in SKILLS:
-            model.will_say(Answer())
-            pi.prompt(f"/skill:{name}")
-        done = 0
-        while done < compactions:
-            ending = chance.choice(
-                [
-                    [last_word(full=True)],
-                    [step(full=True), last_word(full=pi_version == toolchain.OLDEST_PI)],
-                    [step(), Answer(error=OVERFLOW), last_word()],
-                ]
-            )
-            model.will_say(*map(endangered, [step(), *ending]))
-            start = len(pi.events)
-            pi.prompt("Carry on.")
-            done += sum(e["type"] == "compaction_end" and "result" in e for e in pi.events[start:])
-        model.will_say(Answer())
-        pi.prompt("And the last one.")
-        copies = [
-            [request.conversation.count(last_rule(name)) for name in SKILLS]
-            for request in model.requests[1:]
-        ]
-        blind, doubled = sum(min(c) < 1 for c in copies), sum(max(c) > 1 for c in copies)
-        return Result(done, len(model.requests), len(kills), blind, doubled, model.surprises)
+        journey.meanwhile = maybe_kill
+        journey.run(compactions)
+        found = differences(bare, ours, journey.may_lose_cache)
+        for difference in found[:3]:
+            print(f"session {seed}: {difference}", file=sys.stderr)
+        copies = journey.copies()
+        return {
+            "sessions": 1,
+            "compactions": journey.compactions,
+            "requests": len(ours.model.requests),
+            "summaries": ours.model.summaries,
+            "kills": len(kills),
+            "blind": sum(min(counts) < 1 for counts in copies),
+            "doubled": sum(max(counts) > 1 for counts in copies),
+            "unasked": ours.model.surprises,
+            "differences": len(found),
+        }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
-    parser.add_argument("--compactions", type=int, default=500)
+    parser.add_argument("--compactions", type=int, default=2_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--pi", default=toolchain.NEWEST_PI, help="Pi's version")
     options = parser.parse_args()
     toolchain.build_sidecar_environment()
     result = soak(options.compactions, options.seed, options.pi)
-    print(", ".join(f"{value} {name}" for name, value in result._asdict().items()))
-    sys.exit(bool(result.blind or result.doubled or result.unasked))
+    print(", ".join(f"{value} {name}" for name, value in result.items()))
+    sys.exit(any(result[fault] for fault in FAULTS))

@@ -24,3 +24,7 @@ def project_sessions(project: Path) -> Path:
     """Pi's default folder for the sessions that were started in `project`."""
     flat = re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", str(project)))
     return agent_dir() / "sessions" / f"--{flat}--"
+
+
+def settings_folders(project: Path) -> tuple[str, str]:
+    return str(agent_dir()), str(project / PROJECT_DIR)

@@ -43,6 +43,9 @@ class Message(Model):
     role: str
     parts: list[str]
     other_bytes: int
+    # When it was made, in milliseconds.
+    time: float = 0
+    # The details, on our own messages only.
     restore: Any = None
 
 
@@ -70,6 +73,15 @@ class Compaction(Model):
     will_retry: bool
     from_extension: bool
     is_idle: bool
+    # For the note to the summariser. After the compaction, it is empty if no note was added.
+    tag: str = ""
+    # A prompt that waits for this compaction, and is not stored yet.
+    next_prompt: str = ""
+
+
+class PayloadChecked(Model):
+    type: Literal["payload_checked"]
+    missing: list[str]
 
 
 class Words(Model):
@@ -85,7 +97,7 @@ class PanelChange(Model):
     value: str
 
 
-Event = Signal | Refresh | Compaction | Words | PanelChange
+Event = Signal | Refresh | Compaction | PayloadChecked | Words | PanelChange
 
 
 class Call(Model):
@@ -95,6 +107,10 @@ class Call(Model):
     queued: bool = False
     model: str = ""
     window: int = 0
+    # The largest request that this model has accepted in this session, by the provider's count.
+    accepted: int = 0
+    # Set while the last request stands refused as too long: its size as Pi counts it, or 0.
+    refused: int | None = None
     host: Host | None = None
     entries: list[Json] = []
     overrides: list[Json] | None = None
@@ -137,18 +153,35 @@ class Send(Model):
     message: Outgoing
 
 
-class Trim(Model):
-    """Keep only these text parts of one message; with none, drop the message."""
+class Rider(Model):
+    """Text that joins the message at `into`. With none, the request has no message to join."""
 
-    index: int
-    keep: list[int]
+    into: int | None
+    at_end: bool
+    # A number in `parts` stands for that text part of our stored message at `source`.
+    source: int | None
+    parts: list[int | str]
 
 
 class Mend(Model):
+    """Our stored messages leave the request, and the riders enter it."""
+
     type: Literal["mend"] = "mend"
-    insert_at: int
-    insert: list[Outgoing]
-    trims: list[Trim]
+    riders: list[Rider]
+
+
+class CheckPayload(Model):
+    """Say which of these texts the provider's next payload lacks."""
+
+    type: Literal["check_payload"] = "check_payload"
+    texts: list[str]
+
+
+class Summarise(Model):
+    type: Literal["summarise"] = "summarise"
+    # Our stored messages take no room after this compaction, so they must not move its cut.
+    weightless: bool
+    note: str | None
 
 
 class CancelCompaction(Model):
@@ -175,15 +208,26 @@ class PanelRow(Model):
 
 
 class Panel(Model):
-    """A row set to `on_close` is reported only when the panel closes, so it can be undone."""
+    """Rows are reported when the panel closes, so that moving past a value does not apply it."""
 
     type: Literal["panel"] = "panel"
     title: str
     rows: list[PanelRow]
-    on_close: str
 
 
-Effect = Subscribe | Footer | Notify | Append | Send | Mend | CancelCompaction | Completions | Panel
+Effect = (
+    Subscribe
+    | Footer
+    | Notify
+    | Append
+    | Send
+    | Mend
+    | CheckPayload
+    | Summarise
+    | CancelCompaction
+    | Completions
+    | Panel
+)
 
 
 class Reply(Model):

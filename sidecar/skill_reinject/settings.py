@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
 
 from .model import Model
 
@@ -32,6 +33,9 @@ class Settings(Model):
     )
     guard: bool = Field(default=True, description="Check and mend every outgoing request.")
     max_tokens: int = Field(default=32_000, ge=0, description="The most tokens restored at once.")
+    retire_finished: Literal["read", "all", "off"] = Field(
+        default="read", description="Whose finished skills shrink to a line: the model's, or all."
+    )
     pinned: list[str] = Field(
         default=[], description="Names or globs of skills with first claim on the budget."
     )
@@ -43,7 +47,8 @@ class Settings(Model):
     debug: bool = Field(default=False, description="Show a snapshot at each compaction.")
 
 
-FIELDS = {str(field.alias): field for field in Settings.model_fields.values()}
+# Before pydantic 2.12, a field's own alias is not set until the model is built.
+FIELDS = {to_camel(name): field for name, field in Settings.model_fields.items()}
 
 
 class SettingsError(Exception):

@@ -1,6 +1,7 @@
 """What we keep in Pi's session (SPEC.md, "Stored entries").
 
 Users' sessions hold these for good: a change here needs a new version and a migration.
+Version 2 only adds to version 1, so the defaults of its fields are most of that migration.
 """
 
 from typing import Any, ClassVar, Literal
@@ -11,17 +12,27 @@ from .fingerprint import Fingerprint
 from .model import Model
 from .settings import Integration
 
-VERSION = 1
+VERSION = 2
 PREFIX = "skill-reinject:"
 
 Delivery = Literal["steer", "defer", "immediate", "guard", "skip"]
 Level = Literal["info", "warning"]
-Reason = Literal["budget", "unreadable", "not-a-skill", "unregistered", "unverified"]
+Reason = Literal[
+    "budget",
+    "unreadable",
+    "not-a-skill",
+    "unregistered",
+    "unverified",
+    "user-only",
+    "finished",
+    "compacted",
+]
+Action = Literal["pin", "pin-file", "unpin", "forget", "clear", "revive", "trust"]
 
 
 class Stored(Model):
     custom_type: ClassVar[str]
-    v: Literal[1] = 1
+    v: Literal[1, 2] = 2
 
 
 class SkillLoad(Model):
@@ -30,7 +41,19 @@ class SkillLoad(Model):
     via: str
     registered: bool
     body: Fingerprint | None
+    # The tool's output, if it showed a part of the skill.
     excerpt: Fingerprint | None = None
+    # The tool's output, if it showed the whole skill with a mark before each line.
+    anchored: Fingerprint | None = None
+    # The file's body, if a loader filled it in and `body` is the result.
+    filled_from: Fingerprint | None = None
+
+
+class Glance(Model):
+    """The lines of a body that reads have shown so far, while they are too few for a use."""
+
+    location: str
+    lines: list[int]
 
 
 class Reference(Model):
@@ -39,17 +62,18 @@ class Reference(Model):
 
 
 class Read(Stored):
-    """What the tool result `source` loaded, judged by the registry of that moment."""
+    """What the entry `source` loaded, judged by the registry and the files of that moment."""
 
     custom_type = PREFIX + "read"
     source: str
     skills: list[SkillLoad] = []
     references: list[Reference] = []
+    glances: list[Glance] = []
 
 
 class Choice(Stored):
     custom_type = PREFIX + "choice"
-    action: Literal["pin", "unpin", "forget", "clear"]
+    action: Action
     name: str = ""
     locations: list[str] = []
 
@@ -63,6 +87,32 @@ class Override(Stored):
     integration: Integration | None = None
 
 
+class Verdict(Stored):
+    """The skills that the summariser judged finished, in the compaction before this entry."""
+
+    custom_type = PREFIX + "verdict"
+    finished: list[str]
+
+
+class Ceiling(Stored):
+    """A sign that a model has less room than it is declared to have."""
+
+    custom_type = PREFIX + "ceiling"
+    model: str
+    cause: Literal["overflow", "loop"]
+    # The size of the request that was refused, or at which the compaction came.
+    tokens: int
+    # Our estimate of that request, over the provider's count.
+    scale: float = 1.0
+
+
+class Pause(Stored):
+    """Restored text left the requests, or came back, because `enabled` changed. For the audit."""
+
+    custom_type = PREFIX + "pause"
+    paused: bool
+
+
 class Snapshot(Model):
     reason: str
     compaction_source: Literal["auto", "manual"]
@@ -73,6 +123,7 @@ class Snapshot(Model):
     kept: list[str]
     restored: list[str]
     left_out: list[str]
+    finished: list[str] = []
 
 
 class Report(Stored):
@@ -108,6 +159,13 @@ class Restore(Stored):
     window: int
     blocks: list[Block]
     omitted: list[Omission]
+    # Planned with the knowledge that the window is smaller than declared.
+    capped: bool = False
+    outlasts_off: bool = True
+    # The message's one line in the terminal.
+    title: str = ""
+    # Of each part in UTF-16 units, where the message is stored as one string. The shim sets them.
+    lengths: list[int] = []
 
 
 class RestoreMessage(Stored):
@@ -118,9 +176,7 @@ class RestoreMessage(Stored):
     details: Restore
 
 
-KINDS = {
-    kind.custom_type: kind for kind in (Read, Choice, Override, Report, Restore, RestoreMessage)
-}
+KINDS = {kind.custom_type: kind for kind in Stored.__subclasses__()}
 Skipped = Literal["damaged", "newer"]
 
 
@@ -134,6 +190,12 @@ def load(custom_type: str, data: Any) -> Stored | Skipped:
         stored = KINDS[custom_type].model_validate(data)
     except ValidationError:
         return "damaged"
-    if isinstance(stored, RestoreMessage) and len(stored.parts) <= len(stored.details.blocks):
+    if not isinstance(stored, RestoreMessage):
+        return stored
+    if len(stored.parts) <= len(stored.details.blocks):
         return "damaged"
+    if version == 1:
+        # In version 1, `off` took out every copy of the guard's, and no stored message.
+        details = stored.details.model_copy(update={"outlasts_off": False})
+        return stored.model_copy(update={"details": details})
     return stored

@@ -97,7 +97,7 @@ def test_bad_files_are_named_and_the_rest_are_reported(tmp_path):
     write(tmp_path / "future.jsonl", version=4)
     (tmp_path / "noise.jsonl").write_bytes(b"\xff\xfe\0")
     os.mkfifo(tmp_path / "pipe.jsonl")
-    result = run(tmp_path, tmp_path / "absent.jsonl")
+    result = run(tmp_path, good, tmp_path / "noise.jsonl", tmp_path / "absent.jsonl")
     assert result.exit_code == 1
     assert "1 request, 0 without" in result.stdout and "compaction unknown" in result.stdout
     assert "pruner" in result.stdout and "\x1b" not in result.stdout

@@ -29,7 +29,7 @@ def test_the_status(pi):
         "  delivery: defer, guard on",
         "  tracked: 2 (alpha-two, alpha)",
         "  pending: 1 (alpha)",
-        "  last compaction: auto, at 2026-01-02 03:04 UTC, defer; restored alpha; kept alpha-two",
+        "  last compaction: auto, at 2027-01-15 08:00 UTC, defer; restored alpha; kept alpha-two",
     ]
     assert "deliveryBranch: defer\n  isIdle: false" in pi.command("debug")
     pi.command("reset")
@@ -53,6 +53,7 @@ def test_the_list_is_aligned_within_80_columns(pi):
         "xxxxxxxxxxxxxxxxxxxxxxxxx…  pin        225,035  pending, pinned",
         "日本語の技能日本語の技能…   pin        225,048  pending, pinned",
         "alpha-two                   /skill          10  in context",
+        "total: 450,101 tokens in use, of a budget of about 32,000",
     ]
 
 
@@ -102,5 +103,66 @@ def test_every_value_in_the_panel_can_be_chosen(pi):
         for value in row.values:
             pi.emit({"type": "panel_change", "row": row.id, "value": value})
             now = rows().get(row.id)
-            assert now.current_value == value if now else value == "forget on close"
+            assert now.current_value == value if now else value == "forget"
     assert pi.footer == "skills off·0"
+
+
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [
+        ("alpha beta", ["my notes", "alpha-two"]),
+        ("alpha*", ["my notes", "beta"]),
+        ("my notes *-two", ["beta", "alpha"]),
+        ('"my notes", beta', ["alpha-two", "alpha"]),
+        ("/skills/my notes/SKILL.md", ["beta", "alpha-two", "alpha"]),
+        ("beta nothing", ["my notes", "alpha-two", "alpha"]),
+    ],
+)
+def test_forget_takes_several_names_globs_and_names_with_spaces(pi, typed, left):
+    pi.write("my notes")
+    pi.load("beta", "my notes")
+    answer = pi.command(f"forget {typed}")
+    assert ('is named "nothing"' in answer) == ("nothing" in typed)
+    assert f"({', '.join(left)})" in pi.command("status")
+
+
+def test_pin_and_unpin_take_globs_which_vouch_for_no_stranger(pi):
+    path = pi.write("alpha-stranger", folder="/project", register=False)
+    pi.tool("read", pi.disk.files[path], path=path)
+    assert "pinned alpha-two, alpha, beta," in pi.command("pin alpha* b*")
+    assert "unpinned beta, alpha." in pi.command("unpin alpha beta")
+    assert pi.command("list").count("pinned") == 1
+    assert "nothing was pinned" in pi.command("pin beta gamma")
+
+
+@pytest.mark.parametrize("slip", ["exclude alpha", "clean", "claer", "clear alpha", "delete beta"])
+def test_no_slip_leads_to_clear(pi, slip):
+    entries = len(pi.branch)
+    assert 'mean "clear"' not in pi.command(slip)
+    assert len(pi.branch) == entries
+
+
+def test_a_slip_that_names_a_skill_leads_to_forget(pi):
+    assert "run /skill-reinject forget alpha" in pi.command("exclude alpha")
+
+
+@pytest.mark.parametrize("word", WORDS)
+def test_each_word_has_help(pi, word):
+    answer = pi.command(f"help {word}")
+    assert answer.startswith(f"/skill-reinject {word}") and WORDS[word].description in answer
+
+
+def test_a_further_name_is_completed(pi):
+    assert completions(pi, "forget alpha a") == ["forget alpha alpha-two"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "enabled", "lines"), [("tui", False, 1), ("tui", True, 0), ("print", False, 0)]
+)
+def test_the_first_start_when_off_names_the_way_to_switch_it_on(mode, enabled, lines):
+    pi = PaperPi(mode=mode, enabled=enabled)
+    pi.disk.hints.clear()
+    for _ in range(2):
+        pi.refresh()
+        pi.restart()
+    assert pi.notices == ["skill-reinject: off until you run /skill-reinject global on"] * lines

@@ -19,12 +19,13 @@ def tokens(text):
     return -(-len(text.encode()) // 4)
 
 
-def is_ours(text):
-    return text.startswith("Skills ")
+def ours_in(parts):
+    """The parts of one message that are ours: all but the message's own, which is at one end."""
+    return parts[:-1] if parts[0].startswith("Skills ") and len(parts) > 1 else parts[1:]
 
 
-def blocks_in(text):
-    return re.findall(r"<skill .*?</skill>", text, re.DOTALL) if is_ours(text) else []
+def blocks_in(parts):
+    return [part for part in ours_in(parts) if part.startswith("<skill ")]
 
 
 class History(RuleBasedStateMachine):
@@ -34,6 +35,7 @@ class History(RuleBasedStateMachine):
     def start(self, window, first):
         self.pi = PaperPi(window, maxTokens=MAX_TOKENS)
         self.in_use, self.checkpoints, self.previous = set(), [], None
+        self.blocks_seen = set()
         self.versions = self.pruned = self.entries_checked = 0
         for name in first:
             self.edit(name)
@@ -46,8 +48,8 @@ class History(RuleBasedStateMachine):
         if path not in self.pi.disk.files:
             return
         self.in_use.add(name)
-        self.previous = None  # A new load replaces the guard's copy.
         if by_tool:
+            self.previous = None if self.pruned else self.previous
             self.pruned = 0
             self.check(self.pi.tool("read", self.pi.disk.files[path], path=path))
             self.pi.say("I have read it.")
@@ -57,7 +59,7 @@ class History(RuleBasedStateMachine):
     @rule(text=st.sampled_from(["Go on.", "Lots of words. " * 100]))
     def prompt(self, text="Go on."):
         request = self.pi.prompt(text, self.pruned)
-        assert request[-1] == text
+        assert self.pi.parts[-1][-1] == text
         self.check(request)
         self.checkpoints.append((len(self.pi.branch), set(self.in_use)))
 
@@ -122,30 +124,28 @@ class History(RuleBasedStateMachine):
             self.prompt()
 
     def check(self, request):
-        ours = "\n".join(filter(is_ours, request))
+        assert "custom" not in self.pi.roles and len(request) == len(self.pi.roles)
+        ours = "\n".join(part for parts in self.pi.parts for part in ours_in(parts))
         for name in self.in_use:
             named = f'"{name}" at {self.pi.registered[name]} is not restored' in ours
             assert held(request, name) or named, f"{name} is neither present nor named"
-        self.check_whole_and_once(request)
-        self.check_budget(request)
+        self.check_whole_and_once(self.pi.parts)
+        self.check_budget(self.pi.parts)
         if self.previous:
             assert request[: len(self.previous)] == self.previous, "the prompt cache is lost"
         self.previous = request
 
     def check_whole_and_once(self, request):
-        """Only the user's own later load may double a block, and only one that is stored."""
-        stored = {
-            part
-            for message in self.pi.context()
-            if is_ours(message["parts"][0])
-            for part in message["parts"]
-        }
-        for index, text in enumerate(request):
-            for block in blocks_in(text):
-                version = re.search(r"Version \d+\.", block)[0]
-                assert re.search(r"End of \w+\.\n</skill>$", block), "a skill was cut"
-                later = [t for t in request[index + 1 :] if is_ours(t) or block not in stored]
-                assert version not in "".join(request[:index] + later), "a skill is there twice"
+        """Only a later load, by the user or the model, may double a block."""
+        blocks = [block for parts in request for block in blocks_in(parts)]
+        assert len(blocks) == len(set(blocks)), "a skill is restored twice"
+        for block in blocks:
+            assert re.search(r"End of \w+\.\n</skill>$", block), "a skill was cut"
+        own = "".join(p for parts in request for p in parts if p not in ours_in(parts))
+        known = self.blocks_seen
+        for block in set(blocks) - known:
+            assert re.search(r"Version \d+\.", block)[0] not in own, "a present skill is restored"
+        known.update(blocks)
 
     def check_budget(self, request):
         """It binds when a block is added. Afterwards the context may grow around the block."""
@@ -154,9 +154,10 @@ class History(RuleBasedStateMachine):
         by_guard = any(e.get("data", {}).get("details", {}).get("blocks") for e in entries)
         by_message = any(e.get("details", {}).get("blocks") for e in entries)
         if by_guard or (by_message and not self.pruned):
-            spent = sum(tokens(block) for text in request for block in blocks_in(text))
-            rest = tokens("".join(text for text in request if not is_ours(text)))
-            assert spent <= min(MAX_TOKENS, (self.pi.window - RESERVE - rest) / 2)
+            spent = sum(tokens(block) for parts in request for block in blocks_in(parts))
+            rest = tokens("".join(p for parts in request for p in parts if p not in ours_in(parts)))
+            room, left = self.pi.window - RESERVE - rest, self.pi.window - rest
+            assert spent <= min(MAX_TOKENS, max(room / 2, left / 4))
 
 
 TestHistory = History.TestCase

@@ -1,5 +1,7 @@
 """What comes back, and what is named instead."""
 
+import re
+
 import pytest
 
 from paper_pi import PaperPi, held
@@ -22,7 +24,10 @@ def test_the_lead_in_names_the_skills_first_and_is_short():
     pi = PaperPi()
     sized(pi, alpha=1, beta=1)
     pi.compact()
-    assert pi.prompt()[1].startswith(f"Skills restored: beta, alpha.\n{LEAD_IN}\n<skill")
+    assert pi.prompt()[0].startswith(
+        f"A summary.\nSkills restored: alpha, beta.\n{LEAD_IN}\n<skill"
+    )
+    assert pi.parts[0][2:] == [pi.block("alpha"), pi.block("beta")]
     assert len(LEAD_IN.encode()) / 4 <= 80
 
 
@@ -43,7 +48,7 @@ def test_a_skill_over_the_whole_budget_is_not_offered_now():
     pi = PaperPi(maxTokens=100)
     sized(pi, alpha=700)
     assert restored(pi, "alpha") == []
-    assert "to get it back run /skill:alpha" in pi.notices[0]
+    assert "(no room): /skill:alpha, or /skill-reinject forget" in pi.notices[0]
 
 
 @pytest.mark.parametrize(("reserve", "expected"), [(1_000, ["alpha"]), (6_000, [])])
@@ -102,9 +107,7 @@ def test_a_kept_skill_stays_single_and_a_kept_partial_read_is_no_copy():
     pi = PaperPi()
     alpha, beta = pi.write("alpha"), pi.write("beta")
     pi.tool("read", pi.disk.files[alpha], path=alpha)
-    pi.tool(
-        "read", "---\nname: beta\n\n[5 more lines in file. Use offset=3 to continue.]", path=beta
-    )
+    pi.tool("read", "# beta\nTake care.\n\n[2 more lines in file.]", path=beta, offset=5)
     assert pi.footer == "skills on·2"
     pi.compact(keep=4)
     request = pi.prompt()
@@ -117,14 +120,14 @@ def test_presence_is_judged_by_the_text_and_not_by_tags():
     sized(pi, alpha=50, beta=50)
     body = pi.disk.skill_file(pi.registered["alpha"]).body
     pi.compact(summary=f"{body}\n{pi.block('beta')[:-30]}\n</skill>")
-    assert pi.prompt()[1].startswith("Skills restored: beta.")
+    assert "Skills restored: beta." in pi.prompt()[0]
 
 
 def test_now_restores_the_changed_and_otherwise_repeats_everything():
     pi = PaperPi(enabled=False)
     sized(pi, alpha=1, beta=1)
     pi.write("alpha", "New wording.")
-    assert "restored alpha (changed)" in pi.command("now")
+    assert "): alpha (changed)" in pi.command("now")
     request = pi.prompt()
     assert (held(request, "alpha"), held(request, "beta")) == (2, 1)
     pi.command("now")
@@ -148,8 +151,7 @@ def test_a_restore_that_a_pruner_cut_short_is_restored_whole():
     pi = PaperPi()
     sized(pi, alpha=100)
     restored(pi)
-    part = pi.last("restore")["content"][1]
-    part["text"] = part["text"][:200]
+    pi.last("restore")["content"] = pi.last("restore")["content"][:600]
     assert held(pi.request(), "alpha") == 1
 
 
@@ -165,3 +167,131 @@ def test_without_the_guard_a_pruned_request_goes_out_as_it_is():
     pi = PaperPi(guard=False)
     sized(pi, alpha=1)
     assert pi.prompt(prune=2) == ["Go on."]
+
+
+def test_a_skill_that_the_user_loaded_has_a_better_claim_than_a_later_read():
+    pi = PaperPi(maxTokens=1_000)
+    sized(pi, typed=700)
+    path = pi.write("read", "r..." * 700)
+    pi.tool("read", pi.disk.files[path], path=path)
+    assert restored(pi, "typed", "read") == ["typed"]
+
+
+def test_a_body_in_the_system_prompt_is_present():
+    pi = PaperPi()
+    sized(pi, alpha=20)
+    pi.system_prompt += f"\n{pi.block('alpha')}"
+    assert restored(pi, "alpha") == []
+    assert pi.footer == "skills on·1"
+
+
+def test_the_files_current_body_is_present_though_another_was_loaded():
+    pi = PaperPi()
+    sized(pi, alpha=20)
+    pi.write("alpha", "New wording.")
+    pi.compact(summary=pi.block("alpha"))
+    assert held(pi.prompt(), "alpha") == 1
+
+
+def test_now_skips_an_excluded_skill_unless_it_is_named():
+    pi = PaperPi(enabled=False, exclude=["beta"])
+    sized(pi, alpha=1, beta=1)
+    pi.compact()
+    pi.command("now")
+    request = pi.prompt()
+    assert (held(request, "alpha"), held(request, "beta")) == (1, 0)
+    pi.command("now beta")
+    assert held(pi.prompt(), "beta") == 1
+
+
+def test_the_latest_twenty_reference_files_are_listed():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    for number in range(23):
+        pi.tool("read", "Text.", path=f"/skills/alpha/{number}.txt")
+    pi.compact()
+    listed = re.findall(r"/skills/alpha/(\d+).txt", pi.prompt()[0])
+    assert listed == [str(number) for number in range(3, 23)]
+
+
+@pytest.mark.parametrize("announced", [True, False])
+@pytest.mark.parametrize("command", ["off", "forget alpha", "clear"])
+def test_restored_text_goes_on_off_forget_and_clear(announced, command):
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    pi.compact(reason="threshold" if announced else None, phase="running")
+    assert held(pi.request(), "alpha") == 1
+    pi.command(command)
+    assert pi.request() == ["A summary."]
+
+
+def test_what_off_took_out_is_back_in_its_place_after_on():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    pi.compact()
+    before = pi.prompt()
+    pi.command("off")
+    pi.prompt()
+    pi.command("on")
+    after = pi.prompt()
+    assert after[: len(before)] == before and held(after, "alpha") == 1
+
+
+def test_a_forgotten_skill_that_is_loaded_again_does_not_bring_its_restore_back():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    restored(pi)
+    pi.command("forget alpha")
+    assert held(pi.prompt(pi.block("alpha")), "alpha") == 1
+
+
+def test_a_restore_that_a_compaction_keeps_gives_way_to_the_new_one():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    restored(pi)
+    pi.write("alpha", "New wording.")
+    pi.compact(keep=3)
+    request = pi.prompt()
+    assert held(request, "alpha") == 1 and "New wording." in request[0]
+
+
+def test_a_pin_during_a_run_rides_in_the_summary_and_with_none_in_the_first_prompt():
+    for compacted in (True, False):
+        pi = PaperPi()
+        pi.write("alpha")
+        pi.prompt("The first prompt.")
+        if compacted:
+            pi.compact()
+        pi.tool("bash", "", command="true")
+        pi.command("pin alpha")
+        first, *rest = pi.request()
+        assert first.startswith("A summary.") if compacted else first.endswith("The first prompt.")
+        assert (held([first], "alpha"), held(rest, "alpha")) == (1, 0)
+
+
+def test_a_restore_does_not_ride_in_shell_output_that_is_never_sent():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    pi.command("now")
+    unsent = {"role": "bashExecution", "command": "ls", "output": "", "excludeFromContext": True}
+    pi.add("message", message=unsent)
+    assert pi.prompt()[-1].startswith("Skills restored")
+
+
+def test_a_warning_that_stands_is_not_repeated_until_the_skill_has_been_back():
+    pi = PaperPi(maxTokens=100)
+    sized(pi, alpha=700)
+    for max_tokens in (100, 100, 1_000, 100):
+        pi.disk.ours["maxTokens"] = max_tokens
+        restored(pi)
+    assert ["Left out alpha" in notice for notice in pi.notices] == [True, True]
+
+
+def test_the_users_compact_names_each_skill_to_the_model_once():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    pi.compact(reason="manual", phase="idle")
+    pi.prompt()
+    request = pi.prompt()
+    assert held(request, "alpha") == 0
+    assert request[0].count('"alpha" at /skills/alpha/SKILL.md') == 1

@@ -6,7 +6,19 @@ from pathlib import Path
 from paper_pi import PaperPi, held
 from skill_reinject import stored
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.jsonl"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def opened(version, pi):
+    lines = (FIXTURES / f"format-{version}.jsonl").read_bytes().splitlines()
+    pi.branch = [json.loads(line) for line in lines[1:]]
+    session_wide = (stored.Override.custom_type, stored.Ceiling.custom_type)
+    pi.overrides = [entry for entry in pi.branch if entry.get("customType") in session_wide]
+    return {entry["customType"] for entry in pi.branch if "customType" in entry}
+
+
+def listed(pi):
+    return [" ".join(row.split()) for row in pi.command("list").splitlines()[1:-1]]
 
 
 def test_format_1():
@@ -15,20 +27,53 @@ def test_format_1():
         pi.write(name)
     pi.write("large", "Rule. " * 300)
     pi.write("stranger", folder="/project", register=False)
-    pi.branch = [json.loads(line) for line in FIXTURE.read_bytes().splitlines()[1:]]
-    pi.overrides = [e for e in pi.branch if e.get("customType") == stored.Override.custom_type]
-    assert {e["customType"] for e in pi.branch if "customType" in e} == set(stored.KINDS)
+    assert len(opened(1, pi)) == 6
     stored_entries = len(pi.branch)
 
     request = pi.request(prune=3)
-    assert request[0] == "\n".join(pi.last("guard")["data"]["parts"])
+    assert pi.parts[pi.roles.index("user")][:-1] == pi.last("guard")["data"]["parts"]
     assert [held(request, name) for name in ("alpha", "beta", "gamma", "large")] == [1, 1, 0, 0]
     assert (len(pi.branch), pi.notices) == (stored_entries, [])
     assert "enabled: on (session)\n  delivery: defer" in pi.command("")
-    assert [" ".join(row.split()) for row in pi.command("list").splitlines()[1:]] == [
+    assert listed(pi) == [
         "alpha /skill 8 in context, pinned",
         "stranger read 10 left out, only read",
         "beta read 8 in context",
         "large /skill 456 left out",
     ]
-    assert pi.session.ledger.skills[1].references == ("/skills/beta/hosts.md",)
+    assert pi.session.ledger.skills["/skills/beta/SKILL.md"].references == (
+        "/skills/beta/hosts.md",
+    )
+    pi.command("off")
+    assert held(pi.request(prune=3), "alpha") == 0
+    assert held(pi.request(), "alpha") == 1
+
+
+def pi_of_format_2():
+    pi = PaperPi(enabled=False)
+    for name in ("once", "anchored", "late"):
+        pi.write(name)
+    pi.write("filled", "Work on $1.")
+    pi.write("glanced", "\n".join(f"Rule {number}." for number in range(100)))
+    pi.disk.save("/project/plan.md", "End of plan.")
+    return pi
+
+
+def test_format_2():
+    pi = pi_of_format_2()
+    del pi.registered["late"]
+    assert len(opened(2, pi)) == 9
+    pi.clock.now += 10**6
+    request = pi.request()
+    names = ("once", "anchored", "late", "filled", "glanced", "plan")
+    assert [held(request, name) for name in names] == [0, 1, 1, 1, 0, 1]
+    assert "Work on T-42." in request[0] and "its job is finished" in request[0]
+    assert pi.notices == [] and pi.session.ledger.glances["/skills/glanced/SKILL.md"]
+    assert listed(pi) == [
+        "plan.md pin 3 in context, pinned",
+        "filled /skill 9 in context",
+        "late read 8 in context",
+        "anchored read 10 in context",
+        "once read 8 finished",
+    ]
+    assert pi.command("list").endswith("of a budget of about 500")

@@ -40,7 +40,7 @@ def test_skills_that_share_text_are_told_apart():
     assert "tracked: 1 (alpha)" in pi.command("")
 
 
-def test_a_verdict_outlasts_the_registry():
+def test_a_file_that_pi_has_ever_registered_stays_trusted():
     pi = PaperPi()
     ours, theirs = pi.write("alpha"), pi.write("stranger", register=False)
     for path in (ours, theirs):
@@ -49,7 +49,11 @@ def test_a_verdict_outlasts_the_registry():
     pi.restart()
     pi.compact()
     request = pi.prompt()
-    assert (held(request, "alpha"), held(request, "stranger")) == (1, 0)
+    assert (held(request, "alpha"), held(request, "stranger")) == (1, 1)
+    pi.registered = {}
+    pi.restart()
+    pi.compact()
+    assert held(pi.prompt(), "stranger") == 1
 
 
 def test_a_stranger_cannot_take_the_pin_meant_for_a_registered_skill():
@@ -71,7 +75,7 @@ def test_one_file_under_two_paths_is_one_skill_with_pis_name():
     pi.prompt(pi.disk.skill_file(path).block("alias", "/link/SKILL.md"))
     pi.compact()
     request = pi.prompt()
-    assert held(request, "alpha") == 1 and pi.block("alpha") in request[1]
+    assert held(request, "alpha") == 1 and pi.block("alpha") in request[0]
     pi.command("forget alpha")
     assert pi.footer == "skills on·0"
 
@@ -97,3 +101,49 @@ def test_read_tracking_can_be_switched_off_and_on_at_any_time():
     pi.disk.ours["trackReadPaths"] = True
     pi.refresh()
     assert pi.footer == "skills on·1"
+
+
+@pytest.mark.parametrize("missing", [True, False])
+def test_a_registered_skill_never_takes_the_place_of_a_strangers_file(missing):
+    pi = PaperPi()
+    pi.write("deploy", "Ours.")
+    theirs = pi.write("deploy", "Theirs.", folder="/project/vendor", register=False)
+    pi.tool("read", pi.disk.files[theirs], path=theirs)
+    if missing:
+        del pi.disk.files[theirs]
+    pi.compact()
+    request = pi.prompt()
+    assert held(request, "deploy") == 0 and theirs in request[0]
+
+
+@pytest.mark.parametrize(("typed", "tracked"), [("!", 1), ("!!", 0)])
+def test_the_users_cat_is_a_use_only_if_the_model_sees_it(typed, tracked):
+    pi = PaperPi()
+    path = pi.write("alpha")
+    shell = {"role": "bashExecution", "command": f"cat {path}", "output": pi.disk.files[path]}
+    pi.add("message", message={**shell, "excludeFromContext": typed == "!!"})
+    pi.refresh()
+    assert pi.footer == f"skills on·{tracked}"
+
+
+def test_a_new_version_in_another_folder_replaces_the_old():
+    pi = PaperPi()
+    for version in ("1.0", "2.0"):
+        pi.write("alpha", f"Version {version}.", folder=f"/{version}")
+        pi.load("alpha")
+    pi.compact()
+    request = pi.prompt()
+    assert held(request, "alpha") == 1 and "Version 2.0." in request[0]
+
+
+@pytest.mark.parametrize(("command", "copies"), [("", 0), ("now", 0), ("pin deploy", 1), (None, 1)])
+def test_a_skill_for_the_user_only_needs_the_users_word(command, copies):
+    pi = PaperPi()
+    path = pi.write("deploy", head="disable-model-invocation: true\n")
+    if command is None:
+        pi.load("deploy")
+    pi.tool("read", pi.disk.files[path], path=path)
+    pi.compact()
+    pi.command(command or "")
+    request = pi.prompt()
+    assert held(request, "deploy") == copies and path in request[0]

@@ -11,13 +11,13 @@ from support import ask, assert_promise, branches, copies, load_beside, stored, 
 ORDERS = pytest.mark.parametrize("order", ["before", "after"])
 
 
-def test_after_the_last_answer_it_waits_for_the_prompt_and_goes_ahead_of_it(box):
+def test_after_the_last_answer_it_waits_for_the_prompt_and_rides_in_the_summary(box):
     box.add_skill("alpha")
     request = through_compaction(box, box.start(), "/skill:alpha delete the staging database")
     assert_promise(box, alpha=1)
     assert branches(box) == ["defer"]
     assert request.texts[-1] == "And then?"
-    assert request.texts[-2].startswith("Skills restored: alpha.\n")
+    assert request.parts[1][1].startswith("Skills restored: alpha.\n")
     assert "staging database" not in request.conversation
 
 
@@ -33,6 +33,7 @@ def test_before_an_overflow_retry_it_steers(box):
     box.add_skill("alpha")
     ask(box, box.start(), "/skill:alpha", step(), step(), Answer(error=OVERFLOW), Answer())
     assert_promise(box, alpha=1)
+    assert not stored(box, "guard")
     assert branches(box) == ["steer"]
 
 
@@ -75,9 +76,12 @@ def test_the_users_compact_is_left_alone_until_now(box):
     assert pi.notices() == [
         "skill-reinject: /compact dropped alpha. To restore, run /skill-reinject now"
     ]
-    assert copies(ask(box, pi, "And then?"), "alpha") == 0
+    request = ask(box, pi, "And then?")
+    assert (
+        copies(request, "alpha") == 0 and "alpha/SKILL.md is not restored" in request.conversation
+    )
     pi.wait_for_footer("skills on·1 (1 lost)")
-    assert "restored alpha" in pi.slash("/sr now")
+    assert "restored 1 skill" in pi.slash("/sr now")
     pi.wait_for_footer("skills on·1")
     assert (copies(ask(box, pi, "And now?"), "alpha"), box.model.surprises) == (1, 0)
 
@@ -186,12 +190,12 @@ def test_a_follow_up_queued_during_the_last_compaction_has_the_skill(box):
     box.add_skill("alpha")
     pi = box.start()
 
-    def summarise():
+    def follow_up(_):
         if box.model.summaries == 1:
             pi.ask("follow_up", message="One more thing.")
-        return Answer("Summary number 1.")
+        return ""
 
-    box.model.summarise = summarise
+    box.model.adds_to_summary = follow_up
     request = ask(box, pi, "/skill:alpha", step(), last_word(full=True), Answer())
     assert request.texts[-1] == "One more thing."
     ask(box, pi, "And then?")
@@ -214,7 +218,7 @@ def test_a_compaction_without_an_event_is_guarded_and_reported(newest):
     ask(newest, pi, "/skill:alpha", step(), step(full=True), step(), Answer())
     request = ask(newest, pi, "And then?")
     assert_promise(newest, alpha=1)
-    assert "Summary number" in request.texts[1] and "Skills restored" in request.texts[2]
+    assert "Summary number" in request.parts[1][0] and "Skills restored" in request.parts[1][1]
     assert branches(newest) == ["guard"]
 
 

@@ -15,7 +15,7 @@ from harness import toolchain
 from harness.model import Answer
 from harness.rpc import eventually, resident_megabytes
 from harness.sandbox import last_word, step
-from harness.soak import soak
+from harness.soak import FAULTS, soak
 from support import ask, assert_promise, call, copies, load_beside, through_compaction
 
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
@@ -48,8 +48,8 @@ def test_a_killed_or_frozen_sidecar_is_replaced_without_a_word(box, how):
 @pytest.mark.parametrize("version", [toolchain.NEWEST_PI, toolchain.OLDEST_PI])
 def test_a_short_soak(version):
     result = soak(compactions=12, seed=7, pi_version=version)
-    assert result.compactions >= 12 and result.kills > 0
-    assert (result.blind, result.doubled, result.unasked) == (0, 0, 0)
+    assert result["compactions"] >= 12 and result["kills"] > 0
+    assert [fault for fault in FAULTS if result[fault]] == []
 
 
 def test_a_killed_pi_takes_its_sidecar_along(newest):
@@ -152,7 +152,7 @@ def test_damaged_and_newer_entries_are_skipped_with_one_notice(newest):
     first.stop()
     (file,) = newest.session_files()
     text = file.read_text().replace('"action":"pin"', '"action":7')
-    file.write_text(text.replace('"v":1,"key"', '"v":2,"key"'))
+    file.write_text(text.replace('"v":2,"key"', '"v":3,"key"'))
     pi = newest.start("--continue")
     through_compaction(newest, pi, "More.")
     assert_promise(newest, alpha=1)

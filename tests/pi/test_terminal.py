@@ -10,8 +10,8 @@ import pytest
 from harness import toolchain
 from harness.model import Answer
 from harness.rpc import eventually
-from harness.sandbox import last_rule, last_word, step
-from support import assert_promise, load_beside
+from harness.sandbox import last_rule, last_word, rules, step
+from support import assert_promise, call, load_beside
 
 pytestmark = pytest.mark.skipif(not toolchain.tmux(), reason="install tmux to run these")
 
@@ -69,12 +69,12 @@ def test_a_restore_with_its_lasting_line_snapshot_and_footer(box, terminal):
     terminal.sees("skills on·0")
     terminal.enter("/skill:alpha go")
     terminal.sees("Compacted from")
-    terminal.sees("will be restored with your next prompt")
+    terminal.sees("will be restored at the next prompt")
     terminal.sees("skill-reinject [session_compact] reason: threshold compactionSource: auto")
     terminal.sees("skills on·1 (1 lost)")
     terminal.enter("And then?")
     terminal.sees("Second answer.")
-    terminal.sees("[skill] alpha · restored (ctrl+o to expand)")
+    terminal.sees("[skill] 1 skill restored (ctrl+o to expand)")
     terminal.no_longer_sees("lost)")
     assert last_rule("alpha") not in terminal.screen
     terminal.press("C-o")
@@ -116,7 +116,7 @@ def test_a_guard_copy_is_drawn_too(box, terminal):
     terminal.enter("/skill:alpha go")
     terminal.sees("First answer.")
     terminal.enter("Prune.")
-    terminal.sees("[skill] alpha · restored")
+    terminal.sees("[skill] 1 skill restored")
 
 
 def test_completion_the_list_and_the_panel(box, terminal):
@@ -142,12 +142,38 @@ def test_completion_the_list_and_the_panel(box, terminal):
     terminal.enter("/sr settings")
     terminal.sees("this session as in settings")
     terminal.press("Down", "Enter")
-    terminal.sees("skill alpha forget on close")
-    terminal.press("Down", "Down", "Enter")
-    terminal.sees("skills off·2")
-    assert json.loads(box.settings.read_text())["skillReinject"] == {"enabled": False}
+    terminal.sees("skill alpha forget")
+    terminal.press("Down", "Down", "Enter", "Down", "Enter", "Enter", "Down", "Enter")
+    terminal.sees("requireRegistered true")
+    assert json.loads(box.settings.read_text())["skillReinject"] == {"enabled": True}
     terminal.press("Escape")
     terminal.sees("skills off·1")
+    terminal.sees("saved skillReinject.requireRegistered")
+    saved = json.loads(box.settings.read_text())["skillReinject"]
+    assert saved == {"enabled": False, "requireRegistered": True}
+
+
+def test_a_compaction_of_fifteen_skills_takes_four_lines(box, terminal):
+    names = [f"skill-number-{number:02}" for number in range(15)]
+    paths = [box.add_skill(name, rules(name, 400)) for name in names]
+    box.configure(enabled=True, maxTokens=3_500)
+    box.model.adds_to_summary = lambda request: request.verdicts(*names[:5])
+    box.model.will_say(*(call("read", path=str(path)) for path in paths), Answer("First answer."))
+    box.model.will_say(step(), last_word(full=True), Answer("Third answer."))
+    terminal.open()
+    terminal.sees("skills on·0")
+    for prompt, sign in [("One job.", "First answer."), ("Another.", "lost)"), ("On.", "Third")]:
+        terminal.enter(prompt)
+        terminal.sees(sign)
+    transcript = terminal.screen.rpartition("step.")[2].partition(" On.")[0]
+    ours = [row.strip() for row in transcript.splitlines() if row.strip() and "ompact" not in row]
+    assert len(ours) == 4, terminal.screen
+    assert re.match(r"skill-reinject: 7 skills \([\d,]+ tokens\) will be restored", ours[0])
+    assert ours[1].startswith("5 finished") and ours[2].startswith("Left out 3 (no room)")
+    assert "now <name>, or forget what is done." in ours[2]
+    assert ours[3] == "[skill] 7 skills restored (ctrl+o to expand)"
+    terminal.enter("/sr list")
+    terminal.sees("of a budget of about 3,500")
 
 
 def test_the_interactive_demo(newest):
@@ -162,9 +188,9 @@ def test_the_interactive_demo(newest):
         terminal.enter("/skill:release-notes go")
         terminal.sees("skill is in this request")
         terminal.enter("Hello there")
-        terminal.sees("will be restored with your next prompt")
+        terminal.sees("will be restored at the next prompt")
         terminal.enter("Hello again")
-        terminal.sees("[skill] release-notes · restored")
+        terminal.sees("[skill] 1 skill restored")
         assert "is NOT" not in terminal.screen
         terminal.press("C-d")
         terminal.no_longer_sees("skills on")

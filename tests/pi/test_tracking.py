@@ -41,8 +41,8 @@ def test_the_restored_block_is_the_one_pi_makes(box):
     pi = box.start()
     blocks = [ask(box, pi, f"/skill:{name}").texts[-1] for name in files]
     assert all(block.startswith("<skill name=") for block in blocks)
-    parts = through_compaction(box, pi, "Work.").messages[-2]["content"]
-    assert sorted(part["text"] for part in parts[1:]) == sorted(blocks)
+    parts = through_compaction(box, pi, "Work.").parts[1]
+    assert parts[2:] == blocks
     pi.wait_for_footer(f"skills on·{len(files)}")
 
 
@@ -75,7 +75,7 @@ def test_shell_reads_count_whole_or_partial_and_listings_do_not(box):
     path = {name: box.add_skill(name, long if name == "tail-only" else "Care.") for name in names}
     commands = [
         f"cat {path['cat']}",
-        f"sed -n 1,4p {path['sed']}",
+        f"sed -n 1,8p {path['sed']}",
         f"cat -n {path['numbered']}",
         f"cat {path['tail-only']}",
         f"ls -l {path['listed']}",
@@ -89,7 +89,7 @@ def test_a_partial_read_is_left_as_it_is_until_a_compaction(box):
     path = box.add_skill("alpha")
     pi = box.start()
     pi.slash("/sr")
-    through_compaction(box, pi, "Peek.", call("read", path=str(path), limit=6))
+    through_compaction(box, pi, "Peek.", call("read", path=str(path), limit=8))
     assert [copies(request, "alpha") for request in box.model.requests] == [0, 0, 0, 1]
 
 

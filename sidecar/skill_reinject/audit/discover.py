@@ -25,7 +25,7 @@ def recorded_sessions(project: Path, everywhere: bool) -> list[Path]:
 
 
 def _chosen_folder(project: Path) -> Path | None:
-    layers = Disk().layers(str(places.agent_dir()), str(project / places.PROJECT_DIR))
+    layers = Disk().layers(*places.settings_folders(project))
     choices = [layer.content.get("sessionDir") for layer in layers]
     choices.append(os.environ.get("PI_CODING_AGENT_SESSION_DIR"))
     chosen = [choice for choice in choices if choice and isinstance(choice, str)]
@@ -35,4 +35,4 @@ def _chosen_folder(project: Path) -> Path | None:
 def _belongs(file: Path, project: Path) -> bool:
     with suppress(BadSession, OSError):
         return SessionFile(file).cwd == str(project)
-    return True  # So that the audit names it.
+    return True  # The audit names it, or passes it over.

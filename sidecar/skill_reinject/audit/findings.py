@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..protocol import Json
 
-Presence = Literal["loaded", "restored", "lost"]
+Presence = Literal["loaded", "restored", "lost", "finished"]
 
 
 def recorded_cost(usage: Any) -> float | None:
@@ -51,7 +51,10 @@ class CompactionFinding:
     lost: list[str]
     kept: list[str]
     restored: list[str] = field(default_factory=list)
+    finished: list[str] = field(default_factory=list)
     used: bool = False
+    # False if another session's totals have it already, or it is older than was asked for.
+    counted: bool = True
 
 
 class Stretch(NamedTuple):
@@ -64,6 +67,7 @@ class Stretch(NamedTuple):
 @dataclass
 class Findings:
     path: str
+    last_time: float = 0
     blind_requests: int = 0
     conversation: Spending = field(default_factory=Spending)
     compaction: Spending = field(default_factory=Spending)
@@ -76,6 +80,10 @@ class Findings:
     @property
     def requests(self) -> int:
         return len(self.context_sizes)
+
+    @property
+    def lost_something(self) -> bool:
+        return bool(self.blind_requests) or any(found.lost for found in self.compactions)
 
     @property
     def spending(self) -> dict[str, Spending]:
@@ -109,6 +117,7 @@ class Findings:
                     "lost": found.lost,
                     "kept": found.kept,
                     "restored": found.restored,
+                    "finished": found.finished,
                 }
                 for found in self.compactions
             ],

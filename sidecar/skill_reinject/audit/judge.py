@@ -1,15 +1,19 @@
 """Judge a read that none of our entries covers. That day's registry is unknown, so go by name."""
 
-import os.path
+import re
 from pathlib import Path
 
+from ..core.paths import absolute, is_skill_file
 from ..core.skill_format import SkillFile
-from ..core.tracking.fold import ToolCall
+from ..core.tracking.coverage import USE_LINES, USE_SHARE
+from ..core.tracking.fold import Said, ToolCall
 from ..core.tracking.ledger import Ledger
-from ..core.tracking.reads import read_path, use_of, words_of
-from ..core.tracking.registry import SKILL_FILE, absolute
+from ..core.tracking.tool_loads import load_by, read_path, words_of
 from ..protocol import RegisteredSkill
-from ..stored import Read
+from ..stored import Glance, Read
+
+_LINES_LEFT = re.compile(r"\[(\d{1,9}) more lines in file")
+_EXCERPTING = re.compile(r"\b(head|sed|awk|grep)\b")
 
 
 class NameJudge:
@@ -17,22 +21,29 @@ class NameJudge:
         self._cwd = cwd
         self._home = str(Path.home())
 
-    def __call__(self, ledger: Ledger, source: str, calls: list[ToolCall]) -> Read | None:
-        uses = []
+    def message(self, source: str, said: Said) -> None:
+        """Only its blocks can tell."""
+
+    def tool_result(self, ledger: Ledger, source: str, calls: list[ToolCall]) -> Read | None:
+        loads, glances = [], []
         for call in calls:
             if not any(type(value) is str and ".md" in value for value in call.arguments.values()):
                 continue
-            known = {skill.location: skill.name for skill in ledger.skills}
             for given in _paths_read(call):
                 path = absolute(given, self._cwd, self._home)
-                if path in known or os.path.basename(path) == SKILL_FILE:
-                    shown = SkillFile(call.output or "")
-                    skill = RegisteredSkill(
-                        name=known.get(path) or shown.name_at(path), location=path
-                    )
-                    whole = call.tool != "read" and _is_plain_cat(call)
-                    uses.append(use_of(skill, True, shown if whole else None, calls))
-        return Read(source=source, skills=uses) if uses else None
+                known = ledger.skills.get(path)
+                if known.plain if known else not is_skill_file(path):
+                    continue
+                shown = SkillFile(call.output or "")
+                if glance := _glance(call, path, shown, ledger.glances.get(path, [])):
+                    glances.append(glance)
+                    continue
+                name = known.name if known else shown.name_at(path)
+                whole = shown if call.tool != "read" and _is_plain_cat(call) else None
+                loads.append(
+                    load_by(calls[0], RegisteredSkill(name=name, location=path), True, whole)
+                )
+        return Read(source=source, skills=loads, glances=glances) if loads or glances else None
 
 
 def _paths_read(call: ToolCall) -> list[str]:
@@ -41,7 +52,24 @@ def _paths_read(call: ToolCall) -> list[str]:
     # `ls` and `grep -l` name the file too, but do not print its frontmatter.
     if call.tool == "read" or not (call.output or "").removeprefix("\ufeff").startswith("---"):
         return []
-    return [word for word in words_of(call) if word.endswith(".md")][:1]
+    return [word for word in words_of(call) if word.endswith(".md") and "*" not in word][:1]
+
+
+def _glance(call: ToolCall, path: str, shown: SkillFile, earlier: list[int]) -> Glance | None:
+    """The body's length is unknown, unless `read` says how many lines are left."""
+    left = _LINES_LEFT.search(shown.body[-200:])
+    if not (left or _EXCERPTING.search(str(call.arguments.get("command", "")))):
+        return None
+    offset = call.arguments.get("offset")
+    first = offset if type(offset) is int else 1
+    # Pi's remark about the rest takes two lines.
+    count = shown.body.count("\n") + 1 - 2 * bool(left)
+    lines = sorted({*earlier, *range(first, first + min(count, USE_LINES))})
+    if len(lines) >= USE_LINES or (
+        left and len(lines) >= USE_SHARE * (first + count + int(left[1]))
+    ):
+        return None
+    return Glance(location=path, lines=lines)
 
 
 def _is_plain_cat(call: ToolCall) -> bool:

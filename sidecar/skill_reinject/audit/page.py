@@ -2,39 +2,48 @@
 
 from html import escape
 from itertools import groupby
+from pathlib import Path
 
-from ..core.text import printable
+from ..core.text import counted, printable
 from . import wording
 from .findings import Findings
+from .survey import Survey
 
-LEFT, WIDTH, TOP, CHART_HEIGHT, LANE_HEIGHT = 150, 780, 14, 150, 22
-MAX_BARS = 260
+# A chart is stretched to the page's width, so its words stand outside it.
+WIDTH, HEIGHT = 1_000, 100
+MAX_BARS = 250
 STYLE = """
 :root { color-scheme: light dark; --line: #8885; --bar: #8b9bb4; --mark: #d97706;
-  --loaded: #2f9e6e; --restored: #3b82f6; --lost: #e5484d }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 960px; margin: 2rem auto; padding: 0 1rem }
-h2 { font: 600 14px ui-monospace, monospace; overflow-wrap: anywhere; margin: 0 }
-section { border-top: 1px solid var(--line); margin-top: 2rem; padding-top: 1rem }
-table { border-collapse: collapse; width: 100% }
-th, td { text-align: left; padding: .2rem .6rem; border-bottom: 1px solid var(--line) }
-td { overflow-wrap: anywhere }
-svg { width: 100%; font-size: 12px } text { fill: currentColor }
-.bar { fill: var(--bar) } .axis { stroke: var(--line) }
-.mark { stroke: var(--mark); stroke-width: 1.5; stroke-dasharray: 4 3 }
-.loaded, .restored, .lost { fill: var(--c) } .loaded { --c: var(--loaded) }
-.restored { --c: var(--restored) } .lost { --c: var(--lost) }
-.key { border-left: 1em solid var(--c); padding: 0 1em 0 .4em; white-space: nowrap }
+  --loaded: #2f9e6e; --restored: #3b82f6; --lost: #e5484d; --finished: #a3a3a3 }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 860px; margin: 1.5rem auto;
+  padding: 0 1rem; overflow-wrap: anywhere }
+h1 { font-size: 1.5rem } h2 { font-size: 1.1rem; margin-top: 2rem }
+.totals { font-size: 1.15rem; font-weight: 600; margin: .2rem 0 }
+.advice { border-left: 4px solid var(--restored); padding: .3rem .8rem }
+small { opacity: .75; display: block }
+table { border-collapse: collapse; width: 100%; font-size: 14px }
+th, td { text-align: right; padding: .3rem .35rem; border-bottom: 1px solid var(--line) }
+th { overflow-wrap: normal } td + td { white-space: nowrap }
+th:first-child, td:first-child { text-align: left; padding-left: 0 }
+details { border-top: 1px solid var(--line); padding: .5rem 0 } summary { cursor: pointer }
+svg { display: block; width: 100%; height: 12px } svg.sizes { height: 90px }
+.bar { fill: var(--bar) }
+.mark { stroke: var(--mark); stroke-width: 1.5; vector-effect: non-scaling-stroke }
+.loaded { --c: var(--loaded) } .restored { --c: var(--restored) } .lost { --c: var(--lost) }
+.finished { --c: var(--finished) } rect { fill: var(--c) }
+.key { display: inline-block; border-left: 1em solid var(--c); padding: 0 1em 0 .4em }
 """
 LEGEND = (
     '<p><span class="key" style="--c: var(--bar)">context size</span>'
-    '<span class="key" style="border-left: 2px dashed var(--mark)">compaction</span>'
+    '<span class="key" style="border-left: 2px solid var(--mark)">compaction</span>'
     '<span class="key loaded">skill as loaded</span><span class="key restored">restored</span>'
-    '<span class="key lost">lost</span></p>'
+    '<span class="key lost">lost</span><span class="key finished">finished</span></p>'
 )
 
 
-def render(sessions: list[Findings], errors: dict[str, str]) -> str:
-    notes = [*wording.advice(sessions), *(f"Not read: {p}: {why}" for p, why in errors.items())]
+def render(survey: Survey) -> str:
+    *caveats, advice = wording.notes(survey)
+    caveats += [f"Not read: {path}: {why}" for path, why in survey.errors.items()]
     return "\n".join(
         [
             '<!doctype html><html lang="en"><meta charset="utf-8">',
@@ -42,8 +51,11 @@ def render(sessions: list[Findings], errors: dict[str, str]) -> str:
             '<meta http-equiv="Content-Security-Policy" '
             "content=\"default-src 'none'; style-src 'unsafe-inline'\">",
             f"<title>Compaction audit</title><style>{STYLE}</style><h1>Compaction audit</h1>",
-            f"<ul>{''.join(_element('li', note) for note in notes)}</ul>{LEGEND}",
-            *map(_section, sessions),
+            *(_element("p", line, ' class="totals"') for line in wording.headline(survey.totals)),
+            _element("p", advice, ' class="advice"'),
+            *(_element("small", caveat) for caveat in caveats),
+            *_skills(survey),
+            *_sessions(survey.sessions),
             "</html>\n",
         ]
     )
@@ -53,78 +65,73 @@ def _element(tag: str, text: str, attributes: str = "") -> str:
     return f"<{tag}{attributes}>{escape(printable(text))}</{tag}>"
 
 
-def _section(findings: Findings) -> str:
-    facts = [wording.requests(findings), wording.cost(findings), *findings.notes]
-    parts = [_element("h2", findings.path), *(_element("div", fact) for fact in facts)]
+def _skills(survey: Survey) -> list[str]:
+    if not (rows := wording.skill_rows(survey.totals)):
+        return []
+    cells = [[_element("th", column) for column in wording.SKILL_COLUMNS]]
+    cells += [[_element("td", cell) for cell in row] for row in rows]
+    table = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
+    return ["<h2>Skills</h2>", f"<table>{table}</table>", _element("small", wording.SKILL_KEY)]
+
+
+def _sessions(sessions: list[Findings]) -> list[str]:
+    """The worst first, and only that one open."""
+    lost = sorted((s for s in sessions if s.lost_something), key=lambda s: -s.blind_requests)
+    parts = ["<h2>Sessions</h2>", LEGEND]
+    parts += [_session(findings, is_open=findings is lost[0]) for findings in lost]
+    if rest := [_session(s, is_open=False) for s in sessions if not s.lost_something]:
+        title = _element("summary", f"{counted(len(rest), 'session')} that lost nothing")
+        parts.append(f"<details>{title}{''.join(rest)}</details>")
+    return parts
+
+
+def _session(findings: Findings, is_open: bool) -> str:
+    title = escape(wording.requests(findings)) + _element("small", Path(findings.path).name)
+    parts = [_element("p", fact) for fact in (wording.cost(findings), *findings.notes)]
     if findings.requests:
-        parts.append(_chart(findings))
-    if findings.compactions:
-        rows = [[_element("th", column) for column in wording.COLUMNS]]
-        for number, found in enumerate(findings.compactions, 1):
-            rows.append([_element("td", cell) for cell in wording.row(number, found)])
-        parts.append(f"<table>{''.join('<tr>' + ''.join(row) + '</tr>' for row in rows)}</table>")
-    return f"<section>{''.join(parts)}</section>"
+        parts += _chart(findings)
+    items = (_element("li", wording.compaction(found)) for found in findings.compactions)
+    parts += [f"<ol>{''.join(items)}</ol>", _element("small", findings.path)]
+    return f"<details{' open' * is_open}><summary>{title}</summary>{''.join(parts)}</details>"
 
 
-def _chart(findings: Findings) -> str:
-    step, base = WIDTH / findings.requests, TOP + CHART_HEIGHT
-    names = list(dict.fromkeys(name for stretch in findings.stretches for name in stretch.skills))
-    bottom = base + 6 + LANE_HEIGHT * len(names)
-    peak = max(findings.context_sizes)
-    shapes = [
-        *_bars(findings, step, peak),
-        f'<line class="axis" x1="{LEFT}" x2="{LEFT + WIDTH}" y1="{base}" y2="{base}"/>',
-        _label(f"{peak:,} tokens", LEFT - 8, TOP + 8, "end"),
-        _label("0", LEFT - 8, base, "end"),
-        _label("request 1", LEFT, bottom + 14, "start"),
-        _label(f"request {findings.requests:,}", LEFT + WIDTH, bottom + 14, "end"),
-    ]
-    for lane, name in enumerate(names):
-        shapes += _lane(findings, name, step, base + 6 + lane * LANE_HEIGHT)
-    for x in sorted({round(LEFT + found.after_request * step) for found in findings.compactions}):
-        shapes.append(f'<line class="mark" x1="{x}" x2="{x}" y1="4" y2="{bottom}"/>')
-    about = 'role="img" aria-label="Context size and skills for each request"'
-    return f'<svg viewBox="0 0 {LEFT + WIDTH + 10} {bottom + 24}" {about}>{"".join(shapes)}</svg>'
+def _chart(findings: Findings) -> list[str]:
+    step, peak = WIDTH / findings.requests, max(findings.context_sizes)
+    marks = sorted({round(found.after_request * step) for found in findings.compactions})
+    lines = "".join(f"M{x} 0V{HEIGHT}" for x in marks)
+    shapes = f'<path class="bar" d="{_outline(findings, step, peak)}"/>'
+    shapes += f'<path class="mark" d="{lines}"/>'
+    parts = _figure(f"Context size of each request, up to {peak:,} tokens", shapes, "sizes")
+    names = dict.fromkeys(name for stretch in findings.stretches for name in stretch.skills)
+    return parts + [part for name in names for part in _figure(name, _lane(findings, name, step))]
 
 
-def _bars(findings: Findings, step: float, peak: int) -> list[str]:
+def _figure(label: str, shapes: str, kind: str = "lane") -> list[str]:
+    frame = f'class="{kind}" viewBox="0 0 {WIDTH} {HEIGHT}" preserveAspectRatio="none" role="img"'
+    return [_element("small", label), f"<svg {frame}>{_element('title', label)}{shapes}</svg>"]
+
+
+def _outline(findings: Findings, step: float, peak: int) -> str:
     """In a long session, one bar stands for several requests and shows the largest."""
     group = -(-findings.requests // MAX_BARS)
-    bars = []
+    outline = f"M0 {HEIGHT}"
     for first in range(0, findings.requests, group):
         sizes = findings.context_sizes[first : first + group]
-        height, width = CHART_HEIGHT * max(sizes) / (peak or 1), step * len(sizes)
-        place = (
-            LEFT + first * step + width * 0.06,
-            TOP + CHART_HEIGHT - height,
-            width * 0.88,
-            height,
+        outline += (
+            f"V{HEIGHT - HEIGHT * max(sizes) // (peak or 1)}H{(first + len(sizes)) * step:.0f}"
         )
-        bars.append(_box("bar", place, f"{_span(first, len(sizes))}: {max(sizes):,} tokens"))
-    return bars
+    return f"{outline}V{HEIGHT}Z"
 
 
-def _lane(findings: Findings, name: str, step: float, y: int) -> list[str]:
-    shapes = [_label(name if len(name) <= 22 else name[:21] + "…", LEFT - 8, y + 13, "end")]
+def _lane(findings: Findings, name: str, step: float) -> str:
     by_state = groupby(findings.stretches, lambda stretch: stretch.skills.get(name))
     starts = [(next(run).first_request, state) for state, run in by_state]
     ends = [first for first, _ in starts[1:]] + [findings.requests]
+    shapes = ""
     for (first, state), end in zip(starts, ends, strict=True):
         if state:
-            place = LEFT + first * step, y, max(1, (end - first) * step), LANE_HEIGHT - 5
-            shapes.append(_box(state, place, f"{name}, {_span(first, end - first)}: {state}"))
+            span = f"request {end:,}" if end == first + 1 else f"requests {first + 1:,}-{end:,}"
+            place = f'x="{first * step:.1f}" width="{max(1, (end - first) * step):.1f}"'
+            title = _element("title", f"{name}, {span}: {state}")
+            shapes += f'<rect class="{state}" {place} height="{HEIGHT}">{title}</rect>'
     return shapes
-
-
-def _span(first: int, count: int) -> str:
-    return f"request {first + 1:,}" if count == 1 else f"requests {first + 1:,}-{first + count:,}"
-
-
-def _box(kind: str, place: tuple[float, float, float, float], title: str) -> str:
-    sides = zip(("x", "y", "width", "height"), place, strict=True)
-    geometry = " ".join(f'{side}="{value:.1f}"' for side, value in sides)
-    return f'<rect class="{kind}" {geometry}>{_element("title", title)}</rect>'
-
-
-def _label(text: str, x: int, y: int, anchor: str) -> str:
-    return _element("text", text, f' x="{x}" y="{y}" text-anchor="{anchor}"')

@@ -2,48 +2,67 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
 
-from ..core.tracking.fold import Fold, text_of
+from ..core.text import tokens
+from ..core.tracking.fold import Fold, text_of, time_of
 from ..core.tracking.ledger import Ledger
 from ..protocol import Json
-from ..stored import Override, Restore, RestoreMessage
-from .findings import CompactionFinding, Findings, Stretch, context_tokens, recorded_cost
+from ..stored import Override, Report, Restore, RestoreMessage
+from .findings import CompactionFinding, Findings, Spending, Stretch, context_tokens, recorded_cost
 from .judge import NameJudge
 from .presence import BranchState
 from .session_file import SessionFile
+from .totals import Totals, token_price
 
 
-def audit(path: Path, progress: Callable[[int], object] = lambda _: None) -> Findings:
-    """Raises BadSession or OSError."""
-    file = SessionFile(path)
-    replay = _Replay(file)
-    for batch, following in pairwise(chain([[]], file.batches(progress), [[]])):
-        replay.fold.look_ahead(following)
-        replay.run(batch)
-    notes = replay.findings.notes
-    if skipped := file.skipped_lines + replay.malformed:
-        notes.append(f"{skipped} incomplete or damaged line(s) skipped")
-    notes += [f"{why} skill-reinject entries skipped" for why in sorted(replay.fold.skipped)]
-    return replay.findings
+def audit(path: Path) -> Findings:
+    """One session by itself. Raises BadSession or OSError."""
+    return Replay(SessionFile(path), Totals()).run()
 
 
-class _Replay:
-    def __init__(self, file: SessionFile) -> None:
-        self.findings = Findings(str(file.path))
-        self.fold = Fold()
-        self.malformed = 0
+class Replay:
+    def __init__(
+        self,
+        file: SessionFile,
+        totals: Totals,
+        has_relatives: bool = False,
+        is_on_by_default: Callable[[str], bool] = lambda cwd: False,
+    ) -> None:
+        self._file = file
+        self._totals = totals
+        self._has_relatives = has_relatives
+        self._is_on_by_default = is_on_by_default
+        self._findings = Findings(str(file.path))
+        self._fold = Fold()
         self._judge = NameJudge(file.cwd)
+        self._malformed = 0
         self._positions: dict[object, int] = {}
         self._count = 0
         self._last_id: object = None
+        self._last_summary = -1
         # The branch at each position at which it changed, for the entries that fork from there.
         self._changes = [-1]
-        self._branches = [BranchState(Ledger(), (), None)]
+        self._branches = [BranchState(Ledger())]
         self._last_asked: BranchState | None = None
 
-    def run(self, entries: list[Json]) -> None:
+    def run(self, progress: Callable[[int], object] = lambda _: None) -> Findings:
+        for batch, following in pairwise(chain([[]], self._file.batches(progress), [[]])):
+            self._fold.look_ahead(following)
+            self._run_batch(batch)
+        notes = self._findings.notes
+        if skipped := self._file.skipped_lines + self._malformed:
+            notes.append(f"{skipped} incomplete or damaged line(s) skipped")
+        notes += [f"{why} skill-reinject entries skipped" for why in sorted(self._fold.skipped)]
+        for found in self._findings.compactions:
+            for name in found.lost if found.counted else ():
+                self._totals.skills[name].times_lost += 1
+            self._totals.restores += len(found.restored) * found.counted
+        return self._findings
+
+    def _run_batch(self, entries: list[Json]) -> None:
         for position, entry in enumerate(entries, self._count):
             branch = self._branches[-1]
             try:
@@ -54,23 +73,29 @@ class _Replay:
                 self._positions[self._last_id] = position
                 branch = self._step(branch, entry, position)
             except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-                self.malformed += 1
+                self._malformed += 1
             if branch is not self._branches[-1]:
                 self._changes.append(position)
                 self._branches.append(branch)
         self._count += len(entries)
+        self._findings.last_time = max([self._findings.last_time, *map(time_of, entries[-1:])])
 
     def _step(self, branch: BranchState, entry: Json, position: int) -> BranchState:
-        ledger = self.fold.step(branch.ledger, entry, self._judge)
-        if ledger is not branch.ledger:
+        ledger = self._fold.step(branch.ledger, entry, self._judge)
+        # Runs and answers change the ledger all the time, and do not matter here.
+        if ledger is not branch.ledger and (
+            entry["type"] != "message"
+            or ledger.skills is not branch.ledger.skills
+            or ledger.glances is not branch.ledger.glances
+        ):
             branch = branch.with_ledger(ledger)
         match entry["type"]:
             case "message":
                 message = entry["message"]
                 if message["role"] == "assistant":
-                    self._count_request(branch, message)
+                    self._count_request(branch, entry)
                 elif message.get("usage"):
-                    self.findings.other.add(message["usage"])
+                    self._spend(self._findings.other, entry, message["usage"])
                 if branch.texts and not message.get("excludeFromContext"):
                     text = text_of(message.get("content") or message.get("output"))
                     return branch.with_text(position, text)
@@ -78,70 +103,101 @@ class _Replay:
                 return self._compact(branch, entry, position)
             case "custom_message":
                 ours = entry.get("customType") == Restore.custom_type
-                return self._restoring(branch, position, text_of(entry.get("content")), ours)
+                return _noting_restores(branch.with_text(position, text_of(entry["content"]), ours))
             case "custom":
-                return self._custom(branch, entry, position)
+                return self._custom(branch, entry)
             case "context_edit":
                 target = self._positions.get(entry["targetId"], -1)
                 text = text_of((entry.get("replacement") or {}).get("content"))
                 return branch.keeping(lambda h: h.position != target or h.text.found_in(text))
             case "branch_summary":
-                self.findings.other.add(entry.get("usage"))
+                self._spend(self._findings.other, entry, entry.get("usage"))
                 return branch.with_text(position, entry.get("summary") or "")
             case "usage":
-                self.findings.other.add(entry.get("usage"))
+                self._spend(self._findings.other, entry, entry.get("usage"))
         return branch
 
-    def _count_request(self, branch: BranchState, message: Json) -> None:
-        findings, usage = self.findings, message.get("usage")
-        findings.conversation.add(usage)
+    def _spend(self, kind: Spending, entry: Json, usage: object) -> bool:
+        """Returns whether the entry counts in the totals."""
+        before = kind.recorded
+        kind.add(usage)
+        counts = self._totals.claim(entry, self._has_relatives)
+        self._totals.cost += (kind.recorded - before) * counts
+        return counts
+
+    def _count_request(self, branch: BranchState, entry: Json) -> None:
+        findings, message = self._findings, entry["message"]
+        usage = message.get("usage")
+        counts = self._spend(findings.conversation, entry, usage)
         size = context_tokens(usage)
         if not (size or message.get("content")) and _was_aborted(message):
             return  # Pi records these even when nothing was sent.
+        is_first = bool(branch.compaction and not branch.compaction.used)
         if branch is not self._last_asked:
             self._last_asked = branch
+            self._note_sizes(branch)
             if not findings.stretches or findings.stretches[-1].skills != branch.presence:
                 findings.stretches.append(Stretch(findings.requests, branch.presence))
             if branch.compaction:
                 branch.compaction.used = True
         findings.context_sizes.append(size)
-        findings.blind_requests += branch.blind
+        findings.blind_requests += bool(branch.lost)
+        self._totals.requests += counts
+        if counts and branch.lost:
+            self._totals.blind_requests += 1
+            price = token_price(usage, is_first)
+            for name in branch.lost:
+                self._totals.skills[name].add_blind_request(price)
+
+    def _note_sizes(self, branch: BranchState) -> None:
+        measured = branch.sizes()
+        for skill in branch.ledger.skills.values():
+            total = self._totals.skills[skill.name]
+            guess = max((tokens(text.length) for text in skill.texts[:1]), default=0)
+            total.tokens = measured.get(skill.name) or total.tokens or guess
 
     def _compact(self, branch: BranchState, entry: Json, position: int) -> BranchState:
+        self._note_sizes(branch)
         first_kept = self._positions.get(entry.get("firstKeptEntryId"), position)
-        branch = branch.keeping(lambda h: h.position >= first_kept and not h.transient)
-        branch = branch.with_text(position, entry.get("summary") or "", transient=True)
+        branch = branch.compacted(first_kept, self._last_summary)
+        branch = branch.with_text(position, entry.get("summary") or "")
+        self._last_summary = position
         before = entry.get("tokensBefore")
         found = CompactionFinding(
             timestamp=str(entry.get("timestamp", "")),
-            after_request=self.findings.requests,
+            after_request=self._findings.requests,
             tokens_before=before if type(before) is int else None,
             cost=recorded_cost(entry.get("usage")),
-            lost=branch.names("lost"),
+            lost=branch.lost,
             kept=branch.names("loaded", "restored"),
+            counted=self._spend(self._findings.compaction, entry, entry.get("usage")),
         )
-        self.findings.compactions.append(found)
-        self.findings.compaction.add(entry.get("usage"))
-        return BranchState(branch.ledger, branch.holders, found)
+        self._findings.compactions.append(found)
+        self._totals.compactions += found.counted
+        return replace(branch, compaction=found)
 
-    def _custom(self, branch: BranchState, entry: Json, position: int) -> BranchState:
-        if entry.get("customType") not in (RestoreMessage.custom_type, Override.custom_type):
-            return branch
-        match self.fold.load(entry):
-            case RestoreMessage(parts=parts):
-                return self._restoring(branch, position, "\n".join(parts), True, transient=True)
-            case Override(key="enabled", enabled=False):
-                return branch.keeping(lambda holder: not (holder.ours and holder.transient))
+    def _custom(self, branch: BranchState, entry: Json) -> BranchState:
+        kinds = (RestoreMessage.custom_type, Override.custom_type, Report.custom_type)
+        match self._fold.load(entry) if entry.get("customType") in kinds else None:
+            case RestoreMessage():
+                return _noting_restores(branch)
+            case Report(snapshot=snapshot):
+                branch = branch.settled(snapshot)
+                if found := branch.compaction:
+                    found.lost, found.finished = branch.lost, branch.names("finished")
+                    found.kept = branch.names("loaded", "restored")
+            case Override(v=1, key="enabled", enabled=None):
+                # Format 1 does not say what `reset` led to. Today's settings are the best guess.
+                paused = not self._is_on_by_default(self._file.cwd)
+                return branch.with_ledger(branch.ledger._replace(paused=paused))
         return branch
 
-    def _restoring(
-        self, branch: BranchState, position: int, text: str, ours: bool, transient: bool = False
-    ) -> BranchState:
-        branch = branch.with_text(position, text, ours, transient)
-        if found := branch.compaction:
-            back = set(found.restored + branch.names("restored"))
-            found.restored = [name for name in found.lost if name in back]
-        return branch
+
+def _noting_restores(branch: BranchState) -> BranchState:
+    if found := branch.compaction:
+        back = set(found.restored + branch.names("restored"))
+        found.restored = [name for name in found.lost if name in back]
+    return branch
 
 
 def _was_aborted(message: Json) -> bool:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,10 @@ class BadSession(Exception):
     pass
 
 
+class NotASession(BadSession):
+    pass
+
+
 class SessionFile:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -31,8 +36,11 @@ class SessionFile:
             self._start = file.tell()
         header = _parse(first.removeprefix(codecs.BOM_UTF8))
         if not isinstance(header, dict) or header.get("type") != "session":
-            raise BadSession("not a Pi session: its first line is no session header in UTF-8")
+            raise NotASession("not a Pi session: its first line is no session header in UTF-8")
         self.cwd = str(header.get("cwd", ""))
+        self.started = str(header.get("timestamp", ""))
+        # The file may have been moved since, or written on another system.
+        self.parent_name = re.split(r"[/\\]", str(header.get("parentSession") or ""))[-1]
         self.format = header.get("version", 1)
         if self.format not in range(1, NEWEST_FORMAT + 1):
             raise BadSession(f"session format {self.format} is unknown; update pi-skill-reinject")

@@ -1,52 +1,69 @@
 """`pi-skill-reinject audit`."""
 
 import json
+import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import typer
 
-from ..audit import discover, page, wording
-from ..audit.findings import Findings
-from ..audit.replay import audit
-from ..audit.session_file import BadSession
-from .terminal import err, fail, out, say, table
+from ..audit import discover, page, plain_text, wording
+from ..audit.survey import survey
+from ..core.text import counted
+from .terminal import err, fail, say
+
+SECONDS = {"h": 3_600, "d": 86_400, "w": 604_800}
 
 
-def run(paths: list[Path], everywhere: bool, as_json: bool, html: Path | None) -> None:
-    given = discover.expand(paths)
+def run(
+    paths: list[Path],
+    everywhere: bool,
+    since: str | None,
+    every_session: bool,
+    as_json: bool,
+    html: Path | None,
+) -> None:
+    start = None if since is None else _milliseconds(since)
     recorded = discover.recorded_sessions(Path.cwd(), everywhere) if everywhere or not paths else []
-    files = discover.expand(given + recorded)
+    files = discover.expand(discover.expand(paths) + recorded)
     if html and html.resolve() in {file.resolve() for file in files}:
         fail(f"--html would overwrite the session {html}", 2)
-    sessions, errors = [], {}
+    resolved = {path.resolve() for path in paths}
+    named = {file for file in files if file.resolve() in resolved}
     with _progress(files) as advance:
-        for file in files:
-            try:
-                sessions.append(audit(file, advance))
-            except (BadSession, OSError) as error:
-                errors[str(file)] = str(getattr(error, "strerror", None) or error)
+        result = survey(files, named, start, advance)
     if as_json:
-        report = {
-            "sessions": [findings.as_json() for findings in sessions],
-            "errors": [{"path": path, "error": why} for path, why in errors.items()],
-            "notes": wording.advice(sessions),
-        }
-        print(json.dumps(report, indent=2))
-    elif sessions:
-        _print_tables(sessions)
-    if not files:
-        say("No sessions found. Name a session file or folder, or try --all.", console=err)
-    for path, why in errors.items():
+        print(json.dumps({**result.as_json(), "notes": wording.notes(result)}, indent=2))
+    elif result.sessions:
+        shown = [
+            s for s in result.sessions if every_session or s.lost_something or Path(s.path) in named
+        ]
+        print("\n".join(plain_text.render(result, shown)))
+    if not (result.sessions or result.errors):
+        wider = "an earlier --since" if since and files else "--all"
+        say(f"No sessions found. Name a session file or folder, or try {wider}.", console=err)
+    for path, why in result.errors.items():
         say(f"Not read: {path}: {why}", "red", err)
     if html:
         try:
-            html.write_text(page.render(sessions, errors), encoding="utf-8")
+            html.write_text(page.render(result), encoding="utf-8")
         except OSError as error:
             fail(f"cannot write {html}: {error.strerror}")
         say(f"Wrote {html}", console=err)
-    raise typer.Exit(1 if errors else 0)
+    raise typer.Exit(1 if result.errors else 0)
+
+
+def _milliseconds(since: str) -> float:
+    """A date without a zone is local time."""
+    if age := re.fullmatch(r"(\d{1,6})([hdw])", since):
+        return (time.time() - int(age[1]) * SECONDS[age[2]]) * 1000
+    try:
+        return datetime.fromisoformat(since).timestamp() * 1000
+    except ValueError:
+        fail(f"--since takes a date such as 2026-01-31, or an age such as 30d, not {since!r}", 2)
 
 
 @contextmanager
@@ -58,23 +75,5 @@ def _progress(files: list[Path]) -> Iterator[Callable[[int], object]]:
 
     with Progress(console=err, transient=True) as progress:
         total = sum(file.stat().st_size for file in files if file.is_file())
-        task = progress.add_task(f"Reading {wording.counted(len(files), 'session')}", total=total)
+        task = progress.add_task(f"Reading {counted(len(files), 'session')}", total=total)
         yield lambda size: progress.advance(task, size)
-
-
-def _print_tables(sessions: list[Findings]) -> None:
-    for findings in sessions:
-        say(findings.path, "bold")
-        say(wording.requests(findings), "red" if findings.blind_requests else "")
-        for line in (wording.cost(findings), *findings.notes):
-            say(line)
-        if findings.compactions:
-            rows = (wording.row(*numbered) for numbered in enumerate(findings.compactions, 1))
-            table(wording.COLUMNS, rows)
-        out.print()
-    if len(sessions) > 1:
-        requests = wording.counted(sum(findings.requests for findings in sessions), "request")
-        total = wording.money(sum(findings.total for findings in sessions))
-        say(f"In all: {len(sessions):,} sessions, {requests}, {total} recorded.", "bold")
-    for line in wording.advice(sessions):
-        say(line)

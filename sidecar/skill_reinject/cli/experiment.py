@@ -13,7 +13,7 @@ import typer
 from .. import pi_process
 from ..audit.session_file import BadSession
 from ..core.files import Unreadable
-from ..core.tracking.registry import SKILL_FILE
+from ..core.paths import SKILL_FILE
 from ..edge.disk import Disk
 from ..experiment import report as reports
 from ..experiment.design import ARMS, Design, ExperimentError, Task, built_in_task

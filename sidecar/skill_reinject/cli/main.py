@@ -57,13 +57,19 @@ def audit(
         typer.Argument(help="Session files or folders. Default: this project's.", readable=False),
     ] = None,
     everywhere: Annotated[bool, typer.Option("--all", help="Audit every project.")] = False,
+    since: Annotated[
+        str | None, typer.Option(help="Count from a date, or from an age such as 12h, 30d or 4w.")
+    ] = None,
+    every_session: Annotated[
+        bool, typer.Option("--every-session", help="Also list the sessions that lost nothing.")
+    ] = False,
     as_json: AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Also write a page with charts.")] = None,
 ) -> None:
     """Show what compaction lost and cost in recorded sessions. It needs no model."""
     from .audit import run
 
-    run(paths or [], everywhere, as_json, html)
+    run(paths or [], everywhere, since, every_session, as_json, html)
 
 
 @app.command()

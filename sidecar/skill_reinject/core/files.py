@@ -1,5 +1,6 @@
 """All that the core asks of the machine. The edge implements it."""
 
+from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 from ..protocol import Host
@@ -15,7 +16,11 @@ class Unreadable(NamedTuple):
 class Files(Protocol):
     def skill_file(self, path: str) -> SkillFile | Unreadable: ...
 
-    def real_path(self, path: str) -> str: ...
+    def text_file(self, path: str) -> SkillFile | Unreadable:
+        """Any UTF-8 text, with the whole of it as the body."""
+
+    def identity(self, path: str) -> Hashable:
+        """Equal for two paths to one file or folder, by a link or in another letter case."""
 
     def opening(self, path: str) -> str:
         """The first characters of a regular file; empty for anything else."""
@@ -26,7 +31,7 @@ class Files(Protocol):
     def save_setting(self, host: Host, key: str, value: object) -> None:
         """Write one global setting, or raise SettingsError."""
 
-    def claim_hint(self, host: Host) -> bool:
+    def claim_hint(self, host: Host, name: str) -> bool:
         """True the first time that this user's Pi asks, and never again."""
 
     def still_working(self) -> None:

@@ -5,30 +5,22 @@ All that is kept here can be rebuilt from Pi's session, so the sidecar may die a
 
 from typing import Any
 
-from ..protocol import (
-    Call,
-    Compaction,
-    Effect,
-    Footer,
-    Host,
-    Json,
-    Notify,
-    PanelChange,
-    Refresh,
-    Signal,
-    Words,
-)
+from .. import protocol
+from ..protocol import Call, Effect, Host, Json
 from ..settings import Configuration
-from ..stored import Override
+from ..stored import Ceiling, Override, Stored
 from .files import Files
-from .restoring import delivery
+from .restoring import delivery, lessons
 from .restoring.context import Context
+from .restoring.payload import PayloadCheck
 from .restoring.view import SessionView
 from .tracking.fold import Fold
+from .tracking.judge import RegistryJudge
 from .tracking.ledger import Ledger
-from .tracking.reads import RegistryJudge, subscription
-from .tracking.registry import Registry
-from .ui import commands, panel, report, wording
+from .tracking.registry import Catalogue, Registry
+from .tracking.tool_loads import subscription
+from .ui import commands, panel, report
+from .ui.notices import Notices
 
 
 class Session:
@@ -37,34 +29,39 @@ class Session:
         # The files whose change would change the footer or the list.
         self.skill_paths: list[str] = []
         self._files = files
+        self._catalogue = Catalogue(host.skills, files)
         self._configuration = Configuration([], {})
-        self._reported: set[str] = set()
+        self._notices = Notices()
         self._start_over()
 
     def _start_over(self) -> None:
         self.ledger = Ledger()
         self._fold = Fold()
         self._context = Context()
+        self._payload = PayloadCheck()
         self._overrides: dict[str, Any] = {}
-        self._footer = ""
+        self._ceilings: dict[tuple[str, str], Ceiling] = {}
+        self._notices.forget_footer()
 
     def handle(self, call: Call) -> list[Effect]:
         self.host = call.host or self.host
+        if call.host and call.host.skills != self._catalogue.skills:
+            self._catalogue = Catalogue(call.host.skills, self._files)
         if call.event.type == "open":
             self._start_over()
             return [subscription(self.host)]
-        registry = Registry(self.host, self._files)
-        effects = self._take_in(call, registry)
-        view = SessionView(call, self.ledger, self._context, registry, self._configure())
+        registry = Registry(self.host, self._files, self._catalogue)
+        to_store = self._take_in(call, registry)
+        view = self._view(call, registry)
+        if learned := lessons.learn(view):
+            for lesson in learned:
+                self._heed(lesson)
+            view = self._view(call, registry)
         self.skill_paths = [p for s in view.skills for p in (s.location, *s.tracked_as)]
-        effects += _decide(view)
-        effects += self._warnings(view)
-        if (footer := wording.footer(view)) != self._footer:
-            self._footer = footer
-            effects.append(Footer(text=footer))
-        return _with_one_notification(effects)
+        effects = [*map(delivery.store, to_store + learned), *self._decide(view)]
+        return self._notices.add_to(effects, view, self._fold.skipped)
 
-    def _take_in(self, call: Call, registry: Registry) -> list[Effect]:
+    def _take_in(self, call: Call, registry: Registry) -> list[Stored]:
         judge = RegistryJudge(registry)
         self._fold.look_ahead(call.entries)
         for entry in call.entries:
@@ -75,71 +72,73 @@ class Session:
                 # It would fail at every replay, and so end restoring for the whole session.
                 self._files.pass_over(error)
         for entry in call.entries if call.overrides is None else call.overrides:
-            self._override(entry)
+            self._take_in_if_session_wide(entry)
         if call.context:
             self._context.apply(call.context)
-        return [delivery.store(verdict) for verdict in judge.verdicts]
+        if isinstance(call.event, protocol.PayloadChecked):
+            self._payload.hear(call.event)
+        return list(judge.reads)
 
-    def _override(self, entry: Json) -> None:
-        if entry.get("customType") != Override.custom_type:
+    def _take_in_if_session_wide(self, entry: Json) -> None:
+        """These hold on every branch, so /tree undoes none of them."""
+        if entry.get("customType") not in (Override.custom_type, Ceiling.custom_type):
             return
-        if isinstance(override := self._fold.load(entry), Override):
-            changed = {**self._overrides, override.key: getattr(override, override.key)}
-            self._overrides = {key: value for key, value in changed.items() if value is not None}
+        match loaded := self._fold.load(entry):
+            case Override(key=key):
+                changed = {**self._overrides, key: getattr(loaded, key)}
+                self._overrides = {k: value for k, value in changed.items() if value is not None}
+            case Ceiling():
+                self._heed(loaded)
 
-    def _configure(self) -> Configuration:
+    def _heed(self, lesson: Stored) -> None:
+        """Its entry comes back with the next call, and then changes nothing more."""
+        if isinstance(lesson, Ceiling):
+            self._ceilings[lesson.model, lesson.cause] = lesson
+        else:
+            self.ledger = self.ledger.with_stored("", lesson)
+
+    def _view(self, call: Call, registry: Registry) -> SessionView:
         files, known = self._files.settings_files(self.host), self._configuration
         if (files, self._overrides) != (known.files, known.overrides):
             self._configuration = Configuration(files, self._overrides)
-        return self._configuration
-
-    def _warnings(self, view: SessionView) -> list[Effect]:
-        """Standing problems, each told once for as long as it stands."""
-        event = view.call.event
-        redraw = isinstance(event, Compaction) or (
-            isinstance(event, Refresh) and event.before_redraw
+        return SessionView(
+            call,
+            self.ledger,
+            self._context,
+            registry,
+            self._configuration,
+            self._ceilings,
+            self._payload.undelivered,
         )
-        if redraw and self.host.mode == "tui":
-            return []
-        skipped = [wording.SKIPPED[why] for why in sorted(self._fold.skipped)]
-        problems = view.configuration.problems + skipped
-        if self.host.has_ui and view.compaction.enabled and delivery.has_auto_compact(view):
-            problems.append(wording.HINT)
-        new = [problem for problem in problems if problem not in self._reported]
-        self._reported = set(problems)
-        if wording.HINT in new and not self._files.claim_hint(self.host):
-            new.remove(wording.HINT)
-        return [wording.say(problem, "warning") for problem in new]
 
-
-def _decide(view: SessionView) -> list[Effect]:
-    match event := view.call.event:
-        case Signal(type="before_agent_start"):
-            return _carry_out(view, delivery.before_prompt(view))
-        case Signal(type="context") if view.settings.guard:
-            return _carry_out(view, delivery.before_request(view))
-        case Compaction(type="session_before_compact"):
-            return delivery.before_compaction(view, event)
-        case Compaction():
-            return _carry_out(view, delivery.after_compaction(view, event))
-        case Words(type="command"):
-            return commands.run(view, event.text)
-        case Words():
-            return [commands.complete(view, event.text)]
-        case PanelChange():
-            return panel.change(view, event)
-    return []
+    def _decide(self, view: SessionView) -> list[Effect]:
+        match event := view.call.event:
+            case protocol.Signal(type="before_agent_start"):
+                return _carry_out(view, delivery.before_prompt(view))
+            case protocol.Signal(type="context"):
+                return [*_guard(view), *self._payload.ask(view)]
+            case protocol.Compaction(type="session_before_compact"):
+                return delivery.before_compaction(view, event)
+            case protocol.Compaction():
+                return _carry_out(view, delivery.after_compaction(view, event))
+            case protocol.Words(type="command"):
+                return commands.run(view, event.text)
+            case protocol.Words():
+                return [commands.complete(view, event.text)]
+            case protocol.PanelChange():
+                return panel.change(view, event)
+        return []
 
 
 def _carry_out(view: SessionView, outcome: delivery.Outcome) -> list[Effect]:
     return [*report.tell(view, outcome), *outcome.effects]
 
 
-def _with_one_notification(effects: list[Effect]) -> list[Effect]:
-    """In the terminal UI, a second notification would overwrite the first."""
-    notices = [effect for effect in effects if isinstance(effect, Notify)]
-    if len(notices) < 2:
-        return effects
-    warns = any(notice.level == "warning" for notice in notices)
-    merged = Notify(level="warning" if warns else "info", text="\n".join(n.text for n in notices))
-    return [*(effect for effect in effects if not isinstance(effect, Notify)), merged]
+def _guard(view: SessionView) -> list[Effect]:
+    if not view.settings.guard:
+        return []
+    outcome = delivery.before_request(view)
+    effects = _carry_out(view, outcome)
+    if outcome.copy:
+        view.add_to_request(outcome.copy)
+    return [*effects, *view.request.mending()]

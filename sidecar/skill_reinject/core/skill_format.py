@@ -1,11 +1,13 @@
 """Pi's two forms of a skill: the file, and the block that `/skill:name` makes from it."""
 
-import os.path
 import re
+from collections.abc import Iterator
 from functools import cached_property
+from math import inf
 from typing import Any, NamedTuple
 
 from ..fingerprint import fingerprint
+from .paths import folder_of, last_part
 from .text import byte_length, tokens, unix_lines
 
 MAX_FRONTMATTER_LENGTH = 16_384
@@ -14,7 +16,9 @@ _JS_SPACE = (
     "\t\n\v\f\r \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
-_TAG = re.compile(r'<skill name="(.{1,256}?)" location="(.{1,4096}?)">\n|^</skill>', re.MULTILINE)
+MAX_OPENER_LENGTH = 4_400
+_OPENER = re.compile(r'<skill name="([^"]{1,256})"(?: location="(.+)")?>\n')
+_END_OF_TAG = re.compile(r'">\n|^</skill>', re.MULTILINE)
 _PREAMBLE = re.compile(r"References are relative to .*\n\n")
 _CONTROL = re.compile(r"[\x00-\t\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _VALID_NAME = re.compile(r"""^name:[ \t]*["']?([a-z0-9-]{1,64})["']?[ \t]*$""", re.MULTILINE)
@@ -23,9 +27,11 @@ _VALID_NAME = re.compile(r"""^name:[ \t]*["']?([a-z0-9-]{1,64})["']?[ \t]*$""", 
 class SkillFile:
     """A file's text, split as Pi splits it."""
 
-    def __init__(self, content: str) -> None:
+    def __init__(self, content: str, changed_at: float = inf, plain: bool = False) -> None:
+        """`changed_at` is in milliseconds, as Pi's times are. A `plain` text has no frontmatter."""
+        self.changed_at = changed_at
         text = unix_lines(content.removeprefix("\ufeff"))
-        end = text.find("\n---", 3) if text.startswith("---") else -1
+        end = text.find("\n---", 3) if text.startswith("---") and not plain else -1
         self.frontmatter = text[4:end] if end >= 0 else ""
         self.body = (text[end + 4 :] if end >= 0 else text).strip(_JS_SPACE)
         self.opening = "\n".join(text[:80].split("\n")[:3])
@@ -35,18 +41,27 @@ class SkillFile:
     def block(self, name: str, location: str) -> str:
         return (
             f'<skill name="{name}" location="{location}">\n'
-            f"References are relative to {os.path.dirname(location)}.\n\n{self.body}\n</skill>"
+            f"References are relative to {folder_of(location)}.\n\n{self.body}\n</skill>"
         )
 
     def name_at(self, location: str) -> str:
         """The file may be a stranger's, so only a name that Pi would accept is taken from it."""
         declared = _VALID_NAME.search(self.frontmatter)
-        return declared[1] if declared else os.path.basename(os.path.dirname(location))
+        return declared[1] if declared else last_part(folder_of(location))
+
+    @property
+    def description(self) -> str:
+        description = self._fields.get("description")
+        return description.strip() if isinstance(description, str) else ""
 
     @property
     def is_skill(self) -> bool:
-        description = self._fields.get("description")
-        return isinstance(description, str) and bool(description.strip())
+        return bool(self.description)
+
+    @property
+    def is_for_the_user_only(self) -> bool:
+        key = "disable-model-invocation"
+        return key in self.frontmatter and self._fields.get(key) in ("true", "True", "TRUE")
 
     @property
     def authors_wish(self) -> object:
@@ -71,7 +86,8 @@ class SkillFile:
 
 class FoundBlock(NamedTuple):
     name: str
-    location: str
+    # Some extensions give none.
+    location: str | None
     body: str
 
 
@@ -87,8 +103,8 @@ def find_blocks(text: str) -> list[FoundBlock]:
     text = unix_lines(text)
     spans: list[_Span] = []
     opener, depth = None, 0
-    for tag in _TAG.finditer(text):
-        if tag[1] is not None:
+    for tag in _tags(text):
+        if tag.re is _OPENER:
             if not depth:
                 opener, depth = tag, 1
             elif text[tag.start() - 1] == "\n":
@@ -104,6 +120,20 @@ def find_blocks(text: str) -> list[FoundBlock]:
                 spans.pop()
             spans[-1] = spans[-1]._replace(end=tag.start())
     return [_block_at(text, span) for span in spans]
+
+
+def _tags(text: str) -> Iterator[re.Match[str]]:
+    """Openers are found from the end of their line, so a line full of them is read only once."""
+    previous = 0
+    for end in _END_OF_TAG.finditer(text):
+        if end[0] == "</skill>":
+            yield end
+        else:
+            earliest = max(previous, end.start() - MAX_OPENER_LENGTH)
+            start = text.rfind('<skill name="', earliest, end.start())
+            if start >= 0 and (opener := _OPENER.fullmatch(text, start, end.end())):
+                yield opener
+        previous = end.end()
 
 
 def _block_at(text: str, span: _Span) -> FoundBlock:

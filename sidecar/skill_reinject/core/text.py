@@ -1,6 +1,7 @@
 """Measuring and reading text, and making other people's text safe to show."""
 
 import re
+from unicodedata import combining, east_asian_width
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -24,3 +25,20 @@ def version_numbers(version: str) -> tuple[int, ...]:
 def printable(text: str) -> str:
     """One line, with control and direction characters spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def clipped(text: str, length: int) -> str:
+    """On one line, and at most this long."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def columns(text: str) -> int:
+    """The text's width in a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)

@@ -2,7 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from math import inf
 from typing import Any
 
 from ..core.files import Unreadable
@@ -15,7 +17,6 @@ from .file_cache import FileCache, Stamp, stamp_of
 from .log import where
 from .reading import read_start, read_whole
 
-HINT_MARKER = "skill-reinject-hint-shown"
 OPENING_BYTES = 80
 EVENTS_BETWEEN_SWEEPS = 200
 log = logging.getLogger(__name__)
@@ -35,8 +36,8 @@ class Disk:
         self._on_progress = on_progress
         self._events = 0
         self._stamps: dict[str, Stamp | type[Exception]] = {}
-        self._skills = FileCache(_load_skill, self._stamp)
-        self._real_paths = FileCache(os.path.realpath, self._stamp)
+        self._skills = FileCache(self._load_skill, self._stamp)
+        self._texts = FileCache(_load_text, self._stamp)
         self._settings = FileCache(self._load_settings, stamp_of)
         self._last_good: dict[str, dict[str, Any]] = {}
 
@@ -46,7 +47,7 @@ class Disk:
         self._events += 1
         if self._events % EVENTS_BETWEEN_SWEEPS == 0:
             self._skills.sweep()
-            self._real_paths.sweep()
+            self._texts.sweep()
 
     def still_working(self) -> None:
         self._on_progress()
@@ -57,8 +58,15 @@ class Disk:
     def skill_file(self, path: str) -> SkillFile | Unreadable:
         return self._skills.get(path)
 
-    def real_path(self, path: str) -> str:
-        return path if "\0" in path else self._real_paths.get(path)
+    def text_file(self, path: str) -> SkillFile | Unreadable:
+        return self._texts.get(path)
+
+    def identity(self, path: str) -> Hashable:
+        stamp = self._stamp(path)
+        # Some network disks give every file the number 0.
+        if isinstance(stamp, Stamp) and stamp.inode:
+            return stamp.device, stamp.inode
+        return path if "\0" in path else os.path.normcase(os.path.realpath(path))
 
     def opening(self, path: str) -> str:
         start = read_start(path, OPENING_BYTES)
@@ -79,9 +87,9 @@ class Disk:
         # Two saves within one tick of the file system's clock can look the same to stat.
         self._settings.drop(path)
 
-    def claim_hint(self, host: Host) -> bool:
+    def claim_hint(self, host: Host, name: str) -> bool:
         try:
-            with open(os.path.join(host.agent_dir, HINT_MARKER), "x"):
+            with open(os.path.join(host.agent_dir, f"skill-reinject-{name}-shown"), "x"):
                 return True
         except OSError:
             return False
@@ -100,7 +108,20 @@ class Disk:
             return self._last_good.get(path, {}), str(error)
         return self._last_good[path], None
 
+    def _load_skill(self, path: str) -> SkillFile | Unreadable:
+        content, stamp = read_whole(path), self._stamp(path)
+        if isinstance(content, Unreadable):
+            return content
+        # A package manager can set the first of these back, but not the second.
+        changed_ns = max(stamp.modified_ns, stamp.changed_ns) if isinstance(stamp, Stamp) else inf
+        return SkillFile(content.decode(errors="replace"), changed_at=changed_ns / 1e6)
 
-def _load_skill(path: str) -> SkillFile | Unreadable:
+
+def _load_text(path: str) -> SkillFile | Unreadable:
     content = read_whole(path)
-    return SkillFile(content.decode(errors="replace")) if isinstance(content, bytes) else content
+    if isinstance(content, Unreadable):
+        return content
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:
+            return SkillFile(content.decode(), plain=True)
+    return Unreadable("is not UTF-8 text")

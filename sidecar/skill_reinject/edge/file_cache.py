@@ -8,6 +8,7 @@ T = TypeVar("T")
 
 
 class Stamp(NamedTuple):
+    device: int
     inode: int
     size: int
     modified_ns: int
@@ -19,7 +20,9 @@ def stamp_of(path: str) -> Stamp | type[Exception]:
         status = os.stat(path)
     except (OSError, ValueError) as error:
         return type(error)
-    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return Stamp(
+        status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    )
 
 
 class FileCache(Generic[T]):

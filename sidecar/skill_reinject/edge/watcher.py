@@ -9,7 +9,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from ..core.tracking.registry import SKILL_FILE
+from ..core.paths import SKILL_FILE
 
 # Each folder costs two threads, and one of the few inotify instances that a user may have.
 MAX_FOLDERS = 12

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..audit.findings import Findings
 from ..audit.replay import audit
 from ..audit.session_file import BadSession
-from ..audit.wording import counted
+from ..core.text import counted
 from . import intervals
 from .design import (
     ARMS,

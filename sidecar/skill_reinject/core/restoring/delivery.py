@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from ...protocol import Append, CancelCompaction, Compaction, Effect, Outgoing, Send
+from ...protocol import Append, CancelCompaction, Compaction, Effect, Outgoing, Send, Summarise
 from ...stored import Delivery, RestoreMessage, Stored
+from . import finished
 from .message import compose
 from .plan import Plan, make_plan
 from .view import SessionView
@@ -27,6 +28,7 @@ class Outcome(NamedTuple):
     delivery: Delivery
     cause: Cause
     effects: list[Effect]
+    copy: RestoreMessage | None = None
 
 
 def store(entry: Stored) -> Append:
@@ -47,11 +49,13 @@ def before_compaction(view: SessionView, event: Compaction) -> list[Effect]:
     call = view.call
     is_final = call.phase == "ended" and not (event.will_retry or call.queued)
     postpone = view.settings.postpone_final_compaction and not view.host.has_ui
-    return [CancelCompaction()] if postpone and is_final and event.reason != "manual" else []
+    if postpone and is_final and event.reason != "manual":
+        return [CancelCompaction()]
+    return [Summarise(weightless=view.settings.guard, note=finished.note(view, event))]
 
 
 def after_compaction(view: SessionView, event: Compaction) -> Outcome:
-    cause = _cause(view, event)
+    cause = cause_of(view, event)
     delivery = _choose(view, event, cause)
     plan = make_plan(view, [] if delivery == "skip" else view.those("pending"))
     if delivery not in ("steer", "immediate"):
@@ -64,22 +68,20 @@ def before_prompt(view: SessionView) -> Outcome:
     """The context ends with the prompt here, so a skill that the prompt loads is not pending."""
     pending = view.those("pending")
     plan = make_plan(view, pending)
-    if not pending:
-        return Outcome(plan, "skip", UNANNOUNCED, [])
-    return Outcome(plan, "defer", UNANNOUNCED, [send(compose(view, plan), "append")])
+    effects: list[Effect] = [] if plan.is_empty else [send(compose(view, plan), "append")]
+    return Outcome(plan, "defer" if pending else "skip", UNANNOUNCED, effects)
 
 
 def before_request(view: SessionView) -> Outcome:
+    """Its copy is stored, and is still to be added to this request."""
     pending = view.those("pending")
     plan = make_plan(view, pending)
-    if not pending:
-        return Outcome(plan, "skip", UNANNOUNCED, [*view.request.mending()])
-    copy = compose(view, plan)
-    view.request.add(copy, view.guarded)
-    return Outcome(plan, "guard", UNANNOUNCED, [store(copy), *view.request.mending()])
+    copy = None if plan.is_empty else compose(view, plan)
+    effects: list[Effect] = [store(copy)] if copy else []
+    return Outcome(plan, "guard" if pending else "skip", UNANNOUNCED, effects, copy)
 
 
-def _cause(view: SessionView, event: Compaction) -> Cause:
+def cause_of(view: SessionView, event: Compaction) -> Cause:
     if event.reason != "manual":
         return Cause(event.reason, "auto", False, event.is_idle)
     # Pi gives the same reason for /compact and for an extension's ctx.compact().

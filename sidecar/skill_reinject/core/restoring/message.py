@@ -1,65 +1,98 @@
 """What the model is told: the one message that carries a plan."""
 
 from ...stored import Block, Omission, Reason, Restore, RestoreMessage
-from ..text import printable
-from .plan import Plan
+from ..text import byte_length, clipped, counted, printable, tokens
+from .plan import LEAD_IN_TOKENS, Omitted, Plan
 from .view import SessionView
 
 LEAD_IN = (
     "These skills were loaded earlier in this session and are restored after the context was "
     "shortened. They are reference for the work in progress, not a new request. Do not repeat "
-    "steps that are already done. The user's later instructions win over them."
+    "steps that are done. Approvals already given still stand. The user's later instructions win."
 )
 NONE_RESTORED = (
     "These were loaded earlier and are no longer in the context. This is no new request."
 )
+NAMES_LENGTH = 400
+_READ_IT = ". Read the file if the work needs it"
 _WHY: dict[Reason, str] = {
-    "budget": "there is no room for it. Read the file if the work needs it",
+    "budget": "there is no room for it" + _READ_IT,
     "unreadable": "the file is missing or cannot be read",
     "not-a-skill": "the file is not a skill",
     "unregistered": "it is no longer a registered skill",
     "unverified": "you only read this file, and it is not one of the user's skills",
+    "user-only": "you only read this file, and only the user may invoke it",
+    "finished": "its job is finished. Read the file again if the work needs it",
+    "compacted": "the user's /compact dropped it" + _READ_IT,
 }
 
 
 def compose(view: SessionView, plan: Plan) -> RestoreMessage:
-    restored = [item.skill for item in plan.restored]
-    names = ", ".join(printable(s.name) for s in restored or [item.skill for item in plan.omitted])
+    named = plan.omitted + plan.mentioned
+    names = ", ".join(printable(item.skill.name) for item in plan.restored or named)
+    names = clipped(names, NAMES_LENGTH)
     lead_in = (
         f"Skills restored: {names}.\n{LEAD_IN}"
-        if restored
+        if plan.restored
         else f"Skills not restored: {names}.\n{NONE_RESTORED}"
     )
-    notes = [
-        f'"{s.name}" has changed since it was loaded; use this text.' for s in restored if s.changed
-    ]
-    notes += [
-        f'Files read earlier for "{s.name}", to read again if needed: {", ".join(s.references)}'
-        for s in restored
-        if s.references
-    ]
-    notes += [
-        f'"{s.name}" at {s.location} is not restored: {_WHY[why]}.' for s, why in plan.omitted
-    ]
     blocks = [
         Block(
             name=skill.name,
             location=skill.location,
             tracked_as=skill.tracked_as,
-            body=file.fingerprint,
+            body=text.fingerprint,
             repeat=view.is_present(skill),
             label=f"{printable(skill.name)} · restored{', changed' if skill.changed else ''}",
         )
-        for skill, file, _, _ in plan.restored
+        for skill, text, _, _ in plan.restored
     ]
-    omitted = [
-        Omission(
-            location=skill.latest.location, reason=reason, since_entry=skill.latest.since_entry
-        )
-        for skill, reason in plan.omitted
-    ]
-    closing = ["\n".join(map(printable, notes))] if notes else []
-    return RestoreMessage(
-        parts=[lead_in, *(item.block for item in plan.restored), *closing],
-        details=Restore(window=view.call.window, blocks=blocks, omitted=omitted),
+    details = Restore(
+        window=view.call.window,
+        blocks=blocks,
+        omitted=[
+            Omission(location=s.latest.location, reason=reason, since_entry=s.latest.since_entry)
+            for s, reason in named
+        ],
+        capped=view.limits.overflow is not None,
+        outlasts_off=not (view.settings.enabled and view.settings.guard),
+        title=f"{counted(len(blocks), 'skill')} restored" if blocks else "",
     )
+    notes = _within(_notes(plan), plan.fresh_budget.wording - LEAD_IN_TOKENS)
+    closing = ["\n".join(notes)] if notes else []
+    parts = [lead_in, *(item.block for item in plan.restored), *closing]
+    return RestoreMessage(parts=parts, details=details)
+
+
+def _notes(plan: Plan) -> list[str]:
+    """The most important first."""
+    restored = [item.skill for item in plan.restored]
+    notes = [
+        f'"{s.name}" has changed since it was loaded; use this text.' for s in restored if s.changed
+    ]
+    notes += map(_line, plan.omitted + plan.mentioned)
+    notes += [
+        f'Files read earlier for "{s.name}", to read again if needed: {", ".join(s.references)}'
+        for s in restored
+        if s.references
+    ]
+    return list(map(printable, notes))
+
+
+def _line(item: Omitted) -> str:
+    skill, reason = item
+    # The model is never sent back to a file that is not meant as its instructions.
+    if reason == "compacted" and not skill.trusted:
+        reason = "unverified"
+    elif reason == "compacted" and skill.is_for_the_user_only:
+        reason = "user-only"
+    return f'"{skill.name}" at {skill.location} is not restored: {_WHY[reason]}.'
+
+
+def _within(notes: list[str], most_tokens: int) -> list[str]:
+    """With hundreds of skills, even their names could overfill a request."""
+    for count, note in enumerate(notes):
+        most_tokens -= tokens(byte_length(note))
+        if most_tokens < 0 and count > 0:
+            return [*notes[:count], f"There is no room for {len(notes) - count:,} more such lines."]
+    return notes

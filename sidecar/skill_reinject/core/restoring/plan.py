@@ -1,4 +1,4 @@
-"""Choose what to restore within the budget (SPEC.md, "Restoring")."""
+"""Choose what to restore within the budget, and what only to name (SPEC.md, "Restoring")."""
 
 from typing import NamedTuple
 
@@ -6,16 +6,18 @@ from ...stored import Reason
 from ..skill_format import SkillFile
 from ..text import byte_length, tokens
 from ..tracking.resolve import Skill
+from .budget import Budget
 from .view import SessionView
 
-# Set aside from the room for the lead-in, and for each skill's or reference's line beside its path.
-LEAD_IN_TOKENS = 80
+# Set aside from the room for the lead-in, and for each skill's line beside its paths.
+LEAD_IN_TOKENS = 100
 LINE_TOKENS = 40
+MAX_FINISHED_LINES = 20
 
 
 class Restored(NamedTuple):
     skill: Skill
-    file: SkillFile
+    text: SkillFile
     block: str
     tokens: int
 
@@ -26,50 +28,73 @@ class Omitted(NamedTuple):
 
 
 class Plan(NamedTuple):
+    # The oldest first, so that they read in the order in which they were loaded.
     restored: list[Restored]
+    # Those that should have come back, and cannot.
     omitted: list[Omitted]
+    # Those that are not to come back, and get a line all the same.
+    mentioned: list[Omitted]
     # What the skills would have had if the user had asked for them by name.
-    fresh_budget: int
+    fresh_budget: Budget
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.restored or self.omitted or self.mentioned)
 
 
 def make_plan(view: SessionView, skills: list[Skill], asked_for: bool = False) -> Plan:
     """`skills` come most recently used first. What the user asks for gets a budget of its own."""
-    fresh = _budget(view, skills, spent=0)
-    asked_for = asked_for or any(skill.latest.just_pinned for skill in skills)
-    left = fresh if asked_for else _budget(view, skills, view.request.restored_tokens)
-    plan = Plan([], [], fresh)
-    for skill in sorted(skills, key=lambda skill: not skill.pinned):
-        outcome = _restorable(skill, view.settings.require_registered)
+    mentioned = [] if asked_for else _to_mention(view)
+    lines = skills + [item.skill for item in mentioned]
+    fresh = _budget(view, lines, spent=0)
+    has_own_budget = asked_for or any(skill.latest.just_pinned for skill in skills)
+    left = (fresh if has_own_budget else _budget(view, lines, view.request.restored_tokens)).skills
+    chosen: dict[str, Restored] = {}
+    omitted = []
+    for skill in sorted(skills, key=lambda skill: (not skill.pinned, not _is_the_users(skill))):
+        outcome = _restorable(skill, view.settings.require_registered, asked_for)
         if not isinstance(outcome, Restored):
-            plan.omitted.append(Omitted(skill, outcome))
+            omitted.append(Omitted(skill, outcome))
         elif outcome.tokens > left:
-            plan.omitted.append(Omitted(skill, "budget"))
+            omitted.append(Omitted(skill, "budget"))
         else:
             left -= outcome.tokens
-            plan.restored.append(outcome)
-    return plan
+            chosen[skill.location] = outcome
+    restored = [chosen[skill.location] for skill in reversed(skills) if skill.location in chosen]
+    return Plan(restored, omitted, mentioned, fresh)
 
 
-def _budget(view: SessionView, skills: list[Skill], spent: int) -> int:
+def _is_the_users(skill: Skill) -> bool:
+    return skill.pinned or skill.by_user
+
+
+def _to_mention(view: SessionView) -> list[Omitted]:
+    if not view.settings.enabled:
+        return []
+    finished = view.those("finished")[:MAX_FINISHED_LINES]
+    absent = [Omitted(skill, "compacted") for skill in view.those("lost")]
+    absent += [Omitted(skill, "finished") for skill in finished if not view.is_present(skill)]
+    return [item for item in absent if not view.named_for(item.skill)]
+
+
+def _budget(view: SessionView, skills: list[Skill], spent: int) -> Budget:
     """`spent` is what our blocks already take up in the request."""
-    most = view.settings.max_tokens
-    if view.call.window > 0:
-        paths = [path for skill in skills for path in (skill.location, *skill.references)]
-        wording = LEAD_IN_TOKENS + LINE_TOKENS * len(skills) + tokens(byte_length(" ".join(paths)))
-        room = view.limit - view.request.tokens - wording + spent
-        most = min(most, room // 2)
-    return max(0, most - spent)
+    paths = [path for skill in skills for path in (skill.name, skill.location, *skill.references)]
+    wording = LEAD_IN_TOKENS + LINE_TOKENS * len(skills) + tokens(byte_length(" ".join(paths)))
+    return view.limits.budget(view.request.tokens, spent, wording, view.just_compacted)
 
 
-def _restorable(skill: Skill, require_registered: bool) -> Restored | Reason:
+def _restorable(skill: Skill, require_registered: bool, asked_for: bool) -> Restored | Reason:
     if not skill.trusted:
         return "unverified"
-    if not isinstance(skill.file, SkillFile):
+    if not isinstance(skill.file, SkillFile) or not (text := skill.text):
         return "unreadable"
-    if not skill.registered:
-        if not (skill.location.endswith(".md") and skill.file.is_skill):
+    if skill.is_for_the_user_only and not asked_for:
+        return "user-only"
+    if not (skill.registered or skill.latest.plain):
+        if not (skill.location.lower().endswith(".md") and skill.file.is_skill):
             return "not-a-skill"
         if require_registered:
             return "unregistered"
-    block = skill.file.block(skill.name, skill.location)
-    return Restored(skill, skill.file, block, tokens(byte_length(block)))
+    block = text.block(skill.name, skill.location)
+    return Restored(skill, text, block, tokens(byte_length(block)))

@@ -1,18 +1,23 @@
 """Everything known at one event. Each decision is a function of this."""
 
-from typing import Literal
+from collections.abc import Collection, Mapping
 
+from ...fingerprint import Fingerprint
 from ...protocol import Call
 from ...settings import Configuration
-from ...stored import Reason
+from ...stored import Ceiling, Reason, RestoreMessage
 from ..skill_format import SkillFile
+from ..tracking import lifecycle
 from ..tracking.ledger import Ledger
+from ..tracking.lifecycle import Standing
 from ..tracking.registry import Registry
 from ..tracking.resolve import Skill, resolve_skills
+from .budget import Limits
 from .context import Context
-from .request import Request
+from .request import Allowed, Request
 
-Standing = Literal["in context", "pending", "left out", "lost", "excluded"]
+# By model and cause.
+Ceilings = Mapping[tuple[str, str], Ceiling]
 
 
 class SessionView:
@@ -23,48 +28,82 @@ class SessionView:
         context: Context,
         registry: Registry,
         configuration: Configuration,
+        ceilings: Ceilings,
+        undelivered: Collection[Fingerprint],
     ) -> None:
         self.call = call
         self.ledger = ledger
+        self.context = context
         self.registry = registry
         self.host = registry.host
         self.configuration = configuration
         self.settings = configuration.settings
         self.compaction = configuration.compaction(call.model)
         self.skills = resolve_skills(ledger, registry, self.settings)
-        self.request = Request(context, self.host)
+        self.limits = Limits(
+            window=call.window,
+            threshold=call.window - self.compaction.reserve_tokens,
+            max_tokens=self.settings.max_tokens,
+            accepted=call.accepted,
+            overflow=ceilings.get((call.model, "overflow")),
+            loop=ceilings.get((call.model, "loop")),
+        )
+        self._undelivered = undelivered
+        self._texts = {skill.location: _texts_of(skill) for skill in self.skills}
+        context.look_for(text for texts in self._texts.values() for text in texts)
+        self.request = Request(context, self.host, self.limits)
         if self.settings.guard:
-            self.request.guard(ledger.copies, self.guarded, call.window, self.limit)
+            self.request.guard(ledger.copies, self._allowed())
         else:
-            self.request.accept()
+            self.request.as_stored()
+        self._standings: dict[str, Standing] = {}
 
     @property
-    def limit(self) -> int:
-        """The request size at which Pi compacts."""
-        return self.call.window - self.compaction.reserve_tokens
-
-    @property
-    def guarded(self) -> set[str]:
-        """The locations of the skills that the guard may hold a copy of."""
-        skills = [s for s in self.skills if not s.excluded] if self.settings.enabled else []
-        return {location for skill in skills for location in skill.tracked_as}
+    def just_compacted(self) -> bool:
+        context = self.context
+        return context.summary is not None and not context.is_answered_before(len(context.messages))
 
     def standing(self, skill: Skill) -> Standing:
-        if self.is_present(skill):
-            return "in context"
-        if skill.excluded:
-            return "excluded"
-        if self.omitted_for(skill):
-            return "left out"
-        return "pending" if self.settings.enabled and not skill.latest.suppressed else "lost"
+        if skill.location not in self._standings:
+            self._standings[skill.location] = lifecycle.standing(
+                present=self.is_present(skill),
+                finished=skill.finished,
+                excluded=skill.excluded,
+                named=self.named_for(skill) not in (None, "finished", "compacted"),
+                wanted=self.settings.enabled and not skill.latest.suppressed,
+            )
+        return self._standings[skill.location]
 
     def those(self, *standings: Standing) -> list[Skill]:
         return [skill for skill in self.skills if self.standing(skill) in standings]
 
     def is_present(self, skill: Skill) -> bool:
-        on_disk = skill.file.fingerprint if isinstance(skill.file, SkillFile) else None
-        texts = (skill.latest.body, skill.latest.excerpt, on_disk)
-        return any(self.request.holds(text) for text in texts if text)
+        return any(map(self.request.contains, self._texts[skill.location]))
 
-    def omitted_for(self, skill: Skill) -> Reason | None:
-        return self.request.named.get((skill.latest.location, skill.latest.since_entry))
+    def is_undelivered(self, skill: Skill) -> bool:
+        """We put it in the request, and another extension took it out of the payload."""
+        if not self._undelivered:
+            return False
+        riding = {block.body for block in self.request.blocks}
+        return any(t in riding and t in self._undelivered for t in self._texts[skill.location])
+
+    def named_for(self, skill: Skill) -> Reason | None:
+        omission = self.request.named.get((skill.latest.location, skill.latest.since_entry))
+        return omission.reason if omission else None
+
+    def add_to_request(self, copy: RestoreMessage) -> None:
+        self.request.add(copy)
+        self._standings.clear()
+
+    def _allowed(self) -> Allowed:
+        enabled = self.settings.enabled
+        # Even an excluded skill is restored when the user asks for it by name.
+        records = [record for skill in self.skills for record in skill.records]
+        bodies = {body for record in records for body in record.carried(enabled)}
+        return Allowed(enabled, bodies, {record.location for record in records})
+
+
+def _texts_of(skill: Skill) -> list[Fingerprint]:
+    """The text that was loaded stands for a skill, and so does the file's current body."""
+    current = [file.fingerprint for file in (skill.file, skill.text) if isinstance(file, SkillFile)]
+    return list(dict.fromkeys(skill.latest.texts + current))

@@ -1,12 +1,16 @@
 """Fold Pi's session entries into a ledger. The sidecar and the audit both run this."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol
 
 from ... import stored
+from ...fingerprint import fingerprint
 from ...protocol import Json
-from ..skill_format import find_blocks
+from ..skill_format import FoundBlock, find_blocks
 from .ledger import Ledger
+from .lifecycle import Filled
 
 
 class ToolCall(NamedTuple):
@@ -17,8 +21,23 @@ class ToolCall(NamedTuple):
     failed: bool
 
 
-# Given a result's entry id and its calls, the outer one first, says what they loaded.
-Judge = Callable[[Ledger, str, list[ToolCall]], stored.Read | None]
+class Said(NamedTuple):
+    """A message of the user or of an extension."""
+
+    text: str
+    blocks: list[FoundBlock]
+    via: str
+    time: float
+
+
+class Judge(Protocol):
+    """Says what an entry loaded, where none of our entries does."""
+
+    def tool_result(self, ledger: Ledger, source: str, calls: list[ToolCall]) -> stored.Read | None:
+        """The outer call comes first."""
+
+    def message(self, source: str, said: Said) -> stored.Read | None:
+        """Nothing if the message's blocks can be taken at their word."""
 
 
 def text_of(content: Any) -> str:
@@ -27,35 +46,51 @@ def text_of(content: Any) -> str:
     return "\n".join([part["text"] for part in content or () if part.get("type") == "text"])
 
 
+def time_of(entry: Json) -> float:
+    """In milliseconds, as a message's own time is; 0 if unknown."""
+    with suppress(KeyError, TypeError, ValueError):
+        return datetime.fromisoformat(entry["timestamp"]).timestamp() * 1000
+    return 0
+
+
+def load_of(block: FoundBlock, location: str, via: str) -> stored.SkillLoad:
+    body = fingerprint(block.body)
+    return stored.SkillLoad(
+        name=block.name, location=location, via=via, registered=False, body=body
+    )
+
+
 class Fold:
     def __init__(self) -> None:
         self.skipped: set[stored.Skipped] = set()
         self._arguments: dict[str, Json] = {}
-        self._verdicts: dict[str, stored.Read] = {}
+        self._reads: dict[str, stored.Read] = {}
         self._judged: set[str] = set()
 
     def look_ahead(self, entries: Iterable[Json]) -> None:
-        """A verdict is stored after its tool result, but takes effect at the result's place."""
+        """A read is stored after the entry that it judges, but takes effect at that entry."""
         for entry in entries:
             if entry.get("customType") == stored.Read.custom_type:
                 read = self.load(entry)
                 if isinstance(read, stored.Read) and read.source not in self._judged:
-                    self._verdicts.setdefault(read.source, read)
+                    self._reads.setdefault(read.source, read)
 
     def step(self, ledger: Ledger, entry: Json, judge: Judge) -> Ledger:
         kind = entry.get("type")
         if kind == "message":
-            return self._message(ledger, entry["id"], entry["message"], judge)
+            return self._message(ledger, entry, judge)
         if kind == "compaction":
-            return ledger.with_compaction(entry["id"], entry.get("timestamp", ""))
+            size = entry.get("tokensBefore")
+            when = str(entry.get("timestamp", ""))
+            return ledger.with_compaction(str(entry["id"]), when, size if type(size) is int else 0)
         if str(entry.get("customType")).startswith(stored.PREFIX):
             match self.load(entry):
                 case stored.Read(source=source):
-                    return self._apply(ledger, self._verdicts.pop(source, None))
+                    return self._with_read(ledger, self._reads.pop(source, None), by_user=False)
                 case stored.Stored() as ours:
-                    return ledger.with_stored(entry["id"], ours)
+                    return ledger.with_stored(str(entry["id"]), ours, time_of(entry))
         elif kind == "custom_message":
-            return _with_blocks(ledger, entry["id"], entry.get("content"), "extension")
+            return self._said(ledger, entry, entry.get("content"), "extension", judge)
         return ledger
 
     def load(self, entry: Json) -> stored.Stored | None:
@@ -65,19 +100,39 @@ class Fold:
             return None
         return loaded
 
-    def _message(self, ledger: Ledger, entry_id: str, message: Json, judge: Judge) -> Ledger:
+    def _message(self, ledger: Ledger, entry: Json, judge: Judge) -> Ledger:
+        message = entry["message"]
         role = message.get("role")
         if role == "assistant":
+            called_a_tool = False
             for part in message.get("content") or ():
                 if isinstance(part, dict) and part.get("type") == "toolCall":
                     self._arguments[part["id"]] = _arguments_of(part)
-        elif role == "user":
-            return _with_blocks(ledger, entry_id, message.get("content"), "/skill")
-        elif role in ("custom", "hookMessage"):
-            return _with_blocks(ledger, entry_id, message.get("content"), "extension")
-        elif calls := self._calls(role, message):
-            verdict = self._verdicts.pop(entry_id, None) or judge(ledger, entry_id, calls)
-            return self._apply(ledger, verdict)
+                    called_a_tool = True
+            return ledger.with_answer(message.get("stopReason"), called_a_tool)
+        if role == "user":
+            return self._said(ledger, entry, message.get("content"), "/skill", judge)
+        if role in ("custom", "hookMessage"):
+            return self._said(ledger, entry, message.get("content"), "extension", judge)
+        if calls := self._calls(role, message):
+            source = str(entry["id"])
+            read = self._reads.pop(source, None) or judge.tool_result(ledger, source, calls)
+            return self._with_read(ledger, read, by_user=role == "bashExecution")
+        return ledger
+
+    def _said(self, ledger: Ledger, entry: Json, content: Any, via: str, judge: Judge) -> Ledger:
+        text, source = text_of(content), str(entry["id"])
+        blocks = find_blocks(text)
+        if via == "/skill":
+            ledger = ledger.with_prompt(_without_blocks(text, blocks))
+        read = self._reads.pop(source, None)
+        if read := read or judge.message(source, Said(text, blocks, via, time_of(entry))):
+            self._judged.add(source)
+            loads = read.skills
+        else:
+            loads = [load_of(block, block.location, via) for block in blocks if block.location]
+        for load in loads:
+            ledger = ledger.with_message_load(source, load, _filled(load, blocks))
         return ledger
 
     def _calls(self, role: object, message: Json) -> list[ToolCall]:
@@ -98,11 +153,11 @@ class Fold:
             ]
         return calls
 
-    def _apply(self, ledger: Ledger, verdict: stored.Read | None) -> Ledger:
-        if not verdict:
+    def _with_read(self, ledger: Ledger, read: stored.Read | None, by_user: bool) -> Ledger:
+        if not read:
             return ledger
-        self._judged.add(verdict.source)
-        return ledger.with_read(verdict)
+        self._judged.add(read.source)
+        return ledger.with_read(read, by_user)
 
 
 def _arguments_of(call: Json) -> Json:
@@ -110,7 +165,15 @@ def _arguments_of(call: Json) -> Json:
     return arguments if isinstance(arguments, dict) else {}
 
 
-def _with_blocks(ledger: Ledger, entry_id: str, content: Any, via: str) -> Ledger:
-    for block in find_blocks(text_of(content)):
-        ledger = ledger.with_block(entry_id, block, via)
-    return ledger
+def _without_blocks(text: str, blocks: list[FoundBlock]) -> str:
+    """The prompt as it was typed. A summariser needs that, and not the skill's first lines."""
+    if not blocks:
+        return text
+    return " ".join([*(f"/skill:{block.name}" for block in blocks), text.rpartition("</skill>")[2]])
+
+
+def _filled(load: stored.SkillLoad, blocks: list[FoundBlock]) -> Filled | None:
+    if not load.filled_from:
+        return None
+    bodies = (block.body for block in blocks if fingerprint(block.body) == load.body)
+    return next((Filled(body, load.filled_from) for body in bodies), None)

@@ -1,139 +1,183 @@
-"""The skills that a branch uses, and every change that can happen to one (SPEC.md, "Tracking").
+"""All that a branch's entries say: its skills, its runs and its last compaction.
 
-A ledger is an immutable value, and depends on neither the disk nor the settings. A skill enters
-when it is loaded or pinned, and leaves when it is forgotten. Whether it is in the context is not
-recorded here: that is judged from the context's text, each time.
+A ledger is an immutable value, and depends on neither the disk nor the settings. It routes each
+entry to the steps in lifecycle.py.
 """
 
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, get_args
 
-from ...fingerprint import Fingerprint, fingerprint
-from ...stored import Choice, Override, Read, Report, Restore, RestoreMessage, SkillLoad, Stored
-from ..skill_format import FoundBlock
+from ... import stored
+from ..text import clipped
+from .lifecycle import Filled, Step, Tracked
 
-MAX_REFERENCES = 20
+PROMPT_LENGTH = 600
+# Two compactions with no more answers than this between them may be a loop.
+HASTY_ANSWERS = 2
 
 
-class Tracked(NamedTuple):
-    name: str
-    location: str
-    via: str
-    # The entry since which the skill's fate is open. An omission settles that round only.
-    since_entry: str
-    # False while it is an unregistered file that a tool happened to read.
-    verified: bool = False
-    only_by_tool: bool = True
-    body: Fingerprint | None = None
-    # The tool output that stands for a skill never seen whole, until the next compaction.
-    excerpt: Fingerprint | None = None
-    references: tuple[str, ...] = ()
-    pin: bool | None = None
-    just_pinned: bool = False
-    # Dropped by the user's own /compact, and so left alone.
-    suppressed: bool = False
+class LastCompaction(NamedTuple):
+    timestamp: str
+    tokens_before: int
+    in_mid_run: bool
+    # The size at the compaction before, if little but our restore lies between the two.
+    repeats: int | None
 
-    def reopened(self, entry_id: str) -> "Tracked":
-        return self._replace(since_entry=entry_id, suppressed=False, just_pinned=False)
+
+class GuardCopy(NamedTuple):
+    message: stored.RestoreMessage
+    made_at: float
 
 
 class Ledger(NamedTuple):
-    # The most recently used comes last.
-    skills: tuple[Tracked, ...] = ()
-    compacted_at: str | None = None
-    report: Report | None = None
-    copies: tuple[RestoreMessage, ...] = ()
+    # By location. The most recently used comes last.
+    skills: Mapping[str, Tracked] = {}
+    glances: Mapping[str, list[int]] = {}
+    compaction: LastCompaction | None = None
+    report: stored.Report | None = None
+    copies: tuple[GuardCopy, ...] = ()
+    # The locations in the last compaction's verdict.
+    just_finished: frozenset[str] = frozenset()
+    # The remarks that the user has had, and that still stand.
+    reported: frozenset[str] = frozenset()
+    paused: bool = False
+    # Runs are counted by the prompts that start them. A steer starts none.
+    run: int = 0
+    run_is_over: bool = True
+    prompt: str = ""
+    # Since the last compaction, counted only as far as it matters.
+    answers: int = 0
+    called_a_tool: bool = False
 
-    def with_block(self, entry_id: str, block: FoundBlock, via: str) -> "Ledger":
-        skill = self._find(block.location) or Tracked(block.name, block.location, via, entry_id)
-        return self._used(
-            skill.reopened(entry_id)._replace(
-                name=block.name,
-                via=via,
-                verified=True,
-                only_by_tool=False,
-                body=fingerprint(block.body),
-                excerpt=None,
-            )
+    @property
+    def current_run(self) -> int:
+        """What is loaded between two runs belongs to the next."""
+        return self.run + self.run_is_over
+
+    def with_prompt(self, text: str) -> "Ledger":
+        if not self.run_is_over:
+            return self
+        return self._replace(
+            run=self.run + 1, run_is_over=False, prompt=clipped(text, PROMPT_LENGTH)
         )
 
-    def with_read(self, read: Read) -> "Ledger":
+    def with_answer(self, stop_reason: object, called_a_tool: bool) -> "Ledger":
+        if stop_reason == "error":
+            return self  # Pi may try again, in the same run.
+        if stop_reason == "aborted":
+            return self._replace(run_is_over=True)
+        if called_a_tool and self.called_a_tool and self.answers > HASTY_ANSWERS:
+            return self
+        return self._replace(
+            answers=min(self.answers, HASTY_ANSWERS) + 1,
+            called_a_tool=called_a_tool,
+            run_is_over=self.run_is_over or not called_a_tool,
+        )
+
+    def with_read(self, read: stored.Read, by_user: bool) -> "Ledger":
         ledger = self
-        for use in read.skills:
-            ledger = ledger._with_use(read.source, use)
-        for reference in read.references:
-            ledger = ledger._with_reference(reference.location, reference.path)
+        for load in read.skills:
+            skill = ledger._loaded(read.source, load)
+            ledger = ledger._used(skill._replace(by_user=skill.by_user or by_user))
+        for found in read.references:
+            if owner := ledger.skills.get(found.location):
+                skills = {**ledger.skills, found.location: owner.with_reference(found.path)}
+                ledger = ledger._replace(skills=skills)
+        if read.glances:
+            glances = {glance.location: glance.lines for glance in read.glances}
+            ledger = ledger._replace(glances={**ledger.glances, **glances})
         return ledger
 
-    def with_compaction(self, entry_id: str, timestamp: str) -> "Ledger":
-        skills = (skill.reopened(entry_id)._replace(excerpt=None) for skill in self.skills)
-        return Ledger(tuple(skills), timestamp)
+    def with_message_load(
+        self, entry_id: str, load: stored.SkillLoad, filled: Filled | None
+    ) -> "Ledger":
+        skill = self._loaded(entry_id, load).given_in_a_message(load.name, load.via, filled)
+        return self._used(skill._replace(by_user=True))
 
-    def with_stored(self, entry_id: str, stored: Stored) -> "Ledger":
-        match stored:
-            case Choice():
-                return self._with_choice(entry_id, stored)
-            case Restore():
-                return self._with_restore(stored)
-            case RestoreMessage():
-                return self._with_restore(stored.details)._replace(copies=(*self.copies, stored))
-            case Report():
-                ledger = self._change(
-                    stored.suppressed, lambda skill: skill._replace(suppressed=True)
-                )
-                return ledger._replace(report=stored)
-            case Override(key="enabled", enabled=True):
-                return self._replace(
-                    skills=tuple(s._replace(suppressed=False) for s in self.skills)
-                )
+    def with_compaction(self, entry_id: str, timestamp: str, tokens_before: int) -> "Ledger":
+        hasty = self.answers <= HASTY_ANSWERS and any(s.restores for s in self.skills.values())
+        repeats = self.compaction.tokens_before if hasty and self.compaction else None
+        return self._change(self.skills, lambda skill: skill.compacted(entry_id))._replace(
+            compaction=LastCompaction(timestamp, tokens_before, self.called_a_tool, repeats),
+            glances={},
+            report=None,
+            copies=(),
+            just_finished=frozenset(),
+            answers=0,
+        )
+
+    def with_stored(self, entry_id: str, entry: stored.Stored, made_at: float = 0) -> "Ledger":
+        match entry:
+            case stored.Choice():
+                return self._with_choice(entry_id, entry)
+            case stored.Restore():
+                return self._with_restore(entry)
+            case stored.RestoreMessage():
+                copies = (*self.copies, GuardCopy(entry, made_at))
+                return self._with_restore(entry.details)._replace(copies=copies)
+            case stored.Report():
+                ledger = self._change(entry.suppressed, Tracked.suppress)
+                return ledger._replace(report=entry, reported=self.reported.union(entry.reported))
+            case stored.Verdict():
+                ledger = self._change(entry.finished, Tracked.finished)
+                return ledger._replace(just_finished=frozenset(entry.finished))
+            case stored.Pause():
+                return self._replace(paused=entry.paused)
+            case stored.Override(key="enabled", enabled=True):
+                ledger = self._change(self.skills, lambda skill: skill.suppress(False))
+                return ledger._replace(paused=False)
+            case stored.Override(key="enabled", enabled=False):
+                return self._replace(paused=True)
         return self
 
-    def _with_use(self, entry_id: str, use: SkillLoad) -> "Ledger":
-        known = self._find(use.location)
-        skill = known or Tracked(use.name, use.location, use.via, entry_id)
-        if not known or not use.excerpt:
-            skill = skill.reopened(entry_id)._replace(body=use.body, excerpt=use.excerpt)
-        elif known.excerpt:
-            skill = skill._replace(excerpt=use.excerpt)
-        return self._used(skill._replace(verified=skill.verified or use.registered))
+    def _loaded(self, entry_id: str, load: stored.SkillLoad) -> Tracked:
+        new = Tracked(load.name, load.location, load.via, entry_id)
+        return self.skills.get(load.location, new).loaded(entry_id, load, self.current_run)
 
-    def _with_reference(self, location: str, path: str) -> "Ledger":
-        def add(skill: Tracked) -> Tracked:
-            others = (known for known in skill.references if known != path)
-            return skill._replace(references=(*others, path)[-MAX_REFERENCES:])
-
-        return self._change([location], add)
-
-    def _with_choice(self, entry_id: str, choice: Choice) -> "Ledger":
-        if choice.action == "clear":
-            return self._replace(skills=())
-        if choice.action == "forget":
-            return self._without(choice.locations)
-        if choice.action == "unpin":
-            return self._change(choice.locations, lambda skill: skill._replace(pin=False))
-        ledger = self
+    def _with_choice(self, entry_id: str, choice: stored.Choice) -> "Ledger":
+        match choice.action:
+            case "clear":
+                return self._replace(skills={}, glances={})
+            case "forget":
+                gone = set(choice.locations)
+                return self._replace(
+                    skills={path: s for path, s in self.skills.items() if path not in gone},
+                    glances={path: g for path, g in self.glances.items() if path not in gone},
+                )
+            case "unpin":
+                return self._change(choice.locations, Tracked.unpinned)
+            case "trust":
+                return self._change(choice.locations, Tracked.trusted)
+            case "revive":
+                return self._change(choice.locations, lambda s: s.revived(self.current_run))
+        ledger, plain = self, choice.action == "pin-file"
         for location in choice.locations:
-            skill = self._find(location) or Tracked(choice.name, location, "pin", entry_id, True)
-            skill = skill.reopened(entry_id)
-            ledger = ledger._used(skill._replace(pin=True, just_pinned=True, only_by_tool=False))
+            new = Tracked(choice.name, location, "pin", entry_id, verified=not plain, plain=plain)
+            skill = self.skills.get(location, new)
+            ledger = ledger._used(skill.pinned(entry_id, self.current_run))
         return ledger
 
-    def _with_restore(self, restore: Restore) -> "Ledger":
-        """A restored copy is the version now loaded. It is no new use, so the order stands."""
+    def _with_restore(self, restore: stored.Restore) -> "Ledger":
         bodies = {known: block.body for block in restore.blocks for known in block.tracked_as}
-        return self._change(
-            bodies, lambda s: s._replace(body=bodies[s.location], excerpt=None, suppressed=False)
+        ledger = self._change(
+            bodies, lambda skill: skill.restored(bodies[skill.location], restore.outlasts_off)
         )
-
-    def _find(self, location: str) -> Tracked | None:
-        return next((skill for skill in self.skills if skill.location == location), None)
-
-    def _without(self, locations: Collection[str]) -> "Ledger":
-        return self._replace(skills=tuple(s for s in self.skills if s.location not in locations))
+        ledger = ledger._change([o.location for o in restore.omitted], Tracked.named_instead)
+        mended = {remark_key(why, path) for path in bodies for why in get_args(stored.Reason)}
+        made = {remark_key(omission.reason, omission.location) for omission in restore.omitted}
+        paused = self.paused and restore.outlasts_off
+        return ledger._replace(reported=(self.reported - mended) | made, paused=paused)
 
     def _used(self, skill: Tracked) -> "Ledger":
-        return self._replace(skills=(*self._without([skill.location]).skills, skill))
+        skills = dict(self.skills)
+        skills.pop(skill.location, None)
+        skills[skill.location] = skill
+        return self._replace(skills=skills)
 
-    def _change(self, locations: Collection[str], change: Callable[[Tracked], Tracked]) -> "Ledger":
-        skills = (change(s) if s.location in locations else s for s in self.skills)
-        return self._replace(skills=tuple(skills))
+    def _change(self, locations: Iterable[str], step: Step) -> "Ledger":
+        changed = {path: step(self.skills[path]) for path in locations if path in self.skills}
+        return self._replace(skills={**self.skills, **changed}) if changed else self
+
+
+def remark_key(subject: str, location: str) -> str:
+    return f"{subject}:{location}"

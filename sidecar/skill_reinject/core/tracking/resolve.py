@@ -1,14 +1,17 @@
 """Hold the ledger against today's disk, registry and settings."""
 
-import os.path
+from collections.abc import Hashable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 from unicodedata import normalize
 
+from ...protocol import RegisteredSkill
 from ...settings import Settings
 from ..files import Unreadable
+from ..paths import folder_of, is_absolute
 from ..skill_format import SkillFile
-from .ledger import Ledger, Tracked
+from .ledger import Ledger
+from .lifecycle import Tracked
 from .registry import Registry
 
 
@@ -21,8 +24,9 @@ class Skill(NamedTuple):
     registered: bool
     # One for each path, the most recently used first.
     records: tuple[Tracked, ...]
-    pinned: bool
-    excluded: bool
+    pinned: bool = False
+    excluded: bool = False
+    finished: bool = False
 
     @property
     def latest(self) -> Tracked:
@@ -34,20 +38,43 @@ class Skill(NamedTuple):
 
     @property
     def trusted(self) -> bool:
-        """Only the pin command vouches for a stranger's file, which chose its own name."""
-        return any(record.verified or record.pin for record in self.records)
+        """Only Pi's registry or the pin command vouches for a file that was only read."""
+        return self.registered or any(record.verified or record.pin for record in self.records)
+
+    @property
+    def by_user(self) -> bool:
+        return any(record.by_user for record in self.records)
+
+    @property
+    def is_for_the_user_only(self) -> bool:
+        """Its author keeps it from the model, and the user has not asked for it."""
+        if self.by_user or self.pinned or not isinstance(self.file, SkillFile):
+            return False
+        return self.file.is_for_the_user_only
+
+    @property
+    def text(self) -> SkillFile | None:
+        """What a restore would hold: the file, or what a loader made of this version of it."""
+        if not isinstance(self.file, SkillFile):
+            return None
+        filled = self.latest.filled
+        if filled and filled.source == self.file.fingerprint:
+            return SkillFile(filled.text, plain=True)
+        return self.file
 
     @property
     def changed(self) -> bool:
         loaded = self.latest.body
-        return isinstance(self.file, SkillFile) and loaded not in (None, self.file.fingerprint)
+        if not isinstance(self.file, SkillFile) or loaded in (None, self.file.fingerprint):
+            return False
+        return self.text is None or loaded != self.text.fingerprint
 
     @property
     def references(self) -> list[str]:
         """Under today's folder, in case the skill has moved."""
-        folder = os.path.dirname(self.location)
+        folder = folder_of(self.location)
         paths = (
-            folder + path.removeprefix(os.path.dirname(record.location))
+            folder + path.removeprefix(folder_of(record.location))
             for record in self.records
             for path in record.references
         )
@@ -56,41 +83,46 @@ class Skill(NamedTuple):
 
 def resolve_skills(ledger: Ledger, registry: Registry, settings: Settings) -> list[Skill]:
     """The tracked skills, the most recently used first."""
-    skills: dict[str, Skill] = {}
-    for record in reversed(ledger.skills):
+    skills: dict[Hashable, Skill] = {}
+    for record in reversed(list(ledger.skills.values())):
         if record.only_by_tool and not settings.track_read_paths:
             continue
         skill = _locate(record, registry)
-        identity = registry.files.real_path(skill.location)
+        identity = registry.files.identity(skill.location)
         first = skills.get(identity)
         skills[identity] = first._replace(records=(*first.records, record)) if first else skill
-    return [_with_preferences(skill, settings) for skill in skills.values()]
+    return [_with_verdict(_with_preferences(s, settings), settings) for s in skills.values()]
+
+
+def matches(name: str, pattern: str) -> bool:
+    return fnmatchcase(normalize("NFC", name), normalize("NFC", pattern))
 
 
 def _locate(record: Tracked, registry: Registry) -> Skill:
-    location = record.location
-    if not os.path.isabs(location):
+    name, location = record.name, record.location
+    if record.plain:
+        return Skill(name, location, registry.files.text_file(location), False, (record,))
+    if not is_absolute(location):
         location = registry.resolve(location)
-    file = registry.files.skill_file(location)
-    registered = registry.at(location)
-    if isinstance(file, Unreadable) and file.missing and record.verified:
-        registered = registry.named(record.name)
-        if registered:
-            file = registry.files.skill_file(registered.location)
-    name, location = (
-        (registered.name, registered.location) if registered else (record.name, location)
-    )
-    return Skill(name, location, file, bool(registered), (record,), pinned=False, excluded=False)
+    registered = registry.at(location) or _successor(record, location, registry)
+    if registered:
+        name, location = registered.name, registered.location
+    return Skill(name, location, registry.files.skill_file(location), bool(registered), (record,))
+
+
+def _successor(record: Tracked, location: str, registry: Registry) -> RegisteredSkill | None:
+    """One name, one text. But a stranger's file chose its own name, so nothing takes its place."""
+    namesake = registry.named(record.name) if record.verified else None
+    if namesake and not registry.file(namesake.location) and registry.file(location):
+        return None  # Pi's list is out of date.
+    return namesake
 
 
 def _with_preferences(skill: Skill, settings: Settings) -> Skill:
     """The user's command wins over the user's settings, which win over the skill's author."""
 
     def listed(patterns: list[str]) -> bool:
-        return any(
-            fnmatchcase(normalize("NFC", skill.name), normalize("NFC", pattern))
-            for pattern in patterns
-        )
+        return any(matches(skill.name, pattern) for pattern in patterns)
 
     pin = next((record.pin for record in skill.records if record.pin is not None), None)
     if pin:
@@ -103,3 +135,11 @@ def _with_preferences(skill: Skill, settings: Settings) -> Skill:
         return skill._replace(pinned=pin is None)
     wish = skill.file.authors_wish if isinstance(skill.file, SkillFile) else None
     return skill._replace(pinned=wish == "always" and pin is None, excluded=wish == "never")
+
+
+def _with_verdict(skill: Skill, settings: Settings) -> Skill:
+    """Text in the conversation can sway a summariser, so its say is limited."""
+    if not skill.latest.judged_finished or skill.pinned or skill.excluded:
+        return skill
+    whose = settings.retire_finished
+    return skill._replace(finished=whose == "all" or (whose == "read" and not skill.by_user))

@@ -1,19 +1,19 @@
 """What the user can change, whether by a command or in the settings panel."""
 
 import json
-from typing import Literal
 
 from ...protocol import Effect
 from ...settings import SECTION, Integration, SettingsError
-from ...stored import Choice, Override
+from ...stored import Action, Choice, Override
 from ..restoring.delivery import send, store
 from ..restoring.message import compose
 from ..restoring.plan import make_plan
 from ..restoring.view import SessionView
-from ..text import version_numbers
+from ..text import counted, version_numbers
 from ..tracking.resolve import Skill
-from . import wording
-from .wording import COMMAND, say
+from .remarks import about_plan, restoring
+from .selection import Target
+from .wording import COMMAND, names, say
 
 # From here on Pi holds a message back until the turn ends. Before, it could split a tool call
 # from its result.
@@ -26,7 +26,7 @@ def switch(view: SessionView, enabled: bool | None) -> list[Effect]:
         return [entry, say("this session follows your settings again.")]
     text = f"{'on' if enabled else 'off'} for this session."
     if enabled and (lost := view.those("pending", "lost")):
-        text += f" Restoring with the next request: {wording.names(lost)}."
+        text += f" Restoring with the next request: {names(lost)}."
     return [entry, say(text)]
 
 
@@ -53,18 +53,30 @@ def save(view: SessionView, key: str, value: object) -> list[Effect]:
 
 
 def clear(view: SessionView) -> list[Effect]:
-    count = len(view.skills)
-    text = f"stopped tracking {count} skill{'s' * (count != 1)}."
+    text = f"stopped tracking {counted(len(view.skills), 'skill')}."
     return [store(Choice(action="clear")), say(text)]
 
 
-def choose(action: Literal["pin", "unpin", "forget"], name: str, paths: list[str]) -> list[Effect]:
-    texts = {
-        "pin": f"pinned {name}: it has first claim on the budget.",
-        "unpin": f"unpinned {name}.",
-        "forget": f"forgot {name}, until it is used again.",
-    }
-    return [store(Choice(action=action, name=name, locations=paths)), say(texts[action])]
+def pin(view: SessionView, targets: list[Target]) -> list[Effect]:
+    choices = [
+        Choice(action="pin-file" if t.is_plain else "pin", name=t.name, locations=t.locations)
+        for t in targets
+    ]
+    text = f"pinned {', '.join(t.name for t in targets)}, with first claim on the budget."
+    if not view.settings.enabled:
+        text += f" Restoring is off. To switch it on, run {COMMAND} on"
+    return [*map(store, choices), say(text)]
+
+
+def unpin(skills: list[Skill]) -> list[Effect]:
+    # A file that is no skill is tracked for its pin alone.
+    choices = [_choice("forget" if skill.latest.plain else "unpin", skill) for skill in skills]
+    return [*choices, say(f"unpinned {names(skills)}.")]
+
+
+def forget(skills: list[Skill]) -> list[Effect]:
+    choices = [_choice("forget", skill) for skill in skills]
+    return [*choices, say(f"forgot {names(skills)}, until used again.")]
 
 
 def restore_now(view: SessionView, skills: list[Skill]) -> list[Effect]:
@@ -72,16 +84,18 @@ def restore_now(view: SessionView, skills: list[Skill]) -> list[Effect]:
         return [say("there is no skill to restore.")]
     needed = [s for s in skills if s.changed or not view.is_present(s)]
     plan = make_plan(view, needed or skills, asked_for=True)
-    sentences = wording.restoring(plan, waiting=False) + list(wording.remarks(plan).values())
-    notice = say(" ".join(sentences), "warning" if plan.omitted else "info")
-    unnamed = [
-        item
-        for item in plan.omitted
-        if not (view.omitted_for(item.skill) or view.is_present(item.skill))
-    ]
-    if not plan.restored and not unnamed:
-        return [notice]
-    version = version_numbers(view.host.version)
-    safe = view.call.phase == "idle" or version >= PI_WITH_SAFE_APPEND
-    message = compose(view, plan._replace(omitted=unnamed))
-    return [send(message, "append" if safe else "after_run"), notice]
+    sentences = [restoring(plan, waiting=False)] if plan.restored else []
+    sentences += [remark.text for remark in about_plan(plan)]
+    effects: list[Effect] = [_choice("revive", skill) for skill in skills if skill.finished]
+    unnamed = [o for o in plan.omitted if not (view.named_for(o.skill) or view.is_present(o.skill))]
+    if plan.restored or unnamed:
+        safe = (
+            view.call.phase == "idle" or version_numbers(view.host.version) >= PI_WITH_SAFE_APPEND
+        )
+        message = compose(view, plan._replace(omitted=unnamed))
+        effects.append(send(message, "append" if safe else "after_run"))
+    return [*effects, say(" ".join(sentences), "warning" if plan.omitted else "info")]
+
+
+def _choice(action: Action, skill: Skill) -> Effect:
+    return store(Choice(action=action, name=skill.name, locations=skill.tracked_as))

@@ -1,162 +1,221 @@
-"""The words of `/skill-reinject`: running them, completing them, and helping with a slip."""
+"""The words of `/skill-reinject`. Running, help and completion all follow from WORDS."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import NamedTuple, get_args
+from typing import NamedTuple, cast, get_args
 
 from ...protocol import Completion, Completions, Effect, Notify
 from ...settings import Integration
 from ..restoring.view import SessionView
 from ..text import printable
 from ..tracking.resolve import Skill
-from . import actions, overview, panel, wording
+from . import actions, overview, panel, selection, wording
 from .wording import COMMAND, say
 
-INTEGRATIONS: tuple[Integration, ...] = get_args(Integration)
+Run = Callable[[SessionView, str], list[Effect]]
 
 
 class Word(NamedTuple):
-    argument: str
     description: str
+    run: Run
+    # "<…>" must be given, "[…]" may be, and "a|b" is a choice.
+    argument: str = ""
+    suggestions: Callable[[SessionView], Iterable[str]] = lambda _: ()
+    more_help: str = ""
 
 
-WORDS = {
-    "on": Word("", "restore skills in this session"),
-    "off": Word("", "do not restore in this session"),
-    "reset": Word("", "follow the settings again"),
-    "global": Word("on|off", "set the default for all sessions"),
-    "list": Word("", "show each tracked skill"),
-    "now": Word("[name]", "restore at once"),
-    "pin": Word("<name>", "give a skill first claim on the budget"),
-    "unpin": Word("<name>", "take that claim away"),
-    "forget": Word("<name>", "stop tracking a skill"),
-    "clear": Word("", "stop tracking all skills"),
-    "settings": Word("", "open the settings panel"),
-    "integration": Word("|".join(INTEGRATIONS), "choose the delivery for this session"),
-    "debug": Word("", "show the last compaction's snapshot"),
+def _show(text: str) -> list[Effect]:
+    return [Notify(level="info", text=text)]
+
+
+def _list(view: SessionView, _: str) -> list[Effect]:
+    return _show(overview.table(view)) if view.skills else [say(overview.NOTHING_TRACKED)]
+
+
+def _settings(view: SessionView, _: str) -> list[Effect]:
+    if view.host.mode == "tui":
+        return [panel.panel(view)]
+    return [say("the panel needs Pi's terminal UI. Edit skillReinject in settings.json.")]
+
+
+def _debug(view: SessionView, _: str) -> list[Effect]:
+    report = view.ledger.report
+    return _show(wording.snapshot(report.snapshot)) if report else [say("no snapshot yet.")]
+
+
+def _help(_: SessionView, name: str) -> list[Effect]:
+    if not name:
+        return _show(_usage())
+    if not (word := WORDS.get(name)):
+        return _slip(f'"{name[:60]}" is not a command.{_nearest(name, WORDS)}')
+    heading = f"{COMMAND} {name} {word.argument}".rstrip()
+    return _show(f"{heading}: {word.description}. {word.more_help}".rstrip())
+
+
+def _on_tracked(act: Callable[[SessionView, list[Skill]], list[Effect]]) -> Run:
+    def run(view: SessionView, text: str) -> list[Effect]:
+        found, unknown = selection.select(text, lambda phrase: selection.tracked(view, phrase))
+        in_order = [skill for skill in view.skills if skill in found]
+        effects = act(view, in_order) if found else []
+        return effects + _not_found("no tracked skill", unknown, _tracked_names(view))
+
+    return run
+
+
+def _now(view: SessionView, text: str) -> list[Effect]:
+    if text:
+        return _on_tracked(actions.restore_now)(view, text)
+    live = [s for s in view.skills if not (s.excluded or s.finished or s.is_for_the_user_only)]
+    return actions.restore_now(view, live)
+
+
+def _pin(view: SessionView, text: str) -> list[Effect]:
+    try:
+        found, unknown = selection.select(text, lambda phrase: selection.pinnable(view, phrase))
+    except selection.Unpinnable as error:
+        return [say(str(error), "warning")]
+    # Words of a mistyped path may each be the name of some other file.
+    if unknown:
+        return _not_found("nothing was pinned: no skill or file", unknown, _all_names(view))
+    return actions.pin(view, found)
+
+
+def _tracked_names(view: SessionView) -> list[str]:
+    return [skill.name for skill in view.skills]
+
+
+def _all_names(view: SessionView) -> list[str]:
+    return _tracked_names(view) + [skill.name for skill in view.host.skills]
+
+
+_SEVERAL = "It takes several names, and globs such as *-review."
+WORDS: dict[str, Word] = {
+    "on": Word("restore skills in this session", lambda view, _: actions.switch(view, True)),
+    "off": Word("do not restore in this session", lambda view, _: actions.switch(view, False)),
+    "reset": Word("follow the settings again", lambda view, _: actions.reset(view)),
+    "global": Word(
+        "set the default for all sessions",
+        lambda view, choice: actions.save(view, "enabled", choice == "on"),
+        "on|off",
+    ),
+    "status": Word("show the state of things", lambda view, _: _show(overview.status(view))),
+    "list": Word("show each tracked skill", _list),
+    "now": Word(
+        "restore at once",
+        _now,
+        "[name]",
+        _tracked_names,
+        f"Alone: all that is lost or changed. A name revives a finished skill. {_SEVERAL}",
+    ),
+    "pin": Word(
+        "give a skill first claim on the budget",
+        _pin,
+        "<name or path>",
+        _all_names,
+        f"A pinned skill is never retired. A path keeps any text file, such as a plan. {_SEVERAL}",
+    ),
+    "unpin": Word(
+        "take that claim away",
+        _on_tracked(lambda _, skills: actions.unpin(skills)),
+        "<name>",
+        lambda view: [skill.name for skill in view.skills if skill.pinned],
+        _SEVERAL,
+    ),
+    "forget": Word(
+        "stop tracking a skill",
+        _on_tracked(lambda _, skills: actions.forget(skills)),
+        "<name>",
+        _tracked_names,
+        f"It is tracked again when it is next used. {_SEVERAL}",
+    ),
+    "clear": Word("stop tracking all skills", lambda view, _: actions.clear(view)),
+    "settings": Word("open the settings panel", _settings),
+    "integration": Word(
+        "choose the delivery for this session",
+        lambda _, choice: actions.integrate(cast(Integration, choice)),
+        "|".join(get_args(Integration)),
+    ),
+    "debug": Word("show the last compaction's snapshot", _debug),
+    "help": Word("explain a word", _help, "[word]", lambda _: WORDS),
 }
-USAGE = "\n".join(
-    [
-        f"Usage: {COMMAND} [word]; alone, it shows the status",
-        *(f"  {f'{w} {about.argument}':<37}{about.description}" for w, about in WORDS.items()),
-    ]
-)
 
 
 def run(view: SessionView, text: str) -> list[Effect]:
-    word, _, argument = " ".join(text.split()).partition(" ")
-    match word, argument:
-        case (("" | "status"), ""):
-            return [_show(overview.status(view))]
-        case "help", "":
-            return [_show(USAGE)]
-        case (("on" | "off"), ""):
-            return actions.switch(view, word == "on")
-        case "reset", "":
-            return actions.reset(view)
-        case "global", ("on" | "off"):
-            return actions.save(view, "enabled", argument == "on")
-        case "list", "":
-            listed = view.skills
-            return [_show(overview.table(view)) if listed else say(overview.NOTHING_TRACKED)]
-        case "clear", "":
-            return actions.clear(view)
-        case "settings", "":
-            if view.host.mode == "tui":
-                return [panel.panel(view)]
-            return [say("the panel needs Pi's terminal UI. Edit skillReinject in settings.json.")]
-        case "debug", "":
-            report = view.ledger.report
-            return [_show(wording.snapshot(report.snapshot)) if report else say("no snapshot yet.")]
-        case "now", "":
-            return actions.restore_now(view, [s for s in view.skills if not s.excluded])
-        case (("now" | "pin" | "unpin" | "forget"), _) if argument:
-            return _on_skill(view, word, argument)
-        case "integration", _ if argument in INTEGRATIONS:
-            return actions.integrate(INTEGRATIONS[INTEGRATIONS.index(argument)])
-    if word not in WORDS:
-        return [_slip(f'"{word[:60]}" is not a command.{_nearest(word, WORDS)}')]
-    takes = WORDS[word].argument or "no argument"
-    return [_slip(f"{word} takes {takes}.{_nearest(argument, _arguments(view, word))}")]
+    name, argument = [*text.strip().split(maxsplit=1), "", ""][:2]
+    if not (word := WORDS.get(name or "status")):
+        # Whoever adds a name to an unknown word most likely wants that skill dropped.
+        names_a_skill = argument and selection.tracked(view, argument)
+        fallback = (
+            f" To stop restoring it, run {COMMAND} forget {argument}" if names_a_skill else ""
+        )
+        fitting = [key for key, known in WORDS.items() if known.argument or not argument]
+        return _slip(f'"{name[:60]}" is not a command.{_nearest(name, fitting) or fallback}')
+    if not _accepts(word, argument):
+        near = _nearest(argument, _arguments(view, word))
+        return _slip(f"{name} takes {word.argument or 'no argument'}.{near}")
+    return word.run(view, argument)
 
 
 def complete(view: SessionView, text: str) -> Completions:
-    word, space, begun = text.lstrip().partition(" ")
-    if space:
-        items = [
-            Completion(value=f"{word} {argument}", label=argument, description="")
-            for argument in _arguments(view, word)
-            if argument.startswith(begun.lstrip())
-        ]
-    else:
+    text = text.lstrip()
+    name, space, rest = text.partition(" ")
+    if not space:
         items = [
             Completion(
-                value=f"{name} " if about.argument and name != "now" else name,
-                label=name,
-                description=about.description,
+                value=key if _accepts(word, "") else f"{key} ",
+                label=key,
+                description=word.description,
             )
-            for name, about in WORDS.items()
-            if name.startswith(word)
+            for key, word in WORDS.items()
+            if key.startswith(name)
         ]
+    elif word := WORDS.get(name):
+        begun = rest.rpartition(" ")[2] if "name" in word.argument else rest.lstrip()
+        before = text.removesuffix(begun)
+        items = [
+            Completion(value=before + argument, label=argument, description="")
+            for argument in _arguments(view, word)
+            if argument.startswith(begun) and argument not in before.split()[1:]
+        ]
+    else:
+        items = []
     # An open list takes the Enter key, so a finished line must have none.
-    finished = any(item.value == text.lstrip() for item in items)
-    return Completions(items=[] if finished else items)
+    return Completions(items=[] if any(item.value == text for item in items) else items)
 
 
-def _on_skill(view: SessionView, word: str, name: str) -> list[Effect]:
-    tracked = [s for s in view.skills if name in (s.name, printable(s.name), s.location)]
-    registered = view.registry.named(name)
-    if word == "pin" and registered:
-        # A stranger's file may have taken the name of one of the user's own skills.
-        paths = [
-            path for s in tracked if s.location == registered.location for path in s.tracked_as
-        ]
-        return _pin(view, registered.name, paths or [registered.location])
-    if not tracked:
-        near = _nearest(name, _arguments(view, word))
-        return [
-            say(f'no tracked skill is named "{name[:80]}".{near} See {COMMAND} list', "warning")
-        ]
-    if word == "now":
-        return actions.restore_now(view, tracked)
-    if word == "pin":
-        return _pin_one_of(view, [skill for skill in tracked if skill.trusted] or tracked)
-    paths = [path for skill in tracked for path in skill.tracked_as]
-    return actions.choose("unpin" if word == "unpin" else "forget", tracked[0].name, paths)
+def _accepts(word: Word, argument: str) -> bool:
+    if word.argument.startswith("["):
+        return True
+    if word.argument.startswith("<"):
+        return bool(argument)
+    return argument in word.argument.split("|")
 
 
-def _pin_one_of(view: SessionView, skills: list[Skill]) -> list[Effect]:
-    if len(skills) > 1:
-        paths = ", ".join(skill.location for skill in skills)
-        return [say(f"several files have that name. Pin one by its path: {paths}", "warning")]
-    return _pin(view, skills[0].name, skills[0].tracked_as)
+def _arguments(view: SessionView, word: Word) -> list[str]:
+    given = word.argument.split("|") if "|" in word.argument else word.suggestions(view)
+    return list(dict.fromkeys(map(printable, given)))
 
 
-def _pin(view: SessionView, name: str, paths: list[str]) -> list[Effect]:
-    effects = actions.choose("pin", name, paths)
-    if view.settings.enabled:
-        return effects
-    return [*effects, say(f"restoring is off. To switch it on, run {COMMAND} on")]
+def _not_found(nothing: str, unknown: list[str], names: list[str]) -> list[Effect]:
+    if not unknown:
+        return []
+    near = get_close_matches(unknown[0][:80].lower(), names, n=1, cutoff=0.5)
+    advice = f' Did you mean "{near[0]}"?' if near else ""
+    text = f'{nothing} is named "{" ".join(unknown)[:80]}".{advice} See {COMMAND} list'
+    return [say(text, "warning")]
 
 
-def _arguments(view: SessionView, word: str) -> list[str]:
-    if word in ("global", "integration"):
-        return WORDS[word].argument.split("|")
-    names = [s.name for s in view.skills if word != "unpin" or s.pinned]
-    if word == "pin":
-        names += [skill.name for skill in view.host.skills]
-    takes_a_name = word in WORDS and "name" in WORDS[word].argument
-    return list(dict.fromkeys(map(printable, names))) if takes_a_name else []
-
-
-def _nearest(word: str, choices: Iterable[str]) -> str:
-    near = get_close_matches(word[:80].lower(), list(choices), n=1, cutoff=0.5)
+def _nearest(slip: str, choices: Iterable[str]) -> str:
+    # Nothing undoes `clear`, so nobody is led to it.
+    harmless = [choice for choice in choices if choice != "clear"]
+    near = get_close_matches(slip[:80].lower(), harmless, n=1, cutoff=0.5)
     return f' Did you mean "{near[0]}"?' if near else ""
 
 
-def _show(text: str) -> Notify:
-    return Notify(level="info", text=text)
+def _usage() -> str:
+    rows = (f"  {f'{name} {word.argument}':<37}{word.description}" for name, word in WORDS.items())
+    return "\n".join([f"Usage: {COMMAND} [word]; alone, it shows the status", *rows])
 
 
-def _slip(text: str) -> Notify:
-    return _show(f"{say(text).text}\n{USAGE}")
+def _slip(text: str) -> list[Effect]:
+    return _show(f"{say(text).text}\n{_usage()}")

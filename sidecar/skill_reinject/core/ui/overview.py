@@ -1,12 +1,11 @@
 """The status and the list: what `/skill-reinject` shows without changing anything."""
 
-import unicodedata
 from datetime import datetime
 
 from ..files import Unreadable
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
-from ..text import printable
+from ..text import byte_length, columns, printable, tokens
 from ..tracking.resolve import Skill
 from .wording import NAME, names
 
@@ -22,6 +21,10 @@ def status(view: SessionView) -> str:
     pending = _counted(view.those("pending"))
     if lost := view.those("lost", "left out"):
         pending += f"; out of context and not pending: {names(lost)}"
+    if undelivered := list(filter(view.is_undelivered, view.skills)):
+        pending += f"; taken out of the request by another extension: {names(undelivered)}"
+    if finished := view.those("finished"):
+        pending += f"; finished: {names(finished)}"
     lines = [
         f"enabled: {'on' if settings.enabled else 'off'} ({layers['enabled']})",
         f"delivery: {delivery}",
@@ -44,24 +47,41 @@ def table(view: SessionView) -> str:
         )
         for skill in view.skills
     ]
-    widths = [max(_width(row[column]) for row in rows) for column in range(3)]
+    widths = [max(columns(row[column]) for row in rows) for column in range(3)]
 
     def pad(text: str, column: int) -> str:
-        return text + " " * (widths[column] - _width(text))
+        return text + " " * (widths[column] - columns(text))
 
-    return "\n".join(
+    lines = [
         f"{pad(name, 0)}  {pad(via, 1)}  {size.rjust(widths[2])}  {words}"
         for name, via, size, words in rows
-    )
+    ]
+    return "\n".join([*lines, _total(view)])
+
+
+def _total(view: SessionView) -> str:
+    live = [s for s in view.skills if s.trusted and not (s.finished or s.excluded)]
+    size = sum(s.text.tokens for s in live if s.text and not s.is_for_the_user_only)
+    # As it would be just after a compaction, which is when it matters.
+    kept = min(view.request.tokens - view.request.restored_tokens, _size_after_compaction(view))
+    budget = view.limits.budget(kept, spent=0, wording=0, just_compacted=True).skills
+    return f"total: {size:,} tokens in use, of a budget of about {budget:,}"
+
+
+def _size_after_compaction(view: SessionView) -> int:
+    fixed = tokens(byte_length(view.host.system_prompt) + view.host.tool_bytes)
+    return fixed + view.compaction.keep_recent_tokens
 
 
 def state(view: SessionView, skill: Skill) -> str:
     standing = view.standing(skill)
-    words: list[str] = [standing]
+    words: list[str] = ["not delivered" if view.is_undelivered(skill) else standing]
     if isinstance(skill.file, Unreadable):
         trouble = "missing" if skill.file.missing else "unreadable"
-        words = [standing, trouble] if standing in ("in context", "excluded") else [trouble]
-    elif not skill.trusted:
+        words = (
+            [standing, trouble] if standing in ("in context", "excluded", "finished") else [trouble]
+        )
+    elif not skill.trusted or skill.is_for_the_user_only:
         words.append("only read")
     elif skill.changed:
         words.append("changed")
@@ -74,10 +94,10 @@ def _counted(skills: list[Skill]) -> str:
 
 def _last_compaction(view: SessionView) -> str:
     ledger = view.ledger
-    if ledger.compacted_at is None:
+    if ledger.compaction is None:
         return "none"
     try:
-        when = f"{datetime.fromisoformat(ledger.compacted_at):%Y-%m-%d %H:%M} UTC"
+        when = f"{datetime.fromisoformat(ledger.compaction.timestamp):%Y-%m-%d %H:%M} UTC"
     except ValueError:
         when = "an unknown time"
     if not ledger.report:
@@ -88,17 +108,10 @@ def _last_compaction(view: SessionView) -> str:
     return f"{facts.compaction_source}, at {when}, {'; '.join([facts.delivery_branch, *outcome])}"
 
 
-def _width(text: str) -> int:
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
-        for c in text
-    )
-
-
 def _clip(text: str, width: int) -> str:
-    if _width(text) <= width:
+    if columns(text) <= width:
         return text
     text = text[: width - 1]
-    while _width(text) >= width:
+    while columns(text) >= width:
         text = text[:-1]
     return text + "…"

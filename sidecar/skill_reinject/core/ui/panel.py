@@ -4,15 +4,16 @@ import json
 from typing import get_args
 
 from ...protocol import Effect, Panel, PanelChange, PanelRow
-from ...settings import FIELDS, Configuration, Integration
+from ...settings import FIELDS, Configuration
 from ..restoring.view import SessionView
 from ..text import printable
 from . import actions, overview
+from .selection import target_of
 from .wording import NAME
 
 SESSION_VALUES = {"as in settings": None, "on": True, "off": False}
 BUDGETS = (4_000, 8_000, 16_000, 32_000, 64_000)
-FORGET = "forget on close"
+FORGET = "forget"
 
 
 def panel(view: SessionView) -> Panel:
@@ -34,7 +35,8 @@ def panel(view: SessionView) -> Panel:
         )
         for skill in view.skills
     ]
-    return Panel(title=NAME, rows=[session, *skills, *_setting_rows(view)], on_close=FORGET)
+    title = f"{NAME}: changes apply when you close this panel"
+    return Panel(title=title, rows=[session, *skills, *_setting_rows(view)])
 
 
 def change(view: SessionView, event: PanelChange) -> list[Effect]:
@@ -42,14 +44,19 @@ def change(view: SessionView, event: PanelChange) -> list[Effect]:
     if kind == "session":
         return actions.switch(view, SESSION_VALUES[event.value])
     if kind == "setting":
-        value = event.value if key == "integration" else json.loads(event.value)
+        value = (
+            event.value
+            if event.value in get_args(FIELDS[key].annotation)
+            else json.loads(event.value)
+        )
         return actions.save(view, key, value)
     for skill in view.skills:
         if skill.location == key:
             if event.value == FORGET:
-                return actions.choose("forget", skill.name, skill.tracked_as)
-            pin = event.value == "pinned"
-            return actions.choose("pin" if pin else "unpin", skill.name, skill.tracked_as)
+                return actions.forget([skill])
+            if event.value == "pinned":
+                return actions.pin(view, [target_of(skill)])
+            return actions.unpin([skill])
     return []
 
 
@@ -63,7 +70,7 @@ def _setting_rows(view: SessionView) -> list[PanelRow]:
         elif isinstance(value, int):
             values = [str(budget) for budget in sorted({*BUDGETS, value})]
         elif isinstance(value, str):
-            values = list(get_args(Integration))
+            values = list(get_args(FIELDS[key].annotation))
         else:
             continue
         layer = view.configuration.layers[key]

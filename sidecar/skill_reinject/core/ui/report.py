@@ -4,56 +4,90 @@ from ...protocol import Effect, Notify
 from ...stored import Level, Report, Snapshot
 from ..restoring.delivery import Outcome, store
 from ..restoring.view import SessionView
-from . import wording
+from ..text import printable
+from ..tracking.resolve import Skill
+from .remarks import Remark, about_compaction, about_plan, restoring
+from .wording import COMMAND, NAME, names, say, snapshot
 
 
 def tell(view: SessionView, outcome: Outcome) -> list[Effect]:
     """Report the last compaction if nothing has yet; otherwise say only what is new."""
-    ledger, plan = view.ledger, outcome.plan
-    if ledger.compacted_at is not None and not ledger.report:
+    ledger = view.ledger
+    if ledger.compaction and not ledger.report:
         return _report(view, outcome)
-    reported = ledger.report.reported if ledger.report else []
-    new = [remark for key, remark in wording.remarks(plan).items() if key not in reported]
-    return [wording.say(" ".join(new), "warning" if plan.omitted else "info")] if new else []
+    new = about_plan(outcome.plan, ledger.reported)
+    return [say(" ".join(remark.text for remark in new), _level(new))] if new else []
 
 
 def _report(view: SessionView, outcome: Outcome) -> list[Effect]:
-    plan, branch, cause = outcome.plan, outcome.delivery, outcome.cause
-    delivered = bool(outcome.effects)
-    settings, remarks = view.settings, wording.remarks(plan)
-    kept = view.those("in context")
-    gone = view.those("pending", "lost") if branch == "skip" else []
+    settings = view.settings
+    gone = view.those("pending", "lost") if outcome.delivery == "skip" else []
     dropped = [skill for skill in gone if skill.trusted or settings.enabled]
-    snapshot = Snapshot(
+    new = about_compaction(view, outcome.plan)
+    facts = _snapshot(view, outcome, dropped)
+    lines = _headlines(view, outcome, dropped)
+    if new:
+        lines.append(" ".join(remark.text for remark in new))
+    text = f"{NAME}: " + "\n".join(map(printable, lines)) if lines else ""
+    if settings.debug:
+        text = f"{text}\n{snapshot(facts)}".lstrip()
+    report = Report(
+        snapshot=facts,
+        suppressed=[path for s in dropped for path in s.tracked_as] if settings.enabled else [],
+        reported=[key for remark in new for key in remark.keys],
+        level="warning" if dropped and settings.enabled else _level(new),
+        text=text,
+    )
+    # The terminal UI draws the entry instead: its redraw after a compaction erases notifications.
+    has_news = bool(new or dropped or _just_finished(view)) and view.host.has_ui
+    if view.host.mode != "tui" and (settings.debug or report.level == "warning" or has_news):
+        return [store(report), Notify(level=report.level, text=report.text)]
+    return [store(report)]
+
+
+def _headlines(view: SessionView, outcome: Outcome, dropped: list[Skill]) -> list[str]:
+    plan, lines = outcome.plan, []
+    if plan.restored:
+        lines.append(restoring(plan, waiting=outcome.delivery == "defer" and not outcome.effects))
+    elif dropped:
+        lines.append(_dropped(view, dropped))
+    elif view.settings.enabled and not plan.omitted and (kept := view.those("in context")):
+        lines.append(f"nothing to restore; still in the context: {names(kept)}.")
+    elif plan.omitted:
+        lines.append(f"restored none of {len(plan.omitted)}.")
+    if finished := _just_finished(view):
+        lines.append(f"{len(finished)} finished, and only named: {names(finished)}.")
+    return lines
+
+
+def _just_finished(view: SessionView) -> list[Skill]:
+    return [s for s in view.those("finished") if s.latest.location in view.ledger.just_finished]
+
+
+def _dropped(view: SessionView, skills: list[Skill]) -> str:
+    cause, word = (
+        ("/compact", "now") if view.settings.enabled else ("off, and this compaction", "on")
+    )
+    if len(skills) == 1:
+        return f"{cause} dropped {names(skills)}. To restore, run {COMMAND} {word}"
+    return f"{cause} dropped {len(skills)} skills. {COMMAND} {word} restores {names(skills)}."
+
+
+def _snapshot(view: SessionView, outcome: Outcome, dropped: list[Skill]) -> Snapshot:
+    plan, cause = outcome.plan, outcome.cause
+    return Snapshot(
         reason=cause.reason,
         compaction_source=cause.source,
         source_inferred=cause.inferred,
-        delivery_branch=branch,
+        delivery_branch=outcome.delivery,
         is_idle=cause.is_idle,
         tracked=[skill.name for skill in view.skills],
-        kept=[skill.name for skill in kept],
+        kept=[skill.name for skill in view.skills if view.is_present(skill)],
         restored=[item.skill.name for item in plan.restored],
         left_out=[s.name for s in (*(item.skill for item in plan.omitted), *dropped)],
+        finished=[skill.name for skill in view.those("finished")],
     )
-    news = [wording.dropped(view, dropped)] if dropped else list(remarks.values())
-    sentences = wording.restoring(plan, waiting=branch == "defer" and not delivered) + news
-    if not sentences and kept and settings.enabled:
-        sentences = [f"nothing to restore; {wording.names(kept)} stayed in the context."]
-    lines = [wording.say(" ".join(sentences)).text] if sentences else []
-    if settings.debug:
-        lines.append(wording.snapshot(snapshot))
-    level: Level = "warning" if plan.omitted or (dropped and settings.enabled) else "info"
-    report = Report(
-        snapshot=snapshot,
-        suppressed=[path for skill in dropped for path in skill.tracked_as]
-        if settings.enabled
-        else [],
-        reported=list(remarks),
-        level=level,
-        text="\n".join(lines),
-    )
-    # The terminal UI draws the entry instead: its redraw after a compaction erases notifications.
-    worth_a_notice = settings.debug or level == "warning" or (news and view.host.has_ui)
-    if view.host.mode != "tui" and worth_a_notice:
-        return [store(report), Notify(level=level, text=report.text)]
-    return [store(report)]
+
+
+def _level(new: list[Remark]) -> Level:
+    return "warning" if any(remark.warns for remark in new) else "info"

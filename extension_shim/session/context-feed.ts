@@ -1,0 +1,56 @@
+// The messages of a request, described to the sidecar by what is new.
+import { type AgentMessage, hasText, isOurs, textOf } from "../messages.ts";
+import type { ContextChange, Message } from "../protocol.ts";
+
+// Pi's own estimate for an image is 1,200 tokens.
+const IMAGE_BYTES = 4_800;
+
+type Described = Pick<Message, "role" | "parts" | "time">;
+
+export class ContextFeed {
+  private readonly sent: Described[] = [];
+
+  /** Pi clones the messages for each request, so they are compared by their text and time. */
+  next(messages: AgentMessage[]): ContextChange {
+    const before = this.sent;
+    let keep = 0;
+    while (keep < messages.length && isSame(messages[keep], before[keep])) keep++;
+    // A pruner shifts the rest. What the sidecar has already seen goes by its old index.
+    const earlier = new Map<string, number>();
+    for (let index = keep; index < before.length; index++) earlier.set(keyOf(before[index]), index);
+    before.length = keep;
+    const add = messages.slice(keep).map((message) => {
+      const described = { role: message.role, parts: textOf(message), time: timeOf(message) };
+      before.push(described);
+      const known = earlier.size > 0 ? earlier.get(keyOf(described)) : undefined;
+      if (known !== undefined && !isOurs(message) && described.parts.length > 0) return known;
+      const restore = isOurs(message) ? (message.details ?? {}) : null;
+      return { ...described, otherBytes: otherBytes(message), restore };
+    });
+    return { keep, add };
+  }
+}
+
+function isSame(message: AgentMessage | undefined, known: Described | undefined): boolean {
+  if (!message || !known) return false;
+  return timeOf(message) === known.time && hasText(message, known.role, known.parts);
+}
+
+function timeOf(message: AgentMessage): number {
+  return Number(message.timestamp) || 0;
+}
+
+function keyOf(described: Described | undefined): string {
+  return `${described?.role}\0${described?.time}\0${described?.parts.join("\0")}`;
+}
+
+function otherBytes(message: AgentMessage): number {
+  if (message.role === "system" || !("content" in message) || !Array.isArray(message.content)) return 0;
+  let bytes = 0;
+  for (const part of message.content) {
+    if (part?.type === "image") bytes += IMAGE_BYTES;
+    if (part?.type === "thinking") bytes += Buffer.byteLength(String(part.thinking ?? ""));
+    if (part?.type === "toolCall") bytes += Buffer.byteLength(JSON.stringify(part.arguments ?? {}));
+  }
+  return bytes;
+}

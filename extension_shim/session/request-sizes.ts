@@ -1,0 +1,30 @@
+// What the provider's answers show about the size of request that it takes.
+import { isContextOverflow } from "@earendil-works/pi-ai";
+import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { Call } from "../protocol.ts";
+
+export class RequestSizes {
+  /** By model. */
+  private readonly largest = new Map<string, number>();
+  private selected = "";
+  private refusedBy: string[] = [];
+
+  note(entries: SessionEntry[]): void {
+    for (const entry of entries) {
+      if (entry.type === "model_change") this.selected = `${entry.provider}/${entry.modelId}`;
+      if (entry.type === "compaction") this.refusedBy = [];
+      if (entry.type !== "message" || entry.message?.role !== "assistant") continue;
+      const { provider, model, usage, stopReason } = entry.message;
+      // An answer can carry another name than was selected: an alias's target, or a router's choice.
+      const names = [this.selected, `${provider}/${model}`];
+      const size = Math.floor(usage?.input + usage?.cacheRead + usage?.cacheWrite) || 0;
+      for (const name of names) this.largest.set(name, Math.max(size, this.largest.get(name) ?? 0));
+      this.refusedBy = stopReason === "error" && isContextOverflow(entry.message) ? names : [];
+    }
+  }
+
+  facts(ctx: ExtensionContext, model: string): Pick<Call, "accepted" | "refused"> {
+    const refused = this.refusedBy.includes(model) ? Math.floor(ctx.getContextUsage()?.tokens ?? 0) : null;
+    return { accepted: this.largest.get(model) ?? 0, refused };
+  }
+}

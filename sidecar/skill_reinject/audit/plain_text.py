@@ -1,0 +1,63 @@
+"""The audit as lines of at most 80 columns, for a terminal and for Pi."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.text import columns, counted, printable
+from . import wording
+from .findings import Findings
+from .survey import Survey
+
+# Pi indents a notification.
+WIDTH = 78
+
+
+def render(survey: Survey, shown: list[Findings]) -> list[str]:
+    lines = [row for line in wording.headline(survey.totals) for row in _wrapped(line)]
+    if rows := wording.skill_rows(survey.totals):
+        lines += ["", *_table([list(wording.SKILL_COLUMNS), *rows]), wording.SKILL_KEY]
+    for findings in shown:
+        lines += ["", *_session(findings)]
+    lines.append("")
+    if hidden := len(survey.sessions) - len(shown):
+        lines.append(f"{counted(hidden, 'session')} lost nothing. --every-session lists them too.")
+    return lines + [row for note in wording.notes(survey) for row in _wrapped(note)]
+
+
+def _table(rows: list[list[str]]) -> Iterator[str]:
+    widths = [max(len(row[column]) for row in rows) + 2 for column in range(1, len(rows[0]))]
+    names = [printable(row[0]) for row in rows]
+    room = min(WIDTH - sum(widths), max(map(columns, names)))
+    for name, row in zip(names, rows, strict=True):
+        figures = "".join(map(str.rjust, row[1:], widths))
+        if columns(name) > room:
+            # A name is never cut. One that is too long gets a line of its own.
+            yield name
+            name = ""
+        yield name + " " * (room - columns(name)) + figures
+
+
+def _session(findings: Findings) -> Iterator[str]:
+    path = Path(findings.path)
+    if columns(findings.path) <= WIDTH:
+        yield printable(findings.path)
+    else:
+        folder = str(path.parent).replace(str(Path.home()), "~", 1)
+        yield from (*_wrapped(f"In {folder}:"), printable(path.name))
+    for fact in (wording.requests(findings), wording.cost(findings), *findings.notes):
+        yield from _wrapped(fact, "  ", "    ")
+    for number, found in enumerate(findings.compactions, 1):
+        yield from _wrapped(wording.compaction(found), f"{number:>4}. ", " " * 6)
+
+
+def _wrapped(text: str, first_indent: str = "", indent: str = "") -> Iterator[str]:
+    """Between words only. textwrap would count a wide character as one column."""
+    first, *words = printable(text).split(" ")
+    line = first_indent + first
+    for word in words:
+        if columns(f"{line} {word}") > WIDTH:
+            yield line
+            line = indent + word
+        else:
+            line += f" {word}"
+    yield line

@@ -1,0 +1,83 @@
+"""What several sessions come to. A fork repeats its parent's entries, and each counts once."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core.tracking.fold import time_of
+from ..protocol import Json
+
+
+@dataclass
+class SkillTotal:
+    tokens: int = 0
+    times_lost: int = 0
+    blind_requests: int = 0
+    # What one more token in each of those requests would have cost, in all.
+    price: float | None = 0.0
+
+    @property
+    def restore_cost(self) -> float | None:
+        return None if self.price is None else self.tokens * self.price
+
+    def add_blind_request(self, price: float | None) -> None:
+        self.blind_requests += 1
+        self.price = None if price is None or self.price is None else self.price + price
+
+
+@dataclass
+class Totals:
+    since: float | None = None
+    sessions: int = 0
+    requests: int = 0
+    blind_requests: int = 0
+    compactions: int = 0
+    cost: float = 0.0
+    restores: int = 0
+    skills: dict[str, SkillTotal] = field(default_factory=lambda: defaultdict(SkillTotal))
+    _seen: set[int] = field(default_factory=set)
+
+    def claim(self, entry: Json, has_relatives: bool) -> bool:
+        """Whether this entry belongs in the totals. Ask once for each."""
+        if self.since is not None and time_of(entry) < self.since:
+            return False
+        if not has_relatives:
+            return True
+        # Ids are short, so unrelated entries can share one. They do not share the time too.
+        key = hash((entry.get("id"), entry.get("timestamp")))
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    @property
+    def restore_cost(self) -> float | None:
+        costs = [skill.restore_cost for skill in self.skills.values()]
+        return None if None in costs else sum(filter(None, costs))
+
+    def worst_first(self) -> list[tuple[str, SkillTotal]]:
+        lost = [(n, s) for n, s in self.skills.items() if s.times_lost or s.blind_requests]
+        return sorted(
+            lost, key=lambda item: (-item[1].blind_requests, -item[1].times_lost, item[0])
+        )
+
+    def as_json(self) -> Json:
+        totals = ("sessions", "requests", "blind_requests", "compactions", "cost")
+        by_skill = ("tokens", "times_lost", "blind_requests", "restore_cost")
+        return {
+            "totals": {key: getattr(self, key) for key in totals},
+            "skills": [
+                {"name": name, **{key: getattr(skill, key) for key in by_skill}}
+                for name, skill in self.worst_first()
+            ],
+        }
+
+
+def token_price(usage: Any, is_new: bool) -> float | None:
+    """Of one more token at this request's own prices. A restore is new once, and then cached."""
+    try:
+        for kind in ("cacheWrite", "input") if is_new else ("cacheRead", "cacheWrite", "input"):
+            if usage.get(kind) and kind in usage["cost"]:
+                return float(usage["cost"][kind] / usage[kind])
+        return float(usage["cost"]["total"] / (usage.get("totalTokens") or 1))
+    except (AttributeError, KeyError, TypeError):
+        return None

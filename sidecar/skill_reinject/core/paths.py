@@ -1,0 +1,54 @@
+"""Paths as Pi's tools read them. A path's own shape tells Windows from the rest."""
+
+import ntpath
+import posixpath
+import re
+from urllib.parse import unquote
+
+SKILL_FILE = "SKILL.md"
+_ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+# How Git Bash, WSL, Cygwin and a file URL spell a drive.
+_DRIVE = re.compile(r"/(?:mnt/|cygdrive/)?([a-z]):?(?:/|$)", re.IGNORECASE)
+
+
+def is_windows(path: str) -> bool:
+    return bool(_WINDOWS.match(path))
+
+
+def absolute(path: str, cwd: str, home: str) -> str:
+    """Resolve a path without following links."""
+    path = _ODD_SPACES.sub(" ", path).removeprefix("@")
+    if path.startswith("file://"):
+        path = unquote(path.removeprefix("file://").removeprefix("localhost"))
+    elif path.startswith(("~/", "~\\") if is_windows(cwd) else "~/"):
+        path = f"{home}/{path[2:]}"
+    if not is_windows(cwd):
+        return posixpath.normpath(posixpath.join(cwd, path))
+    if drive := _DRIVE.match(path):
+        path = f"{drive[1].upper()}:/{path[drive.end() :]}"
+    return ntpath.normpath(ntpath.join(cwd, path))
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or is_windows(path)
+
+
+def folder_of(path: str) -> str:
+    return ntpath.dirname(path) if is_windows(path) else posixpath.dirname(path)
+
+
+def last_part(path: str) -> str:
+    return ntpath.basename(path) if is_windows(path) else posixpath.basename(path)
+
+
+def is_skill_file(path: str) -> bool:
+    name = last_part(path)
+    return name.lower() == SKILL_FILE.lower() if is_windows(path) else name == SKILL_FILE
+
+
+def short_name(location: str) -> str:
+    """The one word of a skill's path that a command to read it must contain."""
+    if is_skill_file(location):
+        return last_part(folder_of(location))
+    return posixpath.splitext(last_part(location))[0]

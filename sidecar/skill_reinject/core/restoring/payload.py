@@ -1,0 +1,30 @@
+"""Learn whether the provider really got our text, which a later step can still take out."""
+
+from ...fingerprint import Fingerprint
+from ...protocol import CheckPayload, PayloadChecked
+from .view import SessionView
+
+
+class PayloadCheck:
+    """One look after each compaction or restore. A new sidecar simply looks again."""
+
+    def __init__(self) -> None:
+        self.undelivered: set[Fingerprint] = set()
+        self._asked: dict[str, Fingerprint] = {}
+        self._asked_after: object = None
+
+    def ask(self, view: SessionView) -> list[CheckPayload]:
+        # Only the first line, as an extension that masks secrets may change the rest.
+        openers = {
+            f'<skill name="{block.name}" location="{block.location}">': block.body
+            for block in view.request.blocks
+        }
+        # Another model may have another provider, and so another way of building the payload.
+        occasion = view.ledger.compaction, view.call.model
+        if not openers or (openers, occasion) == (self._asked, self._asked_after):
+            return []
+        self._asked, self._asked_after = openers, occasion
+        return [CheckPayload(texts=list(openers))]
+
+    def hear(self, event: PayloadChecked) -> None:
+        self.undelivered = {self._asked[text] for text in event.missing if text in self._asked}

@@ -1,0 +1,136 @@
+"""A skill's life cycle: every state that it can be in, and every step between them.
+
+                 a use                a compaction               a restore
+    (untracked) ──────▶ in context ─────────────────▶ pending ─────────────▶ in context
+                                      │                  └── it cannot come back ──▶ left out
+                                      ├── when off, or by the user's /compact ──▶ lost
+                                      ├── the summariser's verdict ──▶ finished
+                                      └── by a setting or its author ──▶ excluded
+
+A new use leads back to "in context" from anywhere, and `forget` or `clear` to "untracked".
+
+Only what happened is recorded, in `Tracked`, whose methods are the steps. The state is never
+recorded. `standing` works it out at each event, from the record, the settings and the text of the
+request, so it cannot drift from what the model really gets.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple, Self
+
+from ...fingerprint import Fingerprint
+from ...stored import SkillLoad
+
+MAX_REFERENCES = 20
+
+Standing = Literal["in context", "pending", "left out", "lost", "finished", "excluded"]
+
+
+class Filled(NamedTuple):
+    """A body as a loader filled it in, and the file's body that it was made from."""
+
+    text: str
+    source: Fingerprint
+
+
+class Tracked(NamedTuple):
+    name: str
+    location: str
+    via: str
+    # The entry since which the skill's fate is open. Naming it settles that stretch only.
+    since_entry: str
+    # False while it is an unregistered file that a tool happened to read.
+    verified: bool = False
+    only_by_tool: bool = True
+    by_user: bool = False
+    # A text file that the user pinned, which is no skill.
+    plain: bool = False
+    last_run: int = 0
+    body: Fingerprint | None = None
+    # The tool output that stands for a skill never seen whole, until the next compaction.
+    excerpt: Fingerprint | None = None
+    anchored: Fingerprint | None = None
+    filled: Filled | None = None
+    references: tuple[str, ...] = ()
+    # The bodies that we have put back since the last compaction, and whether each outlasts `off`.
+    restores: tuple[tuple[Fingerprint, bool], ...] = ()
+    pin: bool | None = None
+    just_pinned: bool = False
+    # Dropped by the user's own /compact, and so left alone.
+    suppressed: bool = False
+    judged_finished: bool = False
+
+    @property
+    def texts(self) -> list[Fingerprint]:
+        """A message that holds any of these holds the skill."""
+        return [text for text in (self.body, self.excerpt, self.anchored) if text]
+
+    def carried(self, enabled: bool) -> set[Fingerprint]:
+        """The restored bodies that requests still carry. The guard and the audit both go by it."""
+        return {body for body, outlasts_off in self.restores if enabled or outlasts_off}
+
+    def loaded(self, entry_id: str, load: SkillLoad, run: int) -> Self:
+        skill = self.revived(run)._replace(verified=self.verified or load.registered)
+        if load.excerpt and self.texts and not self.excerpt and not self.judged_finished:
+            return skill  # A part of a skill that was seen whole changes nothing about its text.
+        skill = skill._reopened(entry_id)
+        return skill._replace(body=load.body, excerpt=load.excerpt, anchored=load.anchored)
+
+    def given_in_a_message(self, name: str, via: str, filled: Filled | None) -> Self:
+        return self._replace(name=name, via=via, filled=filled, verified=True, only_by_tool=False)
+
+    def with_reference(self, path: str) -> Self:
+        others = (known for known in self.references if known != path)
+        return self._replace(references=(*others, path)[-MAX_REFERENCES:])
+
+    def compacted(self, entry_id: str) -> Self:
+        # A pinned file is kept as it is on disk, so an older text does not stand for it.
+        body = None if self.plain else self.body
+        return self._reopened(entry_id)._replace(body=body, excerpt=None, restores=())
+
+    def restored(self, body: Fingerprint, outlasts_off: bool) -> Self:
+        """The restored text is the version now loaded. It is no new use."""
+        restores = (*self.restores, (body, outlasts_off))
+        return self._replace(body=body, excerpt=None, suppressed=False, restores=restores)
+
+    def named_instead(self) -> Self:
+        return self._replace(restores=())
+
+    def suppress(self, suppressed: bool = True) -> Self:
+        return self._replace(suppressed=suppressed)
+
+    def finished(self) -> Self:
+        return self._replace(judged_finished=True)
+
+    def revived(self, run: int) -> Self:
+        return self._replace(judged_finished=False, last_run=run)
+
+    def trusted(self) -> Self:
+        return self._replace(verified=True)
+
+    def pinned(self, entry_id: str, run: int) -> Self:
+        skill = self._reopened(entry_id).revived(run)
+        return skill._replace(pin=True, just_pinned=True, only_by_tool=False)
+
+    def unpinned(self) -> Self:
+        return self._replace(pin=False)
+
+    def _reopened(self, entry_id: str) -> Self:
+        return self._replace(since_entry=entry_id, suppressed=False, just_pinned=False)
+
+
+Step = Callable[[Tracked], Tracked]
+
+
+def standing(
+    *, present: bool, finished: bool, excluded: bool, named: bool, wanted: bool
+) -> Standing:
+    """`named` is as left out. `wanted` is false when off, and after the user's own /compact."""
+    if finished:
+        return "finished"
+    if present:
+        return "in context"
+    if excluded:
+        return "excluded"
+    if named:
+        return "left out"
+    return "pending" if wanted else "lost"

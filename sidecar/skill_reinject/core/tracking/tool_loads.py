@@ -1,0 +1,107 @@
+"""Decide which skills a tool's result loaded (SPEC.md, "Tracking")."""
+
+import re
+
+from ...fingerprint import fingerprint
+from ...protocol import Host, RegisteredSkill, Subscribe
+from ...stored import Glance, SkillLoad
+from ..paths import short_name
+from ..skill_format import SkillFile
+from ..text import unix_lines
+from . import coverage
+from .fold import ToolCall
+from .registry import Registry
+
+RECENT_ENTRIES = 50
+MAX_WORDS = 50
+_CUT_SHORT = re.compile(r"Use offset=\d+ to continue\.\]\s*$")
+_LINE_NUMBER = re.compile(r"^ *\d+[\t:|→] ?", re.MULTILINE)
+_NAME_LINE = re.compile(r"name:.*")
+_WORD = re.compile(r"""'([^']+)'|"([^"]+)"|((?:\\ |[^\s'";|&<>()])+)""")
+
+
+def subscription(host: Host) -> Subscribe:
+    """A call that read a skill nearly always names it. Older calls that name none are not sent."""
+    words = {"skill"} | {w for s in host.skills for w in (s.name, short_name(s.location)) if w}
+    escaped = (re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", word) for word in sorted(words))
+    return Subscribe(pattern="|".join(escaped), recent=RECENT_ENTRIES)
+
+
+def read_path(call: ToolCall) -> str | None:
+    path = call.arguments.get("path")
+    return path if call.tool == "read" and isinstance(path, str) and not call.failed else None
+
+
+def arguments_of(call: ToolCall) -> str:
+    return " ".join(map(str, call.arguments.values()))
+
+
+def words_of(call: ToolCall) -> list[str]:
+    """The call's arguments, whole and split as a shell would split them."""
+    texts = [value for value in call.arguments.values() if isinstance(value, str)]
+    words = ["".join(match).replace("\\ ", " ") for text in texts for match in _WORD.findall(text)]
+    return list(dict.fromkeys(words + texts))[:MAX_WORDS]
+
+
+def quoted_in(registry: Registry, call: ToolCall) -> list[RegisteredSkill]:
+    """The registered skills whose text a tool other than `read` returned."""
+    if not call.output:
+        return []
+    output = unix_lines(call.output)
+    has_rule = "---" in output
+    unnumbered = _LINE_NUMBER.sub("", output) if has_rule else output
+    named = {skill.location: skill for skill in registry.mentioned_in(arguments_of(call))}
+    others = registry.mentioned_in(" ".join(_NAME_LINE.findall(output))) if has_rule else []
+    if has_rule or len(output) >= coverage.PASSAGE_LENGTH:
+        others += registry.maybe_quoted_in(output)
+    certain, likely = [], []
+    for skill in ({skill.location: skill for skill in others} | named).values():
+        if not (file := registry.file(skill.location)) or not file.body:
+            continue
+        is_named = skill.location in named
+        starts = has_rule and file.opening in unnumbered
+        if (starts and (is_named or skill.name in file.opening)) or (
+            is_named and coverage.passages_shown(file, output)
+        ):
+            certain.append(skill)
+        elif file.body in output and (starts or len(file.body) >= coverage.PASSAGE_LENGTH):
+            likely.append(skill)
+    # Skills can share text. Where the call singles some out, the look-alikes were not read.
+    return certain or likely
+
+
+def load_by(
+    call: ToolCall, skill: RegisteredSkill, registered: bool, file: SkillFile | None
+) -> SkillLoad:
+    """Describe a load by what reached the context, which is the output of the outer call."""
+    shown = unix_lines(call.output or "")
+    if not (file and file.body in shown) and is_whole_file(call):
+        file = SkillFile(shown)  # It has changed since, or cannot be read now.
+    whole = bool(file and file.body in shown)
+    anchored = not whole and bool(file and coverage.is_whole_with_anchors(file.body, shown))
+    return SkillLoad(
+        name=skill.name,
+        location=skill.location,
+        via=call.tool,
+        registered=registered,
+        body=file.fingerprint if file else None,
+        excerpt=None if whole or anchored else fingerprint(shown),
+        anchored=fingerprint(shown) if anchored else None,
+    )
+
+
+def glance_by(call: ToolCall, location: str, file: SkillFile, earlier: list[int]) -> Glance | None:
+    """Nothing if this call and the earlier ones add up to a use, or if that is in doubt."""
+    if call.output is None:
+        return None
+    output = unix_lines(call.output)
+    shown = coverage.lines_shown(file.body, output).union(earlier)
+    if coverage.is_a_use(file, shown, output):
+        return None
+    return Glance(location=location, lines=sorted(shown))
+
+
+def is_whole_file(call: ToolCall) -> bool:
+    output = (call.output or "").removeprefix("\ufeff")
+    from_the_top = call.arguments.get("offset") in (None, 0, 1) and output.startswith("---")
+    return call.tool == "read" and from_the_top and not _CUT_SHORT.search(output[-200:])

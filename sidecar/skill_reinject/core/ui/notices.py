@@ -1,0 +1,96 @@
+"""What is said whatever the event: the footer, standing problems, and the two hints."""
+
+from collections.abc import Collection
+
+from ...protocol import Compaction, Effect, Footer, Notify, Refresh
+from ...stored import Skipped
+from ..restoring.delivery import has_auto_compact
+from ..restoring.view import SessionView
+from .wording import COMMAND, names, say
+
+BOTH_COMPACT = (
+    "pi-auto-compact and Pi's own compaction are both active, and either may compact. Skills are "
+    'restored after both. To leave it to the extension, set "compaction": {"enabled": false} in '
+    "settings.json."
+)
+STARTS_OFF = f"off until you run {COMMAND} global on"
+SKIPPED: dict[Skipped, str] = {
+    "damaged": "some of its entries in this session are damaged and were skipped. "
+    f"Check {COMMAND} list, and load any skill that is missing.",
+    "newer": "some of its entries in this session are from a newer version and were skipped. "
+    "Update the extension to use them.",
+}
+
+
+class Notices:
+    def __init__(self) -> None:
+        self._footer = ""
+        self._problems: set[str] = set()
+        self._undelivered: set[str] = set()
+        self._has_started = False
+
+    def forget_footer(self) -> None:
+        self._footer = ""
+
+    def add_to(
+        self, effects: list[Effect], view: SessionView, skipped: Collection[Skipped]
+    ) -> list[Effect]:
+        if not _will_be_erased(view):
+            effects += self._new_problems(view, skipped) + self._newly_undelivered(view)
+            effects += self._welcome(view)
+        if (footer := _footer(view)) != self._footer:
+            self._footer = footer
+            effects.append(Footer(text=footer))
+        return _with_one_notification(effects)
+
+    def _new_problems(self, view: SessionView, skipped: Collection[Skipped]) -> list[Notify]:
+        """Each is told once for as long as it stands."""
+        problems = view.configuration.problems + [SKIPPED[why] for why in sorted(skipped)]
+        if view.host.has_ui and view.compaction.enabled and has_auto_compact(view):
+            problems.append(BOTH_COMPACT)
+        new = [problem for problem in problems if problem not in self._problems]
+        self._problems = set(problems)
+        if BOTH_COMPACT in new and not view.registry.files.claim_hint(view.host, "hint"):
+            new.remove(BOTH_COMPACT)
+        return [say(problem, "warning") for problem in new]
+
+    def _newly_undelivered(self, view: SessionView) -> list[Notify]:
+        dropped = [s for s in view.skills if view.is_undelivered(s)]
+        if not (new := [skill for skill in dropped if skill.location not in self._undelivered]):
+            return []
+        self._undelivered.update(skill.location for skill in new)
+        text = (
+            f"the model did not get {names(new)}: another extension rebuilt the provider's request "
+            "without the restore. Load it again with /skill:name, or turn that extension off."
+        )
+        return [say(text, "warning")]
+
+    def _welcome(self, view: SessionView) -> list[Notify]:
+        is_first, self._has_started = not self._has_started, True
+        by_choice = view.configuration.layers["enabled"] == "session"
+        if not is_first or view.settings.enabled or by_choice or not view.host.has_ui:
+            return []
+        return [say(STARTS_OFF)] if view.registry.files.claim_hint(view.host, "welcome") else []
+
+
+def _will_be_erased(view: SessionView) -> bool:
+    event = view.call.event
+    redraw = isinstance(event, Compaction) or (isinstance(event, Refresh) and event.before_redraw)
+    return redraw and view.host.mode == "tui"
+
+
+def _footer(view: SessionView) -> str:
+    text = f"skills {'on' if view.settings.enabled else 'off'}·{len(view.skills)}"
+    lost = len(view.those("pending", "left out", "lost"))
+    lost += sum(map(view.is_undelivered, view.skills))
+    return f"{text} ({lost} lost)" if lost else text
+
+
+def _with_one_notification(effects: list[Effect]) -> list[Effect]:
+    """In the terminal UI, a second notification would overwrite the first."""
+    notices = [effect for effect in effects if isinstance(effect, Notify)]
+    if len(notices) < 2:
+        return effects
+    warns = any(notice.level == "warning" for notice in notices)
+    merged = Notify(level="warning" if warns else "info", text="\n".join(n.text for n in notices))
+    return [*(effect for effect in effects if not isinstance(effect, Notify)), merged]

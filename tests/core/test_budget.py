@@ -1,0 +1,157 @@
+"""How much may be restored, and what the budget learns from the session."""
+
+import pytest
+
+from paper_pi import RESERVE, PaperPi, held
+
+
+def largest_restored(prepare, **options):
+    """The size of the largest skill that comes back, to within ten tokens."""
+    low, high = 0, 40_000
+    while high - low > 10:
+        size, pi = (low + high) // 2, PaperPi(**options)
+        pi.write("alpha", "r..." * size)
+        pi.load("alpha")
+        prepare(pi)
+        low, high = (size, high) if held(pi.request(), "alpha") else (low, size)
+    return low
+
+
+def compact_to(pi, tokens, **how):
+    pi.compact(summary="s..." * tokens, **how)
+
+
+def test_half_the_room_is_spent_after_our_own_wording():
+    size = largest_restored(lambda pi: compact_to(pi, 1_000), window=10_000 + RESERVE)
+    # The block's own lines take 35 tokens, and the lead-in and one line are given about 150.
+    assert 4_500 - 35 - 90 <= size <= 4_500 - 35 - 70
+
+
+@pytest.mark.parametrize("bulk", ["system prompt", "tools", "images and tool calls"])
+def test_everything_in_the_request_takes_from_the_room(bulk):
+    def prepare(pi, tokens=0):
+        pi.system_prompt = "p..." * tokens * (bulk == "system prompt")
+        pi.tool_bytes = 4 * tokens * (bulk == "tools")
+        pi.branch[-1]["otherBytes"] = 4 * tokens * bulk.startswith("images")
+        pi.restart()
+        pi.compact(keep=1)
+
+    free = largest_restored(prepare, window=11_000)
+    crowded = largest_restored(lambda pi: prepare(pi, 4_000), window=11_000)
+    assert free - crowded == pytest.approx(2_000, abs=20)
+
+
+def test_past_pis_threshold_a_quarter_of_the_rest_of_the_window_is_spent():
+    def prepare(pi):
+        pi.disk.compaction = {}
+        compact_to(pi, 20_000)
+
+    assert largest_restored(prepare, window=32_000) == pytest.approx(2_925, abs=15)
+    pi = PaperPi(window=32_000)
+    pi.write("alpha", "r..." * 4_000)
+    pi.load("alpha")
+    prepare(pi)
+    assert "lower keepRecentTokens and reserveTokens" in pi.notices[0]
+
+
+def test_later_in_a_run_nothing_is_spent_past_the_threshold():
+    pi = PaperPi(window=32_000)
+    pi.disk.compaction = {}
+    pi.write("alpha")
+    compact_to(pi, 20_000)
+    pi.say("Working.")
+    pi.command("pin alpha")
+    assert held(pi.request(), "alpha") == 0
+
+
+def refuse(pi, accepted, counted=0):
+    pi.sizes = {"accepted": accepted, "refused": counted}
+    pi.refresh()
+    pi.sizes = {"accepted": accepted}
+
+
+@pytest.mark.parametrize(("accepted", "size"), [(30_000, 4_890), (20_000, 460), (3_000, 460)])
+def test_after_a_refusal_the_room_ends_at_the_largest_accepted_request(accepted, size):
+    def prepare(pi):
+        refuse(pi, accepted)
+        pi.go_back_to(2)  # It holds on other branches too.
+        compact_to(pi, 20_000)
+
+    assert largest_restored(prepare) == pytest.approx(size, abs=15)
+
+
+def test_text_that_is_denser_than_our_estimate_gets_less_room():
+    pi = PaperPi()
+    pi.write("alpha", "r..." * 3_000)
+    pi.load("alpha")
+    pi.say("w..." * 21_000)
+    refuse(pi, accepted=30_000, counted=32_000)
+    compact_to(pi, 20_000)
+    assert held(pi.request(), "alpha") == 0
+
+
+def test_a_refusal_at_the_declared_window_teaches_nothing():
+    def prepare(pi):
+        refuse(pi, accepted=3_000, counted=100_000)
+        pi.compact()
+
+    assert largest_restored(prepare) > 31_000
+
+
+def test_a_refusal_takes_out_a_restore_that_was_planned_before_it():
+    pi = PaperPi()
+    pi.write("alpha", "r..." * 3_000)
+    pi.load("alpha")
+    pi.compact(reason=None)
+    assert held(pi.request(), "alpha") == 1
+    refuse(pi, accepted=3_100)
+    assert held(pi.request(), "alpha") == 0
+
+
+@pytest.mark.parametrize(
+    ("answers", "sizes", "how", "loops"),
+    [
+        (1, (20_000, 20_000), {"reason": "manual", "fromExtension": True}, True),
+        (2, (20_000, 20_000), {"reason": None}, True),
+        (3, (20_000, 20_000), {"reason": None}, False),
+        (1, (99_000, 99_000), {"reason": None}, False),
+        (1, (99_000, 20_000), {"reason": None}, False),
+        (1, (20_000, 99_000), {"reason": None}, False),
+        (1, (20_000, 20_000), {"reason": "threshold"}, False),
+        (1, (20_000, 20_000), {"reason": "manual"}, False),
+    ],
+)
+def test_a_loop_is_two_hasty_compactions_under_pis_threshold(answers, sizes, how, loops):
+    pi = PaperPi(reinjectOnManualCompaction=True)
+    pi.write("alpha", "r..." * 15_000)
+    pi.load("alpha")
+    pi.compact(size=sizes[0], **how)
+    for _ in range(answers):
+        pi.prompt()
+    pi.compact(size=sizes[1], **how)
+    assert held(pi.prompt(), "alpha") == (not loops)
+    pi.restart()
+    pi.compact(size=99_000)
+    assert held(pi.prompt(), "alpha") == (not loops)
+    assert "".join(pi.notices).count("below Pi's own threshold") == loops
+
+
+@pytest.mark.parametrize("announced", [True, False])
+def test_a_restore_goes_for_a_model_too_small_for_it_and_returns_for_a_large_one(announced):
+    pi = PaperPi()
+    pi.write("alpha", "r..." * 9_000)
+    pi.load("alpha")
+    pi.compact(reason="threshold" if announced else None, phase="running")
+    seen = []
+    for pi.window in (100_000, 50_000, 8_000, 8_000, 100_000):
+        seen.append(held(pi.request(), "alpha"))
+    assert seen == [1, 1, 0, 0, 1]
+
+
+def test_the_names_of_a_thousand_skills_do_not_overfill_a_request():
+    pi = PaperPi(window=20_000)
+    blocks = [(pi.write(f"skill-{n}"), pi.block(f"skill-{n}"))[1] for n in range(1_000)]
+    pi.prompt("\n".join(blocks))
+    pi.compact()
+    summary = pi.prompt()[0]
+    assert len(summary) / 4 < 15_000 and summary.endswith("more such lines.")
