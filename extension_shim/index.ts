@@ -1,27 +1,32 @@
 // The extension's entry point: Pi's events go to the sidecar, which decides everything.
 import "./sidecar/warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { contained } from "./failures.ts";
+import { attempt, contained } from "./failures.ts";
 import { type AgentMessage, textParts } from "./messages.ts";
 import { leaveOutOurEntries } from "./pi/preparation.ts";
-import { release, type Session, sessionFor, stopIfUnused } from "./session/sessions.ts";
+import { release, type Session, sessionFor, sessions, stopIfUnused } from "./session/sessions.ts";
 import { registerCommands } from "./ui/commands.ts";
 import { registerRenderers } from "./ui/renderers.ts";
 
 export default function skillReinject(pi: ExtensionAPI): void {
+  let served: Session | undefined;
+  // The taps must be in place before the first prompt.
+  attempt("prepare for sessions", sessions);
+
   function relayed<Event, Result>(handle: (session: Session, event: Event) => Result) {
     return contained("handle an event", (event: Event, ctx: ExtensionContext) => {
       const session = sessionFor(pi, ctx);
-      return session.relay.pi === pi ? handle(session, event) : undefined;
+      if (session.relay.pi !== pi) return undefined;
+      // At the first event, since a program that embeds Pi may never send session_start.
+      if (session !== served) registerCommands(session.relay);
+      served = session;
+      return handle(session, event);
     });
   }
 
   pi.on(
     "session_start",
-    relayed(({ relay }) => {
-      registerCommands(relay);
-      void relay.refresh();
-    }),
+    relayed(({ relay }) => void relay.refresh()),
   );
   pi.on(
     "session_shutdown",

@@ -79,6 +79,9 @@ export interface Host {
   home: string;
   agentDir: string;
   projectDir: string | null;
+  hasSettingsFiles: boolean;
+  givenSettings: Record<string, unknown>;
+  sessionFile: string | null;
   skills: RegisteredSkill[];
   commands: string[];
   systemPrompt: string;

@@ -60,17 +60,17 @@ def branches(box):
     return [entry["data"]["snapshot"]["deliveryBranch"] for entry in stored(box, "report")]
 
 
-def cli(box, *words):
+def cli(box, *words, python=sys.executable):
     """Run the checkout's command in the sandbox, with that sandbox's Pi on PATH."""
     pi_folder = toolchain.pi(box.pi_version).parent
     environment = [f"PYTHONPATH={toolchain.PACKAGE.parent}", f"PATH={box.env['PATH']}:{pi_folder}"]
-    command = [sys.executable, "-m", "skill_reinject", *map(str, words)]
+    command = [python, "-m", "skill_reinject", *map(str, words)]
     return box.execute(["env", "COLUMNS=120", *environment, *command])
 
 
 def copy_of_checkout(target):
     """What a clone needs in order to run and to be built."""
-    for folder in ("extension_shim", "sidecar"):
+    for folder in ("extension_shim", "extensions", "sidecar"):
         ignore = shutil.ignore_patterns("__pycache__")
         shutil.copytree(toolchain.ROOT / folder, target / folder, ignore=ignore)
     for file in ("package.json", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):

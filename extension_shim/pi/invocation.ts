@@ -3,12 +3,15 @@ import { parseArgs } from "@earendil-works/pi-coding-agent";
 
 const SUBCOMMANDS = ["install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"];
 
+export function isPisCommandLine(): boolean {
+  // It sets both. A program that it starts inherits the variable, but not the title.
+  return process.env.PI_CODING_AGENT === "true" && /^pi(-rpc)?$/.test(process.title);
+}
+
 /** False when in doubt, as in a program that embeds Pi: its arguments are its own. */
 export function sessionWillFollow(): boolean {
-  // Pi's command line sets both. A program that it starts inherits the variable, but not the title.
-  const isPi = process.env.PI_CODING_AGENT === "true" && /^pi(-rpc)?$/.test(process.title);
   const words = process.argv.slice(2);
-  if (!isPi || SUBCOMMANDS.includes(words[0] ?? "")) return false;
+  if (!isPisCommandLine() || SUBCOMMANDS.includes(words[0] ?? "")) return false;
   const { help, version, listModels, export: exported } = parseArgs(words);
   return !help && !version && listModels === undefined && exported === undefined;
 }

@@ -3,6 +3,7 @@
 import { AgentSession, type ExtensionContext, ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import type { AgentMessage } from "../messages.ts";
+import { settingsManagers } from "./settings-source.ts";
 
 export type Handlers = () => Promise<AgentMessage[]>;
 
@@ -19,6 +20,9 @@ type Find = (sessionManager: object) => Tapped | undefined;
 export function installTaps(find: Find): void {
   attempt("wrap emitContext", () => tapContext(find));
   attempt("wrap sendCustomMessage", () => tapMessages(find));
+  // An embedding program calls the first only if it wants session_start.
+  attempt("wrap bindExtensions", () => noteSettingsAt("bindExtensions"));
+  attempt("wrap prompt", () => noteSettingsAt("prompt"));
 }
 
 function tapContext(find: Find): void {
@@ -43,4 +47,14 @@ function tapMessages(find: Find): void {
     attempt("note a message", () => find(this.sessionManager)?.messageSent(hasQueue));
     return sent;
   };
+}
+
+function noteSettingsAt(name: "bindExtensions" | "prompt"): void {
+  const method = AgentSession.prototype[name];
+  if (typeof method !== "function") throw new TypeError();
+  function wrapped(this: AgentSession, ...given: unknown[]): unknown {
+    attempt("find Pi's settings", () => settingsManagers().set(this.sessionManager, this.settingsManager));
+    return Reflect.apply(method, this, given);
+  }
+  Object.assign(AgentSession.prototype, { [name]: wrapped });
 }

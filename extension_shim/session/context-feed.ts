@@ -10,6 +10,10 @@ type Described = Pick<Message, "role" | "parts" | "time">;
 export class ContextFeed {
   private readonly sent: Described[] = [];
 
+  get isEmpty(): boolean {
+    return this.sent.length === 0;
+  }
+
   /** Pi clones the messages for each request, so they are compared by their text and time. */
   next(messages: AgentMessage[]): ContextChange {
     const before = this.sent;

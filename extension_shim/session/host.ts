@@ -6,13 +6,13 @@ import {
   CONFIG_DIR_NAME,
   type ExtensionAPI,
   type ExtensionContext,
-  getAgentDir,
   hasTrustRequiringProjectResources,
   ProjectTrustStore,
   parseArgs,
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
+import { settingsSource } from "../pi/settings-source.ts";
 import type { Call, Host } from "../protocol.ts";
 
 /** Pi trusts a project with nothing in it without asking. That is no trust in what appears later. */
@@ -25,13 +25,16 @@ export function hostFacts(pi: ExtensionAPI, ctx: ExtensionContext, askedAboutTru
   const active = new Set(pi.getActiveTools());
   const tools = pi.getAllTools().filter((tool) => active.has(tool.name));
   const projectDir = join(ctx.cwd, CONFIG_DIR_NAME);
-  const trusted = ctx.isProjectTrusted() && (askedAboutTrust || (existsSync(projectDir) && hasSavedTrust(ctx.cwd)));
+  const source = settingsSource(pi, ctx.sessionManager);
+  const isApproved = askedAboutTrust || (existsSync(projectDir) && hasSavedTrust(source.agentDir, ctx.cwd));
+  const trusted = ctx.isProjectTrusted() && isApproved;
   return {
     version: VERSION,
     mode: ctx.mode,
     cwd: ctx.cwd,
     home: homedir(),
-    agentDir: getAgentDir(),
+    ...source,
+    sessionFile: ctx.sessionManager.getSessionFile() ?? null,
     projectDir: trusted ? projectDir : null,
     skills: commands
       .filter((command) => command.source === "skill")
@@ -50,6 +53,6 @@ export function modelFacts(ctx: ExtensionContext): Pick<Call, "model" | "window"
   return { model: `${model.provider}/${model.id}`, window: Math.floor(routed ?? model.contextWindow) || 0 };
 }
 
-function hasSavedTrust(cwd: string): boolean {
-  return attempt("read Pi's saved trust", () => new ProjectTrustStore(getAgentDir()).get(cwd)) === true;
+function hasSavedTrust(agentDir: string, cwd: string): boolean {
+  return attempt("read Pi's saved trust", () => new ProjectTrustStore(agentDir).get(cwd)) === true;
 }

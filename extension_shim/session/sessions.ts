@@ -14,7 +14,7 @@ export interface Session {
 }
 
 /** By session manager, which is the one object that every view of a session has. */
-function sessions(): Map<object, Session> {
+export function sessions(): Map<object, Session> {
   return processGlobal("sessions", () => {
     const known = new Map<object, Session>();
     installTaps((sessionManager) => known.get(sessionManager)?.requests);

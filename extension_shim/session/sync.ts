@@ -51,7 +51,9 @@ export class SessionSync {
       return this.call(sidecar, ctx, occasion);
     }
     const { event, request, prompt, sameContext } = occasion;
-    const messages = sameContext ? undefined : (request ?? storedContext(ctx.sessionManager));
+    // A sidecar that has just been restarted has no last request.
+    const messages =
+      sameContext && !opened.context.isEmpty ? undefined : (request ?? storedContext(ctx.sessionManager));
     const facts = modelFacts(ctx);
     const effects = await sidecar.call({
       session: this.session,

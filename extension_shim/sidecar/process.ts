@@ -35,7 +35,7 @@ export class SidecarProcess {
   constructor(interpreter: string, startMs: number, listener: Listener) {
     this.listener = listener;
     // First, since it can throw: no timer or promise may be left behind.
-    this.python = launch(interpreter);
+    this.python = launch([interpreter]);
     const { child, ended } = this.python;
     const token = randomBytes(24).toString("hex");
     child.stdin.write(`${token}\n`);

@@ -3,9 +3,10 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { homedir } from "node:os";
+import { basename, dirname, join, parse, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { cacheFolder } from "../failures.ts";
+import { attempt, cacheFolder } from "../failures.ts";
 
 // Exit codes of launch.py.
 const TOO_OLD = 3;
@@ -14,9 +15,16 @@ export const BROKEN_ENVIRONMENT = 4;
 const OWN_PYTHON = "PI_SKILL_REINJECT_PYTHON";
 const WINDOWS = process.platform === "win32";
 const ON_PATH = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
+/** The commands that may be a Python, in the order in which they are tried. uv can fetch one. */
+const BUILDERS = [
+  ...(WINDOWS ? [["py", "-3"]] : []),
+  ...ON_PATH.map((name) => [name]),
+  ["uv", "run", "--quiet", "--no-project", "--python", ">=3.11", "python"],
+];
 const PARENT = resolve(fileURLToPath(import.meta.url), "../../..");
 const IN_WHEEL = existsSync(join(PARENT, "launch.py"));
 const PACKAGE = IN_WHEEL ? PARENT : join(PARENT, "sidecar", "skill_reinject");
+export const LAUNCHER = join(PACKAGE, "launch.py");
 
 /** Trying again at once would not help. */
 export class SetupError extends Error {}
@@ -28,17 +36,19 @@ export interface Python {
 }
 
 /** Isolated, and outside the user's folder: nothing there or on PYTHONPATH is imported. */
-export function launch(interpreter: string, ...words: string[]): Python {
+export function launch([interpreter = "", ...options]: string[], ...words: string[]): Python {
   const cannotRun = (error: unknown): string => {
     const remedy = process.env[OWN_PYTHON] ? `correct or unset ${OWN_PYTHON}` : `set ${OWN_PYTHON}`;
     return `${interpreter} does not run (${(error as NodeJS.ErrnoException).code ?? error}); ${remedy}`;
   };
   let child: ChildProcessWithoutNullStreams;
   try {
-    child = spawn(interpreter, ["-I", "-X", "utf8", join(PACKAGE, "launch.py"), ...words], {
-      cwd: PACKAGE,
-      // In a group of its own, so that Ctrl+C and Ctrl+Z stay Pi's business.
-      detached: !WINDOWS,
+    child = spawn(interpreter, [...options, "-I", "-X", "utf8", LAUNCHER, ...words], {
+      // Windows cannot delete a process's working folder, and an update deletes ours.
+      cwd: parse(homedir()).root || sep,
+      // In a group of its own, so that Ctrl+C and Ctrl+Z stay Pi's business. On Windows, only a
+      // detached child outlives Pi, which a build must and the sidecar must not.
+      detached: !WINDOWS || words.length > 0,
       windowsHide: true,
     });
   } catch (error) {
@@ -57,7 +67,8 @@ export function launch(interpreter: string, ...words: string[]): Python {
   for (const pipe of child.stdio as (Socket | null)[]) {
     // A broken pipe shows as the process's end.
     pipe?.on("error", () => {});
-    pipe?.unref();
+    // Under Bun, a child's stdin has no unref.
+    pipe?.unref?.();
   }
   return { child, ended };
 }
@@ -65,7 +76,7 @@ export function launch(interpreter: string, ...words: string[]): Python {
 /** The user's choice, or the interpreter that the wheel was installed into. */
 export function givenInterpreter(): string | undefined {
   const chosen = process.env[OWN_PYTHON];
-  if (chosen) return chosen.includes(sep) ? resolve(chosen) : chosen;
+  if (chosen) return /[/\\]/.test(chosen) ? resolve(chosen) : chosen;
   if (!IN_WHEEL) return undefined;
   // PREFIX/lib/python3.X/site-packages, or PREFIX/Lib/site-packages on Windows.
   const library = dirname(dirname(PACKAGE));
@@ -86,11 +97,18 @@ export function managedEnvironment(): { folder: string; interpreter: string } {
 /** The build outlives Pi if need be. Otherwise short `pi -p` runs would never complete it. */
 export async function buildEnvironment(folder: string): Promise<void> {
   let tooOld = "";
-  for (const name of ON_PATH) {
-    const { code, said } = await launch(name, "build", folder).ended;
+  let fromUv = "";
+  for (const command of BUILDERS) {
+    const { code, said } = await attemptBuild(command, folder);
     if (code === 0) return;
     if (code === 1 && said.startsWith("cannot ")) throw new SetupError(said);
     if (code === TOO_OLD) tooOld ||= said;
+    if (code !== null && command[0] === "uv") fromUv = ` (uv could not supply one: ${said})`;
   }
-  throw new SetupError(`${tooOld || "no Python found; install Python 3.11 or later"}, or set ${OWN_PYTHON}`);
+  throw new SetupError(`${tooOld || "no Python found; install Python 3.11 or later"}${fromUv}, or set ${OWN_PYTHON}`);
+}
+
+/** One command that cannot even be started is no reason to pass over the others. */
+async function attemptBuild(command: string[], folder: string): Python["ended"] {
+  return attempt("start a Python", () => launch(command, "build", folder))?.ended ?? { code: null, said: "" };
 }

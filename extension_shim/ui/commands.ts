@@ -2,7 +2,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { contained } from "../failures.ts";
 import type { Call } from "../protocol.ts";
-import { warnUnavailable } from "../session/notices.ts";
+import { notify, warnUnavailable } from "../session/notices.ts";
 import type { Relay } from "../session/relay.ts";
 import { sessionFor } from "../session/sessions.ts";
 import { showPanel } from "./panel.ts";
@@ -32,7 +32,12 @@ async function run(relay: Relay, event: Call["event"]): Promise<void> {
   supervisor.tryAgain();
   const effects = await relay.forward({ event }, "command");
   // A command always gets an answer, even one that the user has heard before.
-  if (!effects && troubleIsOld) warnUnavailable(relay.ctx, supervisor.trouble);
+  if (!effects && event.type === "command" && event.text.trim() === "doctor") {
+    const { diagnosis } = await import("./doctor.ts");
+    notify(relay.ctx, { level: "warning", text: diagnosis(supervisor.trouble) });
+  } else if (!effects && troubleIsOld) {
+    warnUnavailable(relay.ctx, supervisor.trouble);
+  }
   await relay.refresh();
   const panel = effects?.find((effect) => effect.type === "panel");
   if (!panel) return;

@@ -53,6 +53,8 @@ class Sandbox:
         self.project.mkdir()
         self.model = ScriptedModel()
         self.extensions = [toolchain.SHIM]
+        # What runs Pi, if not Node.
+        self.runtime: list[str] = []
         self.running: list[RpcPi] = []
         inherited = toolchain.environment().items()
         self.env = {key: value for key, value in inherited if not key.startswith(("PI_", "PYTHON"))}
@@ -114,7 +116,7 @@ class Sandbox:
 
     def command(self, flags: Sequence[str] = ()) -> list[str]:
         loading = [word for path in self.extensions for word in ("-e", str(path))]
-        return [str(toolchain.pi(self.pi_version)), *loading, *flags]
+        return [*self.runtime, str(toolchain.pi(self.pi_version)), *loading, *flags]
 
     def start(self, *flags: str) -> RpcPi:
         self.running.append(RpcPi(self.command(flags), self.project, self.env))

@@ -19,6 +19,7 @@ TOOLS = CACHE / "pi-skill-reinject-dev"
 
 PI_PACKAGE = "@earendil-works/pi-coding-agent"
 NEWEST_PI, OLDEST_PI = "1.10.0", "0.84.3"
+BUN = "1.5.0"
 OLDEST_NODE = (22, 19)
 LINTERS = ("typescript@7.1.2", "@biomejs/biome@2.6.11", "@types/node@24")
 
@@ -93,6 +94,11 @@ def environment() -> dict[str, str]:
 @cache
 def pi(version: str = NEWEST_PI) -> Path:
     return from_npm(f"pi-{version}", f"{PI_PACKAGE}@{version}", env=environment()) / ".bin" / "pi"
+
+
+@cache
+def bun() -> Path:
+    return from_npm(f"bun-{BUN}", f"bun@{BUN}", env=environment()) / ".bin" / "bun"
 
 
 def typescript_tools() -> Path:

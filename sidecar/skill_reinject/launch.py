@@ -32,7 +32,10 @@ def main() -> int:
     try:
         from skill_reinject.edge import server
     except ImportError as error:
-        advice = "install pi-skill-reinject into it, or unset PI_SKILL_REINJECT_PYTHON"
+        advice = (
+            "install pi-skill-reinject into it (or just pydantic, pyyaml, watchdog and "
+            "websockets), or unset PI_SKILL_REINJECT_PYTHON"
+        )
         print(f"{sys.executable} lacks {error.name}; {advice}", file=sys.stderr)
         return BROKEN_ENVIRONMENT
     server.main()

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ANSWER_SECONDS = 60
 INSTALL = "install Pi with `npm install -g @earendil-works/pi-coding-agent` (Node 22.19 or later)"
@@ -21,6 +21,13 @@ class PiError(Exception):
 class PiModel(NamedTuple):
     key: str
     window: int
+
+
+class PiState(NamedTuple):
+    model: PiModel | None
+    # The file behind each slash command. None if Pi did not get as far as answering.
+    commands: dict[str, str] | None
+    why_no_model: str
 
 
 def find(command: str) -> str:
@@ -41,26 +48,35 @@ def version(pi: str) -> str:
     return (result.stdout or result.stderr).strip()
 
 
-def selected_model(pi: str, cwd: Path, options: Sequence[str] = ()) -> PiModel:
+def ask(pi: str, cwd: Path, options: Sequence[str] = ()) -> PiState:
     command, pipe = [pi, "--mode", "rpc", "--no-session", *options], subprocess.PIPE
+    answers: dict[str, Any] = {}
     with (
         tempfile.TemporaryFile() as errors,
-        subprocess.Popen(
-            command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=errors, bufsize=0
-        ) as process,
+        subprocess.Popen(command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=errors) as process,
     ):
         assert process.stdin and process.stdout
         timer = threading.Timer(ANSWER_SECONDS, process.kill)
         timer.start()
         with suppress(OSError):
-            process.stdin.write(b'{"type": "get_state"}\n')
-        state = next((line for line in process.stdout if b'"get_state"' in line), b"")
+            process.stdin.write(b'{"type": "get_state"}\n{"type": "get_commands"}\n')
+            process.stdin.flush()
+        for line in process.stdout:
+            with suppress(ValueError, KeyError, TypeError):
+                response = json.loads(line)
+                answers[response["command"]] = response.get("data") or {}
+            if len(answers) == 2:
+                break
         process.communicate()
         timer.cancel()
-        with suppress(ValueError, KeyError, TypeError):
-            model = json.loads(state)["data"]["model"]
-            if model["contextWindow"] > 0:
-                return PiModel(f"{model['provider']}/{model['id']}", model["contextWindow"])
         errors.seek(0)
         said = errors.readline(400).decode(errors="replace").removesuffix("See:\n")
-    raise PiError(f"Pi has no usable model; see `pi --list-models`. {said}".strip())
+    listed = answers.get("get_commands", {}).get("commands")
+    paths = {c["name"]: c.get("sourceInfo", {}).get("path", "") for c in listed or ()}
+    model = answers.get("get_state", {}).get("model") or {}
+    key, window = f"{model.get('provider')}/{model.get('id')}", model.get("contextWindow", 0)
+    return PiState(
+        PiModel(key, window) if window > 0 else None,
+        None if listed is None else paths,
+        f"Pi has no usable model; see `pi --list-models`. {said}".strip(),
+    )

@@ -29,6 +29,10 @@ class Host(Model):
     home: str
     agent_dir: str
     project_dir: str | None
+    # A program that embeds Pi can keep its settings in memory, or lay some over the files.
+    has_settings_files: bool = True
+    given_settings: Json = {}
+    session_file: str | None = None
     skills: list[RegisteredSkill]
     commands: list[str]
     system_prompt: str

@@ -12,7 +12,7 @@ from .model import Model
 
 SECTION = "skillReinject"
 Integration = Literal["auto", "defer", "immediate", "off"]
-Layer = Literal["default", "global", "project", "session"]
+Layer = Literal["default", "global", "project", "host", "session"]
 
 
 class Settings(Model):

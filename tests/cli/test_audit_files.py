@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import UTC, datetime
 from html.parser import HTMLParser
 
 import pytest
@@ -130,3 +131,55 @@ def test_a_chosen_session_folder_is_filtered_by_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "No sessions found" in run().stderr
     assert len(json.loads(run("--all", "--json").stdout)["sessions"]) == 1
+
+
+def at(entry, day):
+    return {**entry, "timestamp": day.isoformat()}
+
+
+@pytest.mark.parametrize(("since", "sessions", "requests"), [("30d", 1, 1), ("2001-01-01", 2, 3)])
+def test_since_counts_what_happened_from_then_on(tmp_path, since, sessions, requests):
+    old, now = datetime(2020, 1, 1, tzinfo=UTC), datetime.now(UTC)
+    write(tmp_path / "old.jsonl", at(ANSWER, old))
+    write(tmp_path / "long.jsonl", at(ANSWER, old), at(ANSWER, now))
+    report = json.loads(run(tmp_path, "--since", since, "--json").stdout)
+    assert (report["totals"]["sessions"], report["totals"]["requests"]) == (sessions, requests)
+    assert report["sessions"][0]["requests"] == 2
+    assert run(tmp_path, "--since", "lately").exit_code == 2
+
+
+def test_another_programs_file_is_passed_over_unless_it_was_named(tmp_path):
+    write(tmp_path / "ours.jsonl", ANSWER)
+    (tmp_path / "theirs.jsonl").write_text('{"event": "started"}\n')
+    result = run(tmp_path)
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert run(tmp_path, tmp_path / "theirs.jsonl").exit_code == 1
+
+
+def test_only_sessions_that_lost_something_are_listed_unless_all_are_asked_for(tmp_path):
+    write(tmp_path / "calm.jsonl", ANSWER)
+    assert "Do not bother" in run(tmp_path).stdout
+    write(tmp_path / "hurt.jsonl", said("user", block("x" * 64)), ANSWER, COMPACTION, ANSWER)
+    text = run(tmp_path).stdout
+    assert "hurt.jsonl" in text and "calm.jsonl" not in text and f"\n{'x' * 64}\n" in text
+    assert "calm.jsonl" in run(tmp_path, "--every-session").stdout
+
+
+def test_a_restore_is_priced_as_new_once_and_then_as_cached(tmp_path):
+    cost = {"cacheRead": 0.1, "cacheWrite": 1.25, "total": 1.35}
+    cached = said("assistant", "Done.", usage={"cacheRead": 100, "cacheWrite": 100, "cost": cost})
+    write(tmp_path / "s.jsonl", said("user", block()), cached, COMPACTION, *[cached] * 3)
+    (skill,) = json.loads(run(tmp_path, "--json").stdout)["skills"]
+    assert skill["restore_cost"] == pytest.approx(skill["tokens"] * (1.25 + 0.1 + 0.1) / 100)
+
+
+def test_a_forks_folders_are_found_from_its_package_or_by_an_option(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("PI_CODING_AGENT_DIR", raising=False)
+    (tmp_path / ".tau/agent/sessions").mkdir(parents=True)
+    write(tmp_path / ".tau/agent/sessions/s.jsonl", ANSWER)
+    (tmp_path / "package.json").write_text('{"piConfig": {"name": "tau", "configDir": ".tau"}}')
+    (tmp_path / "tau").touch(0o755)
+    for words in (["--pi", tmp_path / "tau"], ["--config-dir", ".tau"]):
+        assert "1 session" in run("--all", *words).stdout
+    assert "No sessions found" in run("--all").stderr

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.model import Answer
-from harness.sandbox import OVERFLOW, last_word, step
+from harness.sandbox import OVERFLOW, last_word, rules, step
 from support import ask, call, cli, copies, load_beside, through_compaction
 
 
@@ -72,3 +72,88 @@ def test_a_request_aborted_before_it_was_sent_is_not_counted(newest):
     ask(newest, pi, "/skill:alpha", step(), step(full=True))
     ask(newest, pi, "Go on.")
     assert audited(newest, pi)["blind_requests"] == 0
+
+
+def report_of(box, *words):
+    return json.loads(cli(box, "audit", "--json", *words).stdout)
+
+
+@pytest.mark.parametrize("announced", [True, False])
+@pytest.mark.parametrize("commands", [["off", "on"], ["reset"], ["off"], ["reset", "global on"]])
+def test_it_agrees_with_the_extension_after_each_switch(newest, announced, commands):
+    if not announced:
+        load_beside(newest, "quiet-compaction")
+    newest.configure()
+    newest.add_skill("alpha")
+    pi = newest.start()
+    pi.slash("/sr on")
+    ask(newest, pi, "/skill:alpha", step(), step(full=True), Answer())
+    for command in commands:
+        pi.slash(f"/sr {command}")
+        ask(newest, pi, "Go on.", step(), step(), Answer())
+    blind = [request for request in newest.model.requests if not copies(request, "alpha")]
+    assert report_of(newest)["totals"]["blind_requests"] == len(blind) == 3
+
+
+def test_a_request_without_a_finished_skill_or_a_glanced_one_is_not_blind(box):
+    once, glanced = box.add_skill("once"), box.add_skill("glanced", rules("glanced", 2_000))
+    box.model.adds_to_summary = lambda request: request.verdicts("once")
+    pi = box.start()
+    reads = call("read", path=str(once)), call("read", path=str(glanced), limit=8)
+    ask(box, pi, "One job.", *reads, Answer())
+    assert copies(through_compaction(box, pi, "Another job."), "once") == 0
+    session = audited(box, pi)
+    (compaction,) = session["compactions"]
+    assert (session["blind_requests"], compaction["lost"], compaction["finished"]) == (
+        0,
+        [],
+        ["once"],
+    )
+
+
+def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
+    box.extensions = []
+    box.add_skill("subagent-driven-development", rules("sdd", 1_000))
+    pi = box.start()
+    through_compaction(box, pi, "/skill:subagent-driven-development")
+    ask(box, pi, "More.")
+    pis_own = [pi.ask("get_session_stats")["cost"]]
+    spent = pis_own[0]
+    for branch_off in (
+        lambda: pi.ask("fork", entryId=pi.ask("get_fork_messages")["messages"][-1]["entryId"]),
+        lambda: pi.ask("clone"),
+    ):
+        branch_off()
+        inherited = pi.ask("get_session_stats")["cost"]
+        ask(box, pi, "Another way.")
+        pis_own.append(pi.ask("get_session_stats")["cost"])
+        spent += pis_own[-1] - inherited
+    report = report_of(box)
+    assert [session["cost"]["total"] for session in report["sessions"]] == pytest.approx(pis_own)
+    assert report["totals"] == {
+        "sessions": 3,
+        "requests": len(box.model.requests),
+        "blind_requests": 4,
+        "compactions": 1,
+        "cost": pytest.approx(spent),
+    }
+    (skill,) = report["skills"]
+    assert (skill["times_lost"], skill["blind_requests"]) == (1, 4)
+    assert skill["tokens"] == pytest.approx(1_000, abs=30)
+    assert skill["restore_cost"] == pytest.approx(4 * skill["tokens"] * 2 / 1e6)
+    lines = cli(box, "audit").stdout.splitlines()
+    assert lines[0].startswith("In all: 3 sessions, 6 requests") and max(map(len, lines)) <= 80
+    assert lines[4].startswith("subagent-driven-development ")
+    assert "Switch it on" in lines[-3] + lines[-2] and lines[-1].endswith("estimate).")
+
+
+def test_the_audit_and_the_doctor_inside_pi(box):
+    box.configure(integration="sometimes")
+    box.add_skill("alpha")
+    pi = box.start()
+    assert "nothing to audit" in pi.slash("/sr audit")
+    through_compaction(box, pi, "/skill:alpha")
+    assert pi.slash("/sr audit") == cli(box, "audit").stdout.rstrip()
+    answer = pi.slash("/sr doctor")
+    for fact in (f"Pi: {box.pi_version}", '"sometimes"', "compacts at 52,000", "sidecar.log"):
+        assert fact in answer

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -55,3 +56,16 @@ def test_a_python_without_the_libraries_fails_the_handshake(newest):
     newest.execute(["python3", "-m", "venv", "--without-pip", newest.root / "bare"])
     newest.env["PI_SKILL_REINJECT_PYTHON"] = str(newest.root / "bare" / "bin" / "python")
     assert "lacks pydantic; install pi-skill-reinject into it" in failures(newest)
+
+
+def test_a_pi_without_the_extension_gets_a_warning_whose_remedy_works(box):
+    def finding():
+        report = json.loads(cli(box, "doctor", "--json").stdout)
+        assert report["settings"]["enabled"] == {"value": True, "from": "global"}
+        return next(found for found in report["findings"] if found["subject"] == "extension")
+
+    warning = finding()
+    assert warning["verdict"] == "warn"
+    box.extensions = []
+    box.run(*shlex.split(warning["text"].partition("run pi ")[2]))
+    assert finding()["verdict"] == "ok"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from paper_pi import PaperPi, held
 from skill_reinject import stored
-from skill_reinject.core.skill_format import find_blocks
+from skill_reinject.core.skill_format import split_blocks
 
 PIECES = ["file:////[a-z]", "/skills/alpha", "/SKILL.md", "file://", "~/", "@", "\0", "'", " ", "%"]
 PIECES += ["C:\\", "..", "\n", "---", "</skill>", '<skill name="alpha" location="', '">\n', "alpha"]
@@ -100,4 +100,4 @@ def test_four_times_the_skills_and_calls_take_about_four_times_the_work():
 
 @pytest.mark.parametrize("opener", ['<skill name="', '<skill name="a" location="'])
 def test_a_line_of_a_megabyte_of_openers_holds_no_block(opener):
-    assert find_blocks(opener * (2**20 // len(opener)) + '">') == []
+    assert split_blocks(opener * (2**20 // len(opener)) + '">')[0] == []

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skill_reinject.core.skill_format import SkillFile, find_blocks
+from skill_reinject.core.skill_format import SkillFile, split_blocks
 from skill_reinject.fingerprint import fingerprint
 
 LINES = ["Plain.", "", "---", "</skill>", "Say `</skill>` inline.", "Größe 🙂", "  indented"]
@@ -15,13 +15,13 @@ def test_blocks_are_found_whole_whatever_their_bodies_hold(bodies, arguments):
     files = [SkillFile(f"---\ndescription: x\n---\n{body}") for body in bodies]
     message = "\n\n".join(file.block(f"s{n}", f"/a b/{n}.md") for n, file in enumerate(files))
     expected = [(f"s{n}", f"/a b/{n}.md", file.body) for n, file in enumerate(files)]
-    assert find_blocks(message + arguments) == expected
+    assert split_blocks(message + arguments)[0] == expected
 
 
 @pytest.mark.parametrize("before", ["Example:", "</skill>\n"])
 def test_a_block_quoted_in_a_body_is_part_of_that_body(before):
     file = SkillFile(f'Top\n{before}\n<skill name="x" location="/x.md">\nHi.\n</skill>\nEnd.')
-    assert find_blocks(file.block("outer", "/o.md")) == [("outer", "/o.md", file.body)]
+    assert split_blocks(file.block("outer", "/o.md"))[0] == [("outer", "/o.md", file.body)]
 
 
 @given(st.text(min_size=1), st.text(), st.text())

@@ -90,3 +90,14 @@ def test_python_starts_only_where_a_session_follows(box, words):
     box.model.will_say(Answer())
     assert box.run(*words).returncode == 0
     assert (box.root / "started").exists() == ("-p" in words)
+
+
+@pytest.mark.parametrize(
+    ("script", "facts"),
+    [("exit 9", ["it stopped", "launch.py"]), ("echo It is on fire. >&2", ["It is on fire."])],
+)
+def test_the_doctor_answers_while_the_sidecar_cannot_start(newest, script, facts):
+    own_python(newest, script)
+    answer = newest.start().slash("/sr doctor").partition("FAIL  sidecar:")[2]
+    for fact in (*facts, "set by PI_SKILL_REINJECT_PYTHON", "sidecar.log"):
+        assert fact in answer

@@ -79,14 +79,16 @@ def test_an_interrupted_build_and_a_damaged_environment_are_mended(newest):
     assert "enabled: on" in newest.start().slash("/sr")
 
 
-def test_no_python(newest):
-    with_empty_cache(newest)
+@pytest.mark.parametrize("uv", [True, False])
+def test_no_python(newest, uv):
+    with_empty_cache(newest, uv)
+    newest.env["UV_PYTHON_DOWNLOADS"] = "never"
     (newest.root / "bin" / "python3").unlink()
     assert "no Python found; install Python 3.11 or later" in the_one_complaint(newest)
 
 
 def test_too_old_a_python(newest):
-    with_empty_cache(newest)
+    with_empty_cache(newest, uv=False)
     pretend = (
         "import runpy, sys; sys.version_info = (3, 9, 2); sys.version = '3.9.2';"
         "runpy.run_path(sys.argv[4], run_name='__main__')"
@@ -119,3 +121,17 @@ def test_a_chosen_python_needs_no_cache(newest):
     pi = newest.start()
     ask(newest, pi, "/skill:alpha")
     assert "alpha" in pi.slash("/sr list")
+
+
+def test_uv_supplies_a_python_where_path_has_none(newest):
+    with_empty_cache(newest)
+    (newest.root / "bin" / "python3").unlink()
+    # uv finds this one by its own means, as it would one that it had downloaded.
+    newest.env |= {"VIRTUAL_ENV": sys.prefix, "UV_PYTHON_DOWNLOADS": "never"}
+    assert "enabled: on" in newest.start().slash("/sr")
+
+
+def test_pip_is_tried_where_uv_cannot_install(newest):
+    with_empty_cache(newest)
+    replace_tool(newest, "uv", "echo error: no such index; exit 2")
+    assert "enabled: on" in newest.start().slash("/sr")

@@ -196,3 +196,10 @@ def test_the_interactive_demo(newest):
         terminal.no_longer_sees("skills on")
     finally:
         terminal.tmux("kill-server")
+
+
+def test_the_start_up_list_has_the_products_name(box, terminal):
+    box.extensions = []
+    box.run("install", str(toolchain.ROOT))
+    terminal.open()
+    terminal.sees("[Extensions] pi-skill-reinject")

@@ -1,12 +1,11 @@
 """Find the session files to audit."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from .. import places
 from ..edge.disk import Disk
+from ..places import Places
 from .session_file import BadSession, SessionFile
 
 
@@ -15,19 +14,19 @@ def expand(paths: Iterable[Path]) -> list[Path]:
     return list({file.resolve(): file for files in found for file in files}.values())
 
 
-def recorded_sessions(project: Path, everywhere: bool) -> list[Path]:
-    default = places.agent_dir() / "sessions" if everywhere else places.project_sessions(project)
+def recorded_sessions(places: Places, project: Path, everywhere: bool) -> list[Path]:
+    default = places.agent_dir / "sessions" if everywhere else places.project_sessions(project)
     files = expand([default]) if default.is_dir() else []
-    if (chosen := _chosen_folder(project)) and chosen.is_dir():
+    if (chosen := _chosen_folder(places, project)) and chosen.is_dir():
         # Every project shares a folder that the user chose.
         files += [file for file in expand([chosen]) if everywhere or _belongs(file, project)]
     return expand(files)
 
 
-def _chosen_folder(project: Path) -> Path | None:
+def _chosen_folder(places: Places, project: Path) -> Path | None:
     layers = Disk().layers(*places.settings_folders(project))
     choices = [layer.content.get("sessionDir") for layer in layers]
-    choices.append(os.environ.get("PI_CODING_AGENT_SESSION_DIR"))
+    choices.append(places.variable("CODING_AGENT_SESSION_DIR"))
     chosen = [choice for choice in choices if choice and isinstance(choice, str)]
     return project / Path(chosen[-1]).expanduser() if chosen else None
 

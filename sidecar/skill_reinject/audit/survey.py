@@ -4,10 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import places
-from ..edge.disk import Disk
 from ..protocol import Json
-from ..settings import Configuration
 from .findings import Findings
 from .replay import Replay
 from .session_file import BadSession, NotASession, SessionFile
@@ -33,10 +30,11 @@ class Survey:
 def survey(
     paths: list[Path],
     named: Collection[Path],
+    is_on_today: Callable[[str], bool],
     since: float | None = None,
     progress: Callable[[int], object] = lambda _: None,
 ) -> Survey:
-    """`since` is in milliseconds. `named` are the paths that must be sessions."""
+    """`named` must be sessions. `is_on_today` takes a project. `since` is in milliseconds."""
     result = Survey(Totals(since))
     files = []
     for path in paths:
@@ -53,7 +51,7 @@ def survey(
     for file in sorted(files, key=lambda file: file.started):
         has_relatives = bool(file.parent_name) or file.path.name in parents
         try:
-            found[file] = Replay(file, result.totals, has_relatives, _is_on_today).run(progress)
+            found[file] = Replay(file, result.totals, has_relatives, is_on_today).run(progress)
         except OSError as error:
             result.errors[str(file.path)] = _cause(error)
     in_order = [found[file] for file in files if file in found]
@@ -64,7 +62,3 @@ def survey(
 
 def _cause(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error)
-
-
-def _is_on_today(cwd: str) -> bool:
-    return Configuration(Disk().layers(*places.settings_folders(Path(cwd))), {}).settings.enabled

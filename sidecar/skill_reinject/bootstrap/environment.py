@@ -1,6 +1,7 @@
 """Build the sidecar's Python environment from its lock file, with the standard library alone."""
 
 import hashlib
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -13,7 +14,12 @@ from typing import IO
 LOCK_FILE = Path(__file__).parents[1] / "requirements.txt"
 PREFIX = "env-"
 STEP_SECONDS = 300
-OR_OWN_PYTHON = "or set PI_SKILL_REINJECT_PYTHON to a Python that has pi-skill-reinject"
+PACKAGES = ["--require-hashes", "--no-deps", "-r", str(LOCK_FILE)]
+CANNOT_CREATE = "cannot create a Python environment ({}); install uv or python3-venv"
+CANNOT_INSTALL = "cannot install its Python packages ({}); connect to the network once"
+OR_OWN_PYTHON = (
+    "or set PI_SKILL_REINJECT_PYTHON to a Python that has pydantic, pyyaml, watchdog and websockets"
+)
 
 
 class SetupError(Exception):
@@ -82,19 +88,10 @@ def _works(environment: Path) -> bool:
 def _build_alone(target: Path) -> None:
     """Build beside the target and rename, so that nobody ever runs half an environment."""
     draft = Path(tempfile.mkdtemp(prefix=f"{PREFIX}draft-", dir=target.parent))
-    python, packages = interpreter(draft), ["--require-hashes", "--no-deps", "-r", str(LOCK_FILE)]
-    create = "cannot create a Python environment ({}); install uv or python3-venv"
-    install = "cannot install its Python packages ({}); connect to the network once"
     try:
-        if uv := shutil.which("uv"):
-            _run(draft, create, sys.executable, "-I", "-m", "venv", "--without-pip", draft)
-            _run(
-                draft, install, uv, "pip", "install", "--compile-bytecode", "-p", python, *packages
-            )
-        else:
-            _run(draft, create, sys.executable, "-I", "-m", "venv", draft)
-            pip = ["-I", "-m", "pip", "install", "--retries=1", "--disable-pip-version-check"]
-            _run(draft, install, python, *pip, "--timeout=20", *packages)
+        uv = shutil.which("uv")
+        if not (uv and _installs_with_uv(uv, draft)):
+            _install_with_pip(draft)
         for old in target.parent.glob(f"{PREFIX}*"):
             if old != draft:
                 shutil.rmtree(old, ignore_errors=True)
@@ -103,11 +100,32 @@ def _build_alone(target: Path) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _run(cwd: Path, failure: str, *command: str | Path) -> None:
+def _installs_with_uv(uv: str, draft: Path) -> bool:
+    """uv does not read pip.conf, so it can fail where pip would not."""
+    try:
+        _run(CANNOT_CREATE, sys.executable, "-I", "-m", "venv", "--without-pip", draft)
+        python = interpreter(draft)
+        _run(CANNOT_INSTALL, uv, "pip", "install", "--compile-bytecode", "-p", python, *PACKAGES)
+    except SetupError:
+        if importlib.util.find_spec("ensurepip") is None:
+            raise  # There is no pip to try, and uv's complaint is the one to mend.
+        return False
+    return True
+
+
+def _install_with_pip(draft: Path) -> None:
+    _run(CANNOT_CREATE, sys.executable, "-I", "-m", "venv", "--clear", draft)
+    pip = ["-I", "-m", "pip", "install", "--retries=1", "--disable-pip-version-check"]
+    _run(CANNOT_INSTALL, interpreter(draft), *pip, "--timeout=20", *PACKAGES)
+
+
+def _run(failure: str, *command: str | Path) -> None:
     try:
         result = subprocess.run(
             command,
-            cwd=cwd,
+            # Not the user's folder, whose uv.toml would apply, nor one that is to be renamed.
+            cwd=Path(sys.executable).anchor,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -13,12 +13,16 @@ import typer
 from ..audit import discover, page, plain_text, wording
 from ..audit.survey import survey
 from ..core.text import counted
+from ..edge.disk import Disk
+from ..places import Places
+from ..settings import Configuration
 from .terminal import err, fail, say
 
 SECONDS = {"h": 3_600, "d": 86_400, "w": 604_800}
 
 
 def run(
+    places: Places,
     paths: list[Path],
     everywhere: bool,
     since: str | None,
@@ -27,14 +31,20 @@ def run(
     html: Path | None,
 ) -> None:
     start = None if since is None else _milliseconds(since)
-    recorded = discover.recorded_sessions(Path.cwd(), everywhere) if everywhere or not paths else []
+    searches = everywhere or not paths
+    recorded = discover.recorded_sessions(places, Path.cwd(), everywhere) if searches else []
     files = discover.expand(discover.expand(paths) + recorded)
     if html and html.resolve() in {file.resolve() for file in files}:
         fail(f"--html would overwrite the session {html}", 2)
     resolved = {path.resolve() for path in paths}
     named = {file for file in files if file.resolve() in resolved}
+
+    def is_on_today(project: str) -> bool:
+        layers = Disk().layers(*places.settings_folders(Path(project)))
+        return Configuration(layers, {}).settings.enabled
+
     with _progress(files) as advance:
-        result = survey(files, named, start, advance)
+        result = survey(files, named, is_on_today, start, advance)
     if as_json:
         print(json.dumps({**result.as_json(), "notes": wording.notes(result)}, indent=2))
     elif result.sessions:

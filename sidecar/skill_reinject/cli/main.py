@@ -16,7 +16,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-PiCommand = Annotated[str, typer.Option("--pi", help="The Pi executable.")]
+PiCommand = Annotated[str, typer.Option("--pi", help="The Pi executable, or a fork's.")]
+ConfigDir = Annotated[
+    str | None, typer.Option(help="The name of a fork's config folder. Default: as --pi has it.")
+]
 
 
 def _print_version(wanted: bool) -> None:
@@ -39,15 +42,15 @@ def main(
 @app.command()
 def path() -> None:
     """Print the extension's path, for: pi install "$(pi-skill-reinject path)"."""
-    print(places.shim())
+    print(places.extension())
 
 
 @app.command()
-def doctor(pi: PiCommand = "pi") -> None:
+def doctor(pi: PiCommand = "pi", config_dir: ConfigDir = None, as_json: AsJson = False) -> None:
     """Check the installation and the settings, and name the remedy for each fault."""
     from .doctor import run
 
-    run(pi)
+    run(places.Places.of(pi, config_dir), pi, as_json)
 
 
 @app.command()
@@ -65,11 +68,21 @@ def audit(
     ] = False,
     as_json: AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Also write a page with charts.")] = None,
+    pi: PiCommand = "pi",
+    config_dir: ConfigDir = None,
 ) -> None:
     """Show what compaction lost and cost in recorded sessions. It needs no model."""
     from .audit import run
 
-    run(paths or [], everywhere, since, every_session, as_json, html)
+    run(
+        places.Places.of(pi, config_dir),
+        paths or [],
+        everywhere,
+        since,
+        every_session,
+        as_json,
+        html,
+    )
 
 
 @app.command()
@@ -93,7 +106,7 @@ def experiment(
     pattern: Annotated[
         str | None, typer.Option(help="A regular expression that the last answer must match.")
     ] = None,
-    runs: Annotated[int, typer.Option(min=1, help="Runs in each of the three arms.")] = 5,
+    runs: Annotated[int, typer.Option(min=1, help="Runs in each arm.")] = 5,
     compact_at: Annotated[
         int | None, typer.Option(min=1, help="Threshold in tokens. Default: from the first run.")
     ] = None,
@@ -101,13 +114,16 @@ def experiment(
         int | None, typer.Option(min=1, help="Tokens to keep. Default: from the first run.")
     ] = None,
     timeout: Annotated[int, typer.Option(min=1, help="Seconds allowed for one run.")] = 1800,
-    out: Annotated[Path | None, typer.Option(help="A new folder for the results.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the results: new, or to be continued.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")] = False,
     report: Annotated[
         Path | None, typer.Option(help="Run nothing: report on this folder of results.")
     ] = None,
     as_json: AsJson = False,
     pi: PiCommand = "pi",
+    config_dir: ConfigDir = None,
 ) -> None:
     """Run a task on your model without compaction, with it, and with it and restoration."""
     from ..experiment.design import Design
@@ -126,5 +142,5 @@ def experiment(
                 timeout=timeout,
                 pi_options=pi_options or [],
             )
-            report = command.run(design, pi, out, yes)
+            report = command.run(design, places.Places.of(pi, config_dir), pi, out, yes)
         command.show(report, as_json)

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 from ..protocol import Host
-from ..settings import SettingsFile
+from ..settings import Configuration, SettingsFile
 from .skill_format import SkillFile
 
 
@@ -39,3 +39,8 @@ class Files(Protocol):
 
     def pass_over(self, error: Exception) -> None:
         """Leave a trace of an entry that could not be judged."""
+
+    def audit(self, host: Host, enabled: bool) -> str:
+        """The audit of this session's file."""
+
+    def doctor(self, host: Host, configuration: Configuration, model: str, window: int) -> str: ...

@@ -16,6 +16,7 @@ _JS_SPACE = (
     "\t\n\v\f\r \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
+MAX_BLOCKS = 1_000
 MAX_OPENER_LENGTH = 4_400
 _OPENER = re.compile(r'<skill name="([^"]{1,256})"(?: location="(.+)")?>\n')
 _END_OF_TAG = re.compile(r'">\n|^</skill>', re.MULTILINE)
@@ -96,11 +97,18 @@ class _Span(NamedTuple):
     end: int
 
 
-def find_blocks(text: str) -> list[FoundBlock]:
-    """A message's outermost blocks. Pi escapes nothing, so a body may hold either tag."""
-    if "<skill name=" not in text:
-        return []
+def split_blocks(text: str) -> tuple[list[FoundBlock], str]:
+    """A message's outermost blocks, and the text around them."""
     text = unix_lines(text)
+    spans = _spans(text)[:MAX_BLOCKS] if "<skill name=" in text else []
+    starts = [0, *(span.end + len("</skill>") for span in spans)]
+    ends = [*(span.opener.start() for span in spans), len(text)]
+    around = "\n".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    return [_block_at(text, span) for span in spans], around
+
+
+def _spans(text: str) -> list[_Span]:
+    """Pi escapes nothing, so a body may hold either tag."""
     spans: list[_Span] = []
     opener, depth = None, 0
     for tag in _tags(text):
@@ -119,7 +127,7 @@ def find_blocks(text: str) -> list[FoundBlock]:
             while len(spans) > 1 and not _PREAMBLE.match(text, spans[-1].opener.end()):
                 spans.pop()
             spans[-1] = spans[-1]._replace(end=tag.start())
-    return [_block_at(text, span) for span in spans]
+    return spans
 
 
 def _tags(text: str) -> Iterator[re.Match[str]]:

@@ -1,4 +1,4 @@
-"""The core's `Files`, on the real file system."""
+"""Skills and settings, on the real file system."""
 
 import logging
 import os
@@ -75,19 +75,24 @@ class Disk:
         return unix_lines(start.decode("utf-8-sig", "ignore")).strip()
 
     def settings_files(self, host: Host) -> list[SettingsFile]:
-        return self.layers(host.agent_dir, host.project_dir)
+        files = self.layers(host.agent_dir, host.project_dir) if host.has_settings_files else []
+        return [*files, SettingsFile("host", "the program that runs Pi", host.given_settings)]
 
     def layers(self, agent_dir: str, project_dir: str | None) -> list[SettingsFile]:
         paths = settings_paths(agent_dir, project_dir)
         return [SettingsFile(layer, p, *self._settings.get(p)) for layer, p in paths.items()]
 
     def save_setting(self, host: Host, key: str, value: object) -> None:
+        if not host.has_settings_files:
+            raise SettingsError(f"The program that runs Pi keeps its settings. Set {key} there.")
         path = settings_paths(host.agent_dir, None)["global"]
         settings_file.save(path, key, value)
         # Two saves within one tick of the file system's clock can look the same to stat.
         self._settings.drop(path)
 
     def claim_hint(self, host: Host, name: str) -> bool:
+        if not host.has_settings_files:
+            return False
         try:
             with open(os.path.join(host.agent_dir, f"skill-reinject-{name}-shown"), "x"):
                 return True

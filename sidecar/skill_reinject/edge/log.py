@@ -11,6 +11,16 @@ from ..bootstrap.environment import cache_dir
 MAX_BYTES = 128 * 1024
 
 
+class _SharedFileHandler(RotatingFileHandler):
+    """Other sidecars and the shim rotate this file too, and Windows cannot rename an open one."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        super().emit(record)
+        if self.stream:
+            self.stream.close()
+            self.stream = None
+
+
 def log_path() -> str:
     return os.path.join(cache_dir(), "sidecar.log")
 
@@ -21,8 +31,10 @@ def start_log() -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     with suppress(OSError):
         os.makedirs(cache_dir(), exist_ok=True)
-        handler = RotatingFileHandler(log_path(), maxBytes=MAX_BYTES, backupCount=1)
-        handler.setFormatter(logging.Formatter("%(asctime)s [%(process)d] %(message)s"))
+        handler = _SharedFileHandler(log_path(), maxBytes=MAX_BYTES, backupCount=1, delay=True)
+        handler.setFormatter(
+            logging.Formatter("%(asctime)s [%(process)d] %(message)s", "%Y-%m-%dT%H:%M:%S%z")
+        )
         ours = logging.getLogger("skill_reinject")
         ours.addHandler(handler)
         ours.setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """Reading files that other people control: never blocking, never without a bound."""
 
+import errno
 import os
 import stat
 
@@ -19,6 +20,9 @@ def read_start(path: str, most: int) -> bytes | Unreadable:
     except (FileNotFoundError, NotADirectoryError):
         return Unreadable("is missing", missing=True)
     except OSError as error:
+        # No file can have such a name.
+        if error.errno in (errno.ENAMETOOLONG, errno.EINVAL):
+            return Unreadable("is missing", missing=True)
         return Unreadable(f"cannot be read ({error.strerror})")
     except ValueError:
         return Unreadable("is not a valid path")

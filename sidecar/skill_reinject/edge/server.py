@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 from .. import __version__
 from ..core.session import Session
 from ..protocol import Call, Effect, Reply
-from .disk import Disk, settings_paths
+from .disk import settings_paths
 from .log import log_path, start_log, where
+from .machine import Machine
 from .transport import WebSocket
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Client:
     def __init__(self, websocket: WebSocket, busy: threading.Lock) -> None:
         self._websocket = websocket
         self._busy = busy
-        self._disk = Disk(self._say_busy)
+        self._disk = Machine(self._say_busy)
         self._last_sign_of_life = 0.0
         self._sessions: dict[str, Session] = {}
         self._watcher: Watcher | None = None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from ... import stored
 from ...fingerprint import fingerprint
 from ...protocol import Json
-from ..skill_format import FoundBlock, find_blocks
+from ..skill_format import FoundBlock, split_blocks
 from .ledger import Ledger
 from .lifecycle import Filled
 
@@ -24,8 +24,8 @@ class ToolCall(NamedTuple):
 class Said(NamedTuple):
     """A message of the user or of an extension."""
 
-    text: str
     blocks: list[FoundBlock]
+    other_text: str
     via: str
     time: float
 
@@ -121,12 +121,13 @@ class Fold:
         return ledger
 
     def _said(self, ledger: Ledger, entry: Json, content: Any, via: str, judge: Judge) -> Ledger:
-        text, source = text_of(content), str(entry["id"])
-        blocks = find_blocks(text)
+        source = str(entry["id"])
+        blocks, other_text = split_blocks(text_of(content))
         if via == "/skill":
-            ledger = ledger.with_prompt(_without_blocks(text, blocks))
+            # As it was typed: a summariser needs that, and not a skill's first lines.
+            ledger = ledger.with_prompt("".join(f"/skill:{b.name} " for b in blocks) + other_text)
         read = self._reads.pop(source, None)
-        if read := read or judge.message(source, Said(text, blocks, via, time_of(entry))):
+        if read := read or judge.message(source, Said(blocks, other_text, via, time_of(entry))):
             self._judged.add(source)
             loads = read.skills
         else:
@@ -163,13 +164,6 @@ class Fold:
 def _arguments_of(call: Json) -> Json:
     arguments = call.get("arguments")
     return arguments if isinstance(arguments, dict) else {}
-
-
-def _without_blocks(text: str, blocks: list[FoundBlock]) -> str:
-    """The prompt as it was typed. A summariser needs that, and not the skill's first lines."""
-    if not blocks:
-        return text
-    return " ".join([*(f"/skill:{block.name}" for block in blocks), text.rpartition("</skill>")[2]])
 
 
 def _filled(load: stored.SkillLoad, blocks: list[FoundBlock]) -> Filled | None:

@@ -4,22 +4,15 @@ Pi's own block names its file and holds that file's body. Other loaders leave ou
 merge skills, fill in arguments, or use no block at all. Each such way is a rule here.
 """
 
-from ...protocol import RegisteredSkill
 from ...stored import SkillLoad
 from ..skill_format import FoundBlock
-from ..text import unix_lines
 from .fold import Said, load_of
 from .registry import Registry
 
 
 def loads_in(registry: Registry, said: Said) -> list[SkillLoad]:
-    loads: list[SkillLoad] = []
-    rest = unix_lines(said.text)
-    for block in said.blocks:
-        if found := _loads_in_block(registry, block, said):
-            loads += found
-            rest = rest.replace(block.body, "\n", 1)
-    return loads + _whole_bodies(registry, rest, said.via)
+    loads = [load for block in said.blocks for load in _loads_in_block(registry, block, said)]
+    return loads + _whole_bodies(registry, said.other_text, said.via)
 
 
 def _loads_in_block(registry: Registry, block: FoundBlock, said: Said) -> list[SkillLoad]:
@@ -27,7 +20,7 @@ def _loads_in_block(registry: Registry, block: FoundBlock, said: Said) -> list[S
     skill = registry.at(location) if location else registry.named(block.name)
     path = block.location or (skill and skill.location)
     if not path:
-        return []
+        return _whole_bodies(registry, block.body, said.via, hint=block.name)
     as_it_says = load_of(block, path, said.via)
     file = registry.file(location or path)
     if file and file.body == block.body:
@@ -44,11 +37,14 @@ def _loads_in_block(registry: Registry, block: FoundBlock, said: Said) -> list[S
 
 def _whole_bodies(registry: Registry, text: str, via: str, hint: str = "") -> list[SkillLoad]:
     """In the order of the text. Where one body is part of another, only the larger was loaded."""
-    candidates: list[RegisteredSkill] = registry.mentioned_in(f"{hint} {text}")
+    if not text.strip():
+        return []
+    candidates = registry.mentioned_in(f"{hint} {text}")
     candidates += registry.maybe_quoted_in(text)
     files = [(skill, file) for skill in candidates if (file := registry.file(skill.location))]
     found, rest = [], text
     for skill, file in sorted(files, key=lambda pair: -len(pair[1].body)):
+        registry.files.still_working()
         if file.body and file.fingerprint.found_in(rest):
             rest = rest.replace(file.body, "\n")
             load = load_of(FoundBlock(skill.name, None, file.body), skill.location, via)

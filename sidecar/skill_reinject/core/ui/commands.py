@@ -43,6 +43,15 @@ def _debug(view: SessionView, _: str) -> list[Effect]:
     return _show(wording.snapshot(report.snapshot)) if report else [say("no snapshot yet.")]
 
 
+def _audit(view: SessionView, _: str) -> list[Effect]:
+    return _show(view.registry.files.audit(view.host, view.settings.enabled))
+
+
+def _doctor(view: SessionView, _: str) -> list[Effect]:
+    call = view.call
+    return _show(view.registry.files.doctor(view.host, view.configuration, call.model, call.window))
+
+
 def _help(_: SessionView, name: str) -> list[Effect]:
     if not name:
         return _show(_usage())
@@ -136,6 +145,8 @@ WORDS: dict[str, Word] = {
         "|".join(get_args(Integration)),
     ),
     "debug": Word("show the last compaction's snapshot", _debug),
+    "audit": Word("show what this session lost and cost", _audit),
+    "doctor": Word("check the installation and settings", _doctor),
     "help": Word("explain a word", _help, "[word]", lambda _: WORDS),
 }
 

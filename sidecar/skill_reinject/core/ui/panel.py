@@ -74,7 +74,9 @@ def _setting_rows(view: SessionView) -> list[PanelRow]:
         else:
             continue
         layer = view.configuration.layers[key]
-        beaten = f" This {layer}'s own value wins here." if layer in ("project", "session") else ""
+        beaten = (
+            f" This {layer}'s own value wins here." if layer not in ("default", "global") else ""
+        )
         rows.append(
             PanelRow(
                 id=f"setting:{key}",

@@ -1,0 +1,58 @@
+// Where a session's settings come from. A program that embeds Pi may keep them in a folder of its
+// own, or in memory, and only the session's SettingsManager knows.
+import { dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { type ExtensionAPI, getAgentDir, type SettingsManager } from "@earendil-works/pi-coding-agent";
+import { processGlobal } from "../process-globals.ts";
+import type { Host } from "../protocol.ts";
+import { isPisCommandLine } from "./invocation.ts";
+
+type Settings = Record<string, Record<string, unknown> | undefined>;
+type Source = Pick<Host, "agentDir" | "hasSettingsFiles" | "givenSettings">;
+
+/** SettingsManager's private fields. */
+interface Internals {
+  settings?: Settings;
+  storage?: { globalSettingsPath?: string };
+}
+
+const SECTIONS = ["skillReinject", "compaction"];
+
+/** By session manager. The taps fill it in. */
+export function settingsManagers(): WeakMap<object, SettingsManager> {
+  return processGlobal("settings managers", () => new WeakMap());
+}
+
+export function settingsSource(pi: ExtensionAPI, sessionManager: object): Source {
+  const manager = settingsManagers().get(sessionManager);
+  const { settings, storage } = (manager ?? {}) as Internals;
+  const inMemory = (all: object): Source => ({
+    agentDir: getAgentDir(),
+    hasSettingsFiles: false,
+    givenSettings: beyond(all as Settings, []),
+  });
+  if (!manager || !settings || !storage) {
+    if (!isPisCommandLine() && typeof pi.getSettings === "function") return inMemory(pi.getSettings());
+    return { agentDir: getAgentDir(), hasSettingsFiles: true, givenSettings: {} };
+  }
+  if (!storage.globalSettingsPath) return inMemory(settings);
+  // The sidecar reads the files itself, so that edits apply at once. The rest came from applyOverrides.
+  const files = [manager.getGlobalSettings(), manager.getProjectSettings()] as Settings[];
+  return {
+    agentDir: dirname(storage.globalSettingsPath),
+    hasSettingsFiles: true,
+    givenSettings: beyond(settings, files),
+  };
+}
+
+/** What the sections that concern us hold, other than what the files set. */
+function beyond(all: Settings, files: Settings[]): Settings {
+  const given: Settings = {};
+  for (const section of SECTIONS) {
+    const inFiles = Object.assign({}, ...files.map((file) => file[section]));
+    const values = typeof all[section] === "object" ? Object.entries(all[section] ?? {}) : [];
+    const others = values.filter(([key, value]) => !isDeepStrictEqual(inFiles[key], value));
+    if (others.length > 0) given[section] = Object.fromEntries(others);
+  }
+  return given;
+}

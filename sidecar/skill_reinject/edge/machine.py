@@ -1,0 +1,42 @@
+"""All of the core's `Files`: the disk, and the two tools that run inside Pi.
+
+The tools are imported when they are asked for, so that they never slow a start.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from .. import __version__
+from ..core.text import printable
+from ..protocol import Host
+from ..settings import Configuration
+from .disk import Disk
+from .log import log_path
+
+
+class Machine(Disk):
+    def audit(self, host: Host, enabled: bool) -> str:
+        from ..audit import plain_text
+        from ..audit.survey import survey
+
+        if not (host.session_file and os.path.exists(host.session_file)):
+            return "There is nothing to audit: Pi has saved no file for this session."
+        paths = [Path(host.session_file)]
+        result = survey(paths, paths, lambda _: enabled, progress=lambda _: self.still_working())
+        errors = [printable(f"Not read: {path}: {why}") for path, why in result.errors.items()]
+        return "\n".join(errors or plain_text.render(result, result.sessions))
+
+    def doctor(self, host: Host, configuration: Configuration, model: str, window: int) -> str:
+        from .. import places
+        from ..doctor import checks
+        from ..pi_process import PiModel
+
+        findings = [
+            checks.Finding("ok", "sidecar", f"version {__version__} answers"),
+            checks.Finding("ok", "Python", f"{sys.version.split()[0]}, at {sys.executable}"),
+            checks.Finding("ok", "extension", str(places.extension())),
+            checks.pi_version(host.version),
+            *checks.settings(configuration, PiModel(model, window) if window else None),
+        ]
+        return "\n".join(map(printable, [*map(str, findings), f"log: {log_path()}"]))

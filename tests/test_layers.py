@@ -1,0 +1,59 @@
+"""Imports point one way, as docs/architecture.md says, and the core keeps off the machine."""
+
+import ast
+import re
+from graphlib import TopologicalSorter
+
+from harness.toolchain import PACKAGE, SHIM
+
+CORE = PACKAGE / "core"
+PURE = {
+    "bisect",
+    "collections",
+    "contextlib",
+    "datetime",
+    "difflib",
+    "fnmatch",
+    "functools",
+    "json",
+}
+PURE |= {"math", "ntpath", "posixpath", "re", "typing", "unicodedata", "urllib.parse", "yaml"}
+
+
+def python_imports(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level:
+            base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            paths = [base / alias.name for alias in node.names] if base.is_dir() else [base]
+            yield from (path.with_suffix(".py") for path in paths)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.removesuffix(".abc")
+
+
+def assert_one_way(graph, top, order, last):
+    def level(file):
+        folder = file.parent.name if top in file.parents[1:] else ""
+        return len(order) if file == top / last else order.index(folder)
+
+    assert [(f.name, t.name) for f in graph for t in graph[f] if level(t) > level(f)] == []
+    TopologicalSorter(graph).prepare()
+
+
+def test_the_core():
+    imports = {file: set(python_imports(file)) for file in CORE.rglob("*.py")}
+    everything = set().union(*imports.values())
+    assert {name for name in everything if isinstance(name, str)} <= PURE
+    graph = {file: {t for t in found if not isinstance(t, str)} for file, found in imports.items()}
+    assert all(CORE in t.parents or t.parent == PACKAGE for found in graph.values() for t in found)
+    assert_one_way(graph, CORE, ["", "tracking", "restoring", "ui"], "session.py")
+
+
+def test_the_shim():
+    def imports(file):
+        names = re.findall(r'"(\.[^"]*\.ts)"', file.read_text(encoding="utf-8"))
+        return {(file.parent / name).resolve() for name in names}
+
+    graph = {file: imports(file) for file in SHIM.parent.rglob("*.ts")}
+    assert_one_way(graph, SHIM.parent, ["", "pi", "sidecar", "session", "ui"], "index.ts")
