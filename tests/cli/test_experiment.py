@@ -1,46 +1,153 @@
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from harness import toolchain
 from harness.model import Answer
-from harness.sandbox import last_rule
+from harness.sandbox import LONG_TEXT, Sandbox, last_rule
+from skill_reinject.audit.replay import audit
+from skill_reinject.cli.main import app
 from skill_reinject.experiment import intervals
+from skill_reinject.experiment.design import ARMS, built_in_task
 from skill_reinject.experiment.runner import schedule
 from support import call, cli
 
 MODEL = ["experiment", "--model", "sandbox/scripted"]
 
 
+OWN_TASK = ["--prompt", "Work.", "--prompt", "Report.", "--pattern", "Done", "--runs", 1, "-y"]
+
+
 def recall(request):
-    if "codename of the next release?" not in request.texts[-1]:
+    """It repeats the skill's line that shares the most words with the question, if it has any."""
+    lines = [line for line in request.conversation.splitlines() if line.startswith("- ")]
+    asked = set(re.findall(r"\w{4}", request.texts[-1].lower()))
+    if "Answer in one line." not in request.texts[-1] or not lines:
         return Answer("Noted.")
-    return Answer("PELICAN-42" if "PELICAN-42" in request.conversation else "I do not know.")
+    return Answer(max(lines, key=lambda line: sum(word in line.lower() for word in asked))[2:])
+
+
+def recorded_cost(folder):
+    return sum(audit(session).total for session in folder.rglob("session.jsonl"))
 
 
 def test_the_built_in_task_and_its_recomputed_report(box):
     box.model.improvise = recall
     box.configure({"modelOverrides": {"sandbox/scripted": {"reserveTokens": 5}}}, enabled=True)
     settings = box.settings.read_bytes()
-    result = cli(box, *MODEL, "--runs", 3, "--out", "kept", "--yes", "--json", "--", "--no-tools")
-    assert result.stderr.startswith("This makes 9 runs"), result.stderr
+    result = cli(box, *MODEL, "--runs", 2, "--out", "kept", "--yes", "--json", "--", "--no-tools")
+    assert result.stderr.startswith("This makes 6 runs"), result.stderr
     report = json.loads(result.stdout)
     arms = report["arms"].values()
     assert [arm["success"]["value"] for arm in arms] == [1, 0, 1]
-    assert [arm["runs_using_a_summary"] for arm in arms] == [0, 3, 3]
+    assert [arm["observations"] for arm in arms] == [12, 12, 12]
+    assert report["arms"]["restored"]["success"]["low"] == intervals.rate([1] * 12).low
+    assert [arm["runs_using_a_summary"] for arm in arms] == [0, 2, 2]
     assert [arm["summary_cost"]["value"] > 0 for arm in arms] == [False, True, True]
-    assert [d["success"]["holds_zero"] for d in report["differences"].values()] == [
-        False,
-        True,
-        False,
-    ]
+    costs = [arm["total_cost"]["value"] for arm in arms]
+    assert 2 * sum(costs) == pytest.approx(recorded_cost(box.project / "kept"))
+    hurt, helped = report["verdict"]
+    assert hurt.startswith("Compaction hurt: success went from 100% to 0%, and a run cost $")
+    assert helped == (
+        "Restoring helped: success went from 0% to 100%, and a run cost "
+        f"${costs[2] - costs[1]:.4f} more ({costs[2] / costs[1] - 1:+.0%})."
+    )
     assert report["notes"] == [] and box.settings.read_bytes() == settings
 
     asked = len(box.model.requests)
     moved = shutil.move(box.project / "kept", box.root / "moved")
     assert cli(box, "experiment", "--report", moved, "--json").stdout == result.stdout
-    assert "~+0%" in cli(box, "experiment", "--report", moved).stdout
+    text = cli(box, "experiment", "--report", moved).stdout
+    assert text.startswith("Compaction hurt") and "~+0%" in text
     assert len(box.model.requests) == asked
+
+
+def test_each_convention_is_in_the_skill_once_and_in_no_prompt():
+    task = built_in_task()
+    lines = task.skill.read_text().splitlines()
+    said = " ".join(task.prompts + [question.prompt for question in task.questions])
+    found = [[line for line in lines if re.search(q.pattern, line, re.I)] for q in task.questions]
+    assert len({line for (line,) in found}) == len(found) >= 10
+    assert not any(re.search(question.pattern, said, re.I) for question in task.questions)
+
+
+def test_a_task_without_a_skill_has_two_arms_and_one_run_tells_nothing(newest):
+    newest.model.improvise = lambda _: Answer(f"{LONG_TEXT} Done.")
+    report = json.loads(cli(newest, *MODEL, *OWN_TASK, "--compact-at", 900, "--json").stdout)
+    assert list(report["arms"]) == ["baseline", "compacted"]
+    assert newest.model.requests[0].texts[-1] == "Work."
+    (sentence,) = report["verdict"]
+    assert "too few to tell whether compaction hurts" in sentence
+
+
+def test_a_draft_is_measured_and_not_the_installed_skill_of_that_name(box):
+    box.add_skill("alpha", "The installed wording.")
+    box.add_skill("beta")
+    draft = box.add_skill("alpha", "The draft.", under=box.project / "drafts")
+    box.model.improvise = lambda _: Answer()
+    cli(box, *MODEL, *OWN_TASK, "--skill", draft, "--project", ".", "--compact-at", 50_000)
+    assert len(box.model.requests) == 6
+    for request in box.model.requests:
+        assert "The draft." in request.conversation and "beta" in request.texts[0]
+        assert str(box.project) not in "".join(request.texts)
+
+
+@pytest.mark.parametrize(("failures", "rated"), [(1, 1), (2, 0)])
+def test_a_failure_of_the_provider_is_retried_once_and_then_left_out(newest, failures, rated):
+    failing = [Answer(), Answer(error="The provider is unwell.")] * failures
+    newest.model.will_say(Answer(), Answer(), *failing)
+    newest.model.improvise = lambda _: Answer()
+    options = ["--compact-at", 50_000, "--out", "kept", "--json"]
+    report = json.loads(cli(newest, *MODEL, *OWN_TASK, *options).stdout)
+    baseline, compacted = report["arms"].values()
+    assert len(newest.model.requests) == 6
+    assert (compacted["runs"], compacted["runs_left_out"]) == (rated, 1 - rated)
+    assert (compacted["success"] or {}).get("value") == (1 if rated else None)
+    assert ("was retried" if rated else "is left out of the rates") in report["notes"][0]
+    spent = baseline["total_cost"]["value"] + compacted["total_cost"]["value"]
+    assert spent == pytest.approx(recorded_cost(newest.project / "kept"))
+
+
+def test_a_stopped_experiment_goes_on_and_refuses_another_design(newest):
+    skill = newest.add_skill("alpha")
+    words = [*MODEL, *OWN_TASK, "--skill", skill, "--out", "kept"]
+    newest.model.improvise = lambda _: Answer(f"{LONG_TEXT} Done.")
+    assert cli(newest, *words).returncode == 0
+    # As after Ctrl+C in the second run.
+    shutil.rmtree(newest.project / "kept" / "001-restored")
+    (newest.project / "kept" / "001-compacted" / "outcome.json").unlink()
+    newest.model.requests.clear()
+    assert "different design (runs)" in cli(newest, *words, "--runs", 2).stderr
+    original = skill.read_bytes()
+    newest.add_skill("alpha", "Edited.")
+    assert "different design (skill)" in cli(newest, *words).stderr
+    skill.write_bytes(original)
+    assert not newest.model.requests
+    result = cli(newest, *words, "--json")
+    assert "This makes 2 runs" in result.stderr and len(newest.model.requests) == 4
+    report = json.loads(result.stdout)
+    assert [arm["runs"] for arm in report["arms"].values()] == [1, 1, 1]
+    assert report["spent"] == pytest.approx(recorded_cost(newest.project / "kept"))
+
+
+def test_the_oldest_pi_with_a_single_prompt_is_refused_before_spending():
+    with Sandbox(toolchain.OLDEST_PI) as box:
+        result = cli(box, *MODEL, *OWN_TASK[2:])
+        assert result.returncode == 2 and "Add a second --prompt" in result.stderr
+        assert not box.model.requests
+
+
+def test_a_folder_of_version_1_is_still_reported():
+    folder = Path(__file__).parents[1] / "fixtures" / "experiment-1"
+    result = CliRunner().invoke(app, ["experiment", "--report", str(folder), "--json"])
+    report = json.loads(result.stdout)
+    assert [arm["success"]["value"] for arm in report["arms"].values()] == [1, 0, 1]
+    assert [arm["blind_requests"] for arm in report["arms"].values()] == [0, 1, 0]
+    assert report["notes"] == []
 
 
 def test_a_task_of_ones_own_gets_a_fresh_copy_each_time(newest):
@@ -71,7 +178,7 @@ def test_a_task_of_ones_own_gets_a_fresh_copy_each_time(newest):
     ("words", "message"),
     [
         (MODEL, "This makes 15 runs"),
-        ([*MODEL, "-y", "--prompt", "Hello."], "needs --skill, --prompt, and --check or --pattern"),
+        ([*MODEL, "-y", "--prompt", "Hello."], "needs --prompt, and --check or --pattern"),
         ([*MODEL, "-y", "--compact-at", 64_000], "must be under the window of 64,000"),
         ([*MODEL, "-y", "--out", ".."], "is not an empty folder"),
         (["experiment", "--model", "nowhere/nothing", "-y"], "Pi has no usable model"),
@@ -85,13 +192,13 @@ def test_nothing_is_spent_on_bad_input_or_without_consent(newest, words, message
 
 
 def test_a_failing_first_run_stops_the_spending(newest):
-    newest.model.will_say(Answer(error="Your key is not valid."))
+    newest.model.improvise = lambda _: Answer(error="Your key is not valid.")
     assert "the first run failed" in cli(newest, *MODEL, "-y").stderr
     assert len(list(newest.project.glob("experiment-*/*/outcome.json"))) == 1
 
 
 def test_the_arms_are_interleaved_in_rotating_order():
-    assert "".join(arm[0] for _, arm in schedule(3)) == "bcrcrbrbc"
+    assert "".join(arm[0] for _, arm in schedule(3, ARMS)) == "bcrcrbrbc"
 
 
 def test_the_intervals_of_rates():

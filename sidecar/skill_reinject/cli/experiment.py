@@ -14,11 +14,14 @@ from .. import pi_process
 from ..audit.session_file import BadSession
 from ..core.files import Unreadable
 from ..core.paths import SKILL_FILE
+from ..core.text import counted
 from ..edge.disk import Disk
 from ..experiment import report as reports
-from ..experiment.design import ARMS, Design, ExperimentError, Task, built_in_task
+from ..experiment.design import Design, ExperimentError, Task, built_in_task
 from ..experiment.intervals import Estimate
 from ..experiment.runner import Runner
+from ..experiment.verdict import verdict
+from ..places import Places
 from ..protocol import Json
 from ..settings import SettingsError
 from .terminal import err, fail, out, say, table
@@ -28,6 +31,7 @@ FORMATS = {
     "tokens": ",.0f",
     "conversation_cost": ".4f",
     "summary_cost": ".4f",
+    "total_cost": ".4f",
     "seconds": ".1f",
 }
 
@@ -49,40 +53,54 @@ def choose_task(
 ) -> Task:
     if not (skill or prompts or project or check or pattern):
         return built_in_task()
-    if not (skill and prompts and (check or pattern)):
-        fail("a task of your own needs --skill, --prompt, and --check or --pattern", 2)
+    if not (prompts and (check or pattern)):
+        fail("a task of your own needs --prompt, and --check or --pattern", 2)
     try:
         re.compile(pattern or "")
     except re.error as error:
         fail(f"--pattern is no regular expression: {error}", 2)
+    project = project.absolute() if project else None
+    task = Task(skill=None, prompts=prompts, project=project, check=check, pattern=pattern)
+    if not skill:
+        return task
     path = (skill / SKILL_FILE if skill.is_dir() else skill).absolute()
     file = Disk().skill_file(str(path))
     if isinstance(file, Unreadable):
         fail(f"{path} {file.cause}", 2)
     if not file.is_skill:
         fail(f"{path} is no skill: it needs frontmatter with a description, in UTF-8", 2)
-    project = project.absolute() if project else None
-    return Task(skill=path, prompts=prompts, project=project, check=check, pattern=pattern)
+    return task.model_copy(update={"skill": path, "skill_digest": file.fingerprint.digest})
 
 
-def run(design: Design, pi: str, folder: Path | None, confirmed: bool) -> Path:
+def run(design: Design, places: Places, pi: str, folder: Path | None, confirmed: bool) -> Path:
     folder = folder or Path(time.strftime("experiment-%Y%m%d-%H%M%S"))
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        fail(f"{folder} is not an empty folder; choose another --out, or read it with --report", 2)
-    runner, total = Runner(design, pi_process.find(pi), folder), design.runs * len(ARMS)
+    try:
+        runner = Runner(design, pi_process.find(pi), places.config_dir, folder)
+    except ExperimentError as error:
+        fail(str(error), 2)
+    total, made = len(runner.all), len(runner.all) - len(runner.left)
+    if not runner.left:
+        return folder
+    earlier = f"; {made} made already" if made else ""
     say(
-        f"This makes {total} runs of Pi on {runner.model.key} ({design.runs} in each of "
-        f"{len(ARMS)} arms), at your provider's prices. The sessions are kept in {folder}.",
+        f"This makes {counted(len(runner.left), 'run')} of Pi on {runner.bench.model.key} "
+        f"({design.runs} in each of {len(design.arms)} arms{earlier}), at your provider's prices. "
+        f"The sessions are kept in {folder}; give that as --out to go on after a stop.",
         console=err,
     )
+    for way_out in runner.bench.exits:
+        say(way_out, "yellow", err)
     if not confirmed:
         if not sys.stdin.isatty():
             fail("nothing was run. Add --yes to go ahead without a terminal", 2)
         typer.confirm("Go ahead?", abort=True, err=True)
-    for done, (number, outcome) in enumerate(runner.run(), 1):
-        verdict = outcome.error or ("passed" if outcome.success else "failed")
+    for done, (number, outcome) in enumerate(runner.run(), made + 1):
+        result = "passed" if outcome.success else "failed"
+        if outcome.answers:
+            result = f"{sum(outcome.answers)} of {len(outcome.answers)} right"
+        result = outcome.error or result
         say(
-            f"{done}/{total} {outcome.arm} {number}: {verdict}, {outcome.seconds:.0f} s",
+            f"{done}/{total} {outcome.arm} {number}: {result}, {outcome.seconds:.0f} s",
             console=err,
         )
     return folder
@@ -93,6 +111,9 @@ def show(folder: Path, as_json: bool) -> None:
     if as_json:
         print(json.dumps(_as_json(report), indent=2))
         return
+    for sentence in verdict(report):
+        out.print(sentence, style="bold")
+    out.print()
     design = report.design
     forced = (
         f"; compaction at {design.compact_at:,} tokens, keeping {design.keep_recent:,}"
@@ -107,8 +128,11 @@ def show(folder: Path, as_json: bool) -> None:
         out.print()
         table(["", *report.differences], _rows(list(report.differences.values()), signed=True))
     out.print()
-    say("Success is a rate; the rest are medians. Brackets hold 95% intervals. Costs are in USD.")
-    say("~ marks a difference whose interval holds zero, or that has too few runs for one.")
+    out.print(
+        "Success is a rate, and total cost a mean for one run; the rest are medians. Brackets hold "
+        "95% intervals. ~ marks a difference whose interval holds zero, or that has too few runs "
+        f"for one. Costs are in USD, and came to ${report.spent:,.4f} in all."
+    )
     for note in report.notes:
         say(note, "yellow")
 
@@ -140,6 +164,8 @@ def _as_json(report: reports.Report) -> Json:
         }
 
     return {
+        "verdict": verdict(report),
+        "spent": report.spent,
         "model": report.design.model,
         "compact_at": report.design.compact_at,
         "keep_recent": report.design.keep_recent,

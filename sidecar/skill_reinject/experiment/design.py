@@ -1,6 +1,7 @@
 """What an experiment is, and the folder in which it is kept."""
 
 import re
+import tomllib
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -11,6 +12,9 @@ from ..model import Model
 Arm = Literal["baseline", "compacted", "restored"]
 ARMS: tuple[Arm, ...] = get_args(Arm)
 DESIGN_FILE, OUTCOME_FILE, SESSION_FILE = "experiment.json", "outcome.json", "session.jsonl"
+# In a run's folder: each earlier attempt, which the provider failed or the user stopped.
+ATTEMPT_PREFIX = "attempt-"
+OUT_OF_TIME = "it ran out of time"
 
 M = TypeVar("M", bound=Model)
 
@@ -19,26 +23,50 @@ class ExperimentError(Exception):
     pass
 
 
+class Question(Model):
+    prompt: str
+    pattern: str
+
+
 class Task(Model):
-    skill: Path
+    skill: Path | None
+    # So that a run is not continued with a skill that has been edited since.
+    skill_digest: str | None = None
     prompts: list[str]
-    # A second prompt, for large models. Their long summaries would leave no room to restore in
-    # a short conversation, while a small model cannot summarise a longer one.
+    # Version 1 only: a further prompt, for large models.
     padding: str | None = None
+    # Asked after the prompts. Each is an observation of its own.
+    questions: list[Question] = []
     project: Path | None = None
     check: str | None = None
     pattern: str | None = None
 
 
 class Design(Model):
-    v: Literal[1] = 1
+    v: Literal[1, 2] = 2
     model: str
     task: Task
     runs: int
     compact_at: int | None
     keep_recent: int | None
+    # Which of those two the first run settled. Version 1 does not say.
+    settled: list[str] = ["compact_at", "keep_recent"]
     timeout: int
     pi_options: list[str]
+
+    @property
+    def arms(self) -> tuple[Arm, ...]:
+        return ARMS if self.task.skill else ARMS[:2]
+
+    def differences_from(self, earlier: "Design") -> list[str]:
+        """The names of what was asked for differently."""
+        unasked = [name for name in earlier.settled if getattr(self, name) is None]
+        ignored = {"v", "settled", "task", *unasked}
+        names = [n for n in Design.model_fields if n not in ignored]
+        found = [n for n in names if getattr(self, n) != getattr(earlier, n)]
+        names = [n for n in Task.model_fields if n != "skill_digest" or earlier.task.skill_digest]
+        found += [n for n in names if getattr(self.task, n) != getattr(earlier.task, n)]
+        return [name.removesuffix("_digest").replace("_", "-") for name in found]
 
 
 class Outcome(Model):
@@ -48,10 +76,20 @@ class Outcome(Model):
     success: bool
     seconds: float
     error: str | None = None
+    # One for each of the task's questions.
+    answers: list[bool] = []
+
+    @property
+    def is_void(self) -> bool:
+        """A failure of the provider's or of Pi's says nothing about the model's memory."""
+        return self.error not in (None, OUT_OF_TIME)
 
 
 def save(path: Path, content: Model) -> None:
-    path.write_text(content.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    """An interruption must not leave half a file, which would block the run's continuation."""
+    draft = path.with_suffix(".draft")
+    draft.write_text(content.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    draft.replace(path)
 
 
 def load(path: Path, kind: type[M]) -> M:
@@ -64,13 +102,13 @@ def load(path: Path, kind: type[M]) -> M:
 
 
 def built_in_task() -> Task:
-    """Recall of one fact from a skill, after meeting notes have pushed it out of the context."""
+    """Recall of a skill's conventions, after meeting notes have pushed it out of the context."""
     sample = Path(__file__).parent / "sample"
     unwrapped = re.sub(r"(?<=.)\n(?=.)", " ", (sample / "prompts.md").read_text(encoding="utf-8"))
-    first, padding, *rest = (section.strip() for section in unwrapped.split("\n---\n"))
     return Task(
-        skill=sample / "release-tags" / "SKILL.md",
-        prompts=[first, *rest],
-        padding=padding,
-        pattern=r"(?i)pelican.?42",
+        skill=sample / "team-conventions" / "SKILL.md",
+        prompts=[section.strip() for section in unwrapped.split("\n---\n")],
+        questions=tomllib.loads((sample / "questions.toml").read_text(encoding="utf-8"))[
+            "questions"
+        ],
     )

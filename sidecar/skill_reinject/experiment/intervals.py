@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import NormalDist, median, quantiles
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ Z = NormalDist().inv_cdf(0.975)
 RESAMPLES = 2_000
 # Resampling one or two values says nothing about their spread.
 FEWEST_FOR_BOOTSTRAP = 3
+
+Centre = Callable[[Sequence[float]], float]
 
 
 class Estimate(NamedTuple):
@@ -34,18 +36,20 @@ def rate_difference(ours: Sequence[float], base: Sequence[float]) -> Estimate:
     return Estimate(a - b, a - b - below, a - b + above)
 
 
-def middle(values: Sequence[float]) -> Estimate:
-    return middle_difference(values, [0.0] * FEWEST_FOR_BOOTSTRAP)
+def middle(values: Sequence[float], centre: Centre = median) -> Estimate:
+    return middle_difference(values, [0.0] * FEWEST_FOR_BOOTSTRAP, centre)
 
 
-def middle_difference(ours: Sequence[float], base: Sequence[float]) -> Estimate:
-    """A percentile bootstrap of the medians. Seeded, so a recomputed report is the same."""
-    value = median(ours) - median(base)
+def middle_difference(
+    ours: Sequence[float], base: Sequence[float], centre: Centre = median
+) -> Estimate:
+    """A percentile bootstrap. Seeded, so a recomputed report is the same."""
+    value = centre(ours) - centre(base)
     if min(len(ours), len(base)) < FEWEST_FOR_BOOTSTRAP:
         return Estimate(value, None, None)
     pick = random.Random(0).choices
     draws = [
-        median(pick(ours, k=len(ours))) - median(pick(base, k=len(base))) for _ in range(RESAMPLES)
+        centre(pick(ours, k=len(ours))) - centre(pick(base, k=len(base))) for _ in range(RESAMPLES)
     ]
     cuts = quantiles(draws, n=40, method="inclusive")
     return Estimate(value, cuts[0], cuts[-1])

@@ -1,0 +1,46 @@
+"""The report in two or three plain sentences."""
+
+from ..core.text import counted
+from .design import Arm
+from .report import Report
+
+
+def verdict(report: Report) -> list[str]:
+    sentences = [_sentence(report, "compaction", "compacted", "baseline")]
+    if report.design.task.skill:
+        sentences.append(_sentence(report, "restoring", "restored", "compacted"))
+    return sentences
+
+
+def _sentence(report: Report, step: str, arm: Arm, base: Arm) -> str:
+    effect = "hurts" if arm == "compacted" else "helps"
+    difference = report.differences.get(f"{arm} - {base}")
+    if not difference:
+        return f"The runs are too few to tell whether {step} {effect}: an arm has none yet."
+    cost = _cost(report, arm, base)
+    change, after, before = (
+        e["success"] for e in (difference, report.arms[arm], report.arms[base])
+    )
+    if not (change and after and before):
+        return f"The runs are too few to tell whether {step} {effect}, as some failed; {cost}."
+    if not all(report.counts[a]["runs_using_a_summary"] for a in (arm, base) if a != "baseline"):
+        return f"No request used a summary, so nothing tells whether {step} {effect}; {cost}."
+    rates = f"success went from {before.value:.0%} to {after.value:.0%}"
+    if not change.holds_zero:
+        return (
+            f"{step.capitalize()} {'helped' if change.value > 0 else 'hurt'}: {rates}, and {cost}."
+        )
+    unit = "question" if report.design.task.questions else "run"
+    evidence = counted(report.counts[arm]["observations"], unit)
+    return (
+        f"With {evidence}, there are too few to tell whether {step} {effect}: {rates}, and {cost}."
+    )
+
+
+def _cost(report: Report, arm: Arm, base: Arm) -> str:
+    after, before = (report.arms[a]["total_cost"] for a in (arm, base))
+    if not (after and before and before.value):
+        return "its cost is unknown, as the model has no price"
+    extra = after.value - before.value
+    word = "more" if extra >= 0 else "less"
+    return f"a run cost ${abs(extra):,.4f} {word} ({extra / before.value:+.0%})"
