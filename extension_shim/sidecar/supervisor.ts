@@ -17,7 +17,7 @@ const START_MS = 5_000;
 // Saving a file fires several events.
 const CHANGE_SETTLES_MS = 40;
 
-export type State = "down" | "setting up" | "starting" | "up" | "unavailable" | "closed";
+type State = "down" | "setting up" | "starting" | "up" | "unavailable" | "closed";
 export type News = State | "a file changed";
 
 /** A time in which Pi goes on without the sidecar. It ends when a call succeeds again. */

@@ -113,15 +113,16 @@ def tmux() -> Path | None:
     return from_conda("tmux", "tmux") / "tmux" if shutil.which("micromamba") else None
 
 
-def python() -> Path:
+def python(*more: str) -> Path:
     """An interpreter with the project's dependencies, the test runner and the linters."""
     requirements = ROOT / "scripts" / "requirements.txt"
 
     def install(folder: Path) -> None:
         run(sys.executable, "-m", "venv", folder)
-        run(folder / "bin/python", "-m", "pip", "install", "-qq", "-r", requirements)
+        run(folder / "bin/python", "-m", "pip", "install", "-qq", "-r", requirements, *more)
 
-    return provide(f"python-{_short_hash(requirements.read_bytes())}", install) / "bin" / "python"
+    wanted = requirements.read_bytes() + " ".join(more).encode()
+    return provide(f"python-{_short_hash(wanted)}", install) / "bin" / "python"
 
 
 def build_sidecar_environment() -> None:

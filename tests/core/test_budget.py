@@ -155,3 +155,44 @@ def test_the_names_of_a_thousand_skills_do_not_overfill_a_request():
     pi.compact()
     summary = pi.prompt()[0]
     assert len(summary) / 4 < 15_000 and summary.endswith("more such lines.")
+
+
+def test_with_an_unknown_window_the_setting_alone_is_the_budget():
+    assert largest_restored(PaperPi.compact, window=0, maxTokens=5_000) == pytest.approx(
+        4_965, abs=15
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "size", "fits"),
+    [
+        ({"maxTokens": 5_000}, 900, True),
+        ({"maxTokens": 5_000}, 1_100, False),
+        ({"maxTokens": 5_000, "window": 0}, 1_100, False),
+        ({"window": 10_200 + RESERVE}, 700, True),
+        ({"window": 10_200 + RESERVE}, 1_100, False),
+    ],
+)
+def test_what_was_restored_earlier_counts_against_the_budget(options, size, fits):
+    pi = PaperPi(**options)
+    for name, tokens in {"alpha": 1_000, "beta": 1_000, "gamma": 1_900}.items():
+        pi.write(name, f"{name[0]}..." * tokens)
+        pi.load(name)
+    pi.compact(reason=None)
+    pi.request()
+    pi.write("late", "l..." * size)
+    pi.load("late")
+    request = pi.request(prune=2)
+    assert [held(request, name) for name in ("alpha", "beta", "gamma", "late")] == [1, 1, 1, fits]
+
+
+def test_a_restore_that_was_planned_after_a_refusal_stays():
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.load("alpha")
+    refuse(pi, accepted=30_000)
+    pi.compact()
+    first = pi.prompt()
+    stored = len(pi.branch)
+    assert pi.request()[: len(first)] == first
+    assert len(pi.branch) == stored

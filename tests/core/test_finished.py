@@ -161,3 +161,22 @@ def test_the_life_cycle_under_a_summariser_that_holds_everything_finished(steps,
     replayed.restart()
     assert replayed.request() == pi.request()
     assert replayed.session.ledger == pi.session.ledger
+
+
+def test_a_skill_that_the_user_showed_with_the_shell_is_the_users():
+    pi = PaperPi()
+    path = pi.write("alpha")
+    shell = {"role": "bashExecution", "command": f"cat {path}", "output": pi.disk.files[path]}
+    pi.add("message", message=shell)
+    pi.prompt("A job.")
+    pi.prompt("Another job.")
+    assert "- alpha" in pi.finish("alpha")
+    assert held(pi.prompt(), "alpha") == 1
+
+
+def test_now_revives_a_skill_for_the_rest_of_the_run():
+    pi = after_a_job("once")
+    pi.finish("once")
+    pi.command("now once")
+    assert "finished" not in pi.command("list")
+    assert pi.finish("once") is None

@@ -6,6 +6,7 @@ import pytest
 
 from paper_pi import PaperPi, held
 from skill_reinject.core.restoring.message import LEAD_IN
+from skill_reinject.protocol import CheckPayload
 
 
 def sized(pi, **sizes_in_tokens):
@@ -295,3 +296,59 @@ def test_the_users_compact_names_each_skill_to_the_model_once():
     request = pi.prompt()
     assert held(request, "alpha") == 0
     assert request[0].count('"alpha" at /skills/alpha/SKILL.md') == 1
+
+
+def test_without_the_guard_a_stored_restore_is_its_own_turn_and_is_sent_once():
+    pi = PaperPi(guard=False)
+    sized(pi, alpha=1)
+    pi.compact()
+    assert [held(pi.prompt(), "alpha") for _ in range(2)] == [1, 1]
+    assert pi.roles[:3] == ["compactionSummary", "custom", "user"]
+
+
+def test_a_copy_outlasts_a_later_load_and_goes_when_a_pruner_gives_the_original_back():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    pruned = pi.prompt(prune=2)
+    assert held(pruned, "alpha") == 1
+    assert held(pi.request(), "alpha") == 1
+    assert pi.prompt(pi.block("alpha"), prune=2)[: len(pruned)] == pruned
+
+
+def test_a_copy_is_stored_so_a_later_edit_does_not_change_the_cached_text():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    pi.compact(reason=None)
+    first = pi.request()
+    pi.write("alpha", "Edited.")
+    pi.restart()
+    assert pi.request() == first
+
+
+def test_a_steer_is_dropped_if_the_skill_is_loaded_before_the_model_answers():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+    pi.compact(phase="running")
+    assert held(pi.prompt(pi.block("alpha")), "alpha") == 1
+
+
+def test_a_message_with_no_skill_in_it_does_not_claim_one():
+    pi = PaperPi(maxTokens=1_000)
+    sized(pi, alpha=2_000)
+    pi.compact()
+    assert pi.prompt()[0].startswith("A summary.\nSkills not restored: alpha.\n")
+
+
+def test_one_payload_is_checked_after_each_compaction():
+    pi = PaperPi()
+    sized(pi, alpha=1)
+
+    def checks():
+        effects = pi.emit({"type": "context"}, phase="running")
+        return [effect.texts for effect in effects if isinstance(effect, CheckPayload)]
+
+    assert checks() == []
+    opener = pi.block("alpha").split("\n")[0]
+    for _ in range(2):
+        pi.compact(reason=None)
+        assert (checks(), checks()) == ([[opener]], [])

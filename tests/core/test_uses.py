@@ -160,3 +160,70 @@ def test_every_spelling_of_a_windows_path_is_the_same_skill(typed):
     summary = after_compaction(pi)[0]
     assert "References are relative to C:\\Users\\Zoë\\skills\\alpha.\n" in summary
     assert summary.endswith("C:\\Users\\Zoë\\skills\\alpha\\hosts.txt")
+
+
+@pytest.mark.parametrize("between", ["forget alpha", "clear", "compaction"])
+def test_glances_do_not_add_up_across(between):
+    pi = PaperPi()
+    path = pi.write("alpha", numbered(100))
+    read_lines(pi, path, 10, 14)
+    if between == "forget alpha":
+        pi.load("alpha")
+    pi.compact() if between == "compaction" else pi.command(between)
+    read_lines(pi, path, 50, 14)
+    assert pi.footer == "skills on·0"
+
+
+@pytest.mark.parametrize(
+    ("rules", "shown", "mark", "is_a_use"),
+    [
+        (1, slice(None), "", True),
+        (20, slice(0, 15), "{:6}\t", True),
+        (20, slice(4, None), "", True),
+        (20, slice(10, 20), "", False),
+    ],
+)
+def test_a_command_that_names_no_skill_needs_its_start_or_its_whole_body(
+    rules, shown, mark, is_a_use
+):
+    pi = PaperPi()
+    lines = pi.disk.files[pi.write("alpha", numbered(rules))].split("\n")[shown]
+    output = "\n".join(mark.format(number) + line for number, line in enumerate(lines))
+    pi.tool("bash", output, command="cat $FILE")
+    assert held(after_compaction(pi), "alpha") == is_a_use
+
+
+def test_a_read_of_a_file_that_was_edited_since_is_a_whole_copy_of_the_old_text():
+    pi = PaperPi()
+    path = pi.write("alpha", "Old.")
+    old = pi.disk.files[path]
+    pi.write("alpha", "New.")
+    pi.tool("read", old, path=path)
+    assert "New." not in "".join(after_compaction(pi, keep=2))
+    summary = after_compaction(pi)[0]
+    assert "New." in summary and "has changed" in summary
+
+
+def test_a_later_part_does_not_stand_for_a_skill_that_was_seen_whole():
+    pi = PaperPi()
+    path = pi.write("alpha", numbered(100))
+    pi.load("alpha")
+    read_lines(pi, path, 10, 50)
+    assert held(pi.request(prune=2), "alpha") == 1
+
+
+@pytest.mark.parametrize(("output", "listed"), [("The hosts.", True), ("hosts.txt", False)])
+def test_a_reference_file_is_listed_only_if_the_shell_showed_it(output, listed):
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.load("alpha")
+    pi.disk.save("/skills/alpha/hosts.txt", "The hosts.")
+    pi.tool("bash", output, command="cd /skills/alpha && look hosts.txt")
+    assert ("/skills/alpha/hosts.txt" in after_compaction(pi)[0]) == listed
+
+
+def test_skills_in_one_message_keep_their_order_whatever_their_sizes():
+    pi = PaperPi()
+    paths = [pi.write("alpha", numbered(3)), pi.write("beta", numbered(9))]
+    pi.prompt("\n".join(pi.disk.skill_file(path).body for path in paths))
+    assert "Skills restored: alpha, beta." in after_compaction(pi)[0]
