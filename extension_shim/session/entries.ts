@@ -4,11 +4,9 @@ import { attempt } from "../failures.ts";
 import { type AgentMessage, textParts } from "../messages.ts";
 import { PREFIX, SESSION_WIDE } from "../names.ts";
 import type { Call, Subscribe } from "../protocol.ts";
+import { History, type Json, MAX_ARGUMENT_LENGTH } from "./history.ts";
 import { RequestSizes } from "./request-sizes.ts";
 
-const MAX_ARGUMENT_LENGTH = 4_096;
-
-type Json = Record<string, unknown>;
 type Sessions = ExtensionContext["sessionManager"];
 
 /** What Pi would send now. It walks back no further than the last compaction has kept. */
@@ -28,25 +26,32 @@ export class EntryFeed {
   readonly sizes = new RequestSizes();
   private readonly sessions: Sessions;
   private readonly nestedOutputs: Map<string, string>;
-  private readonly subscription: Subscribe;
-  private lastSent: string | null | undefined;
+  /** Until it has been sent. */
+  private opening: { history: History; overrides: Json[] } | undefined;
+  private lastSent: string | null;
 
-  constructor(sessions: Sessions, nestedOutputs: Map<string, string>, subscription: Subscribe) {
+  constructor(sessions: Sessions, nestedOutputs: Map<string, string>) {
     this.sessions = sessions;
     this.nestedOutputs = nestedOutputs;
-    this.subscription = subscription;
+    this.lastSent = sessions.getLeafId();
+    const all = sessions.getEntries();
+    const overrides = all.filter((entry) => entry.type === "custom" && SESSION_WIDE.includes(entry.customType));
+    this.sizes.note(all);
+    this.opening = {
+      history: new History(sessions.getBranch(), (entry) => this.slim(entry)),
+      overrides: overrides.flatMap((entry) => this.slim(entry)),
+    };
   }
 
   /** The entries since the last call; nothing if the branch no longer extends them. */
-  next(): Pick<Call, "entries" | "overrides"> | undefined {
-    const { lastSent } = this;
+  next(subscription: Subscribe): Pick<Call, "entries" | "overrides"> | undefined {
+    const { lastSent, opening } = this;
     this.lastSent = this.sessions.getLeafId();
-    if (lastSent === undefined) {
-      const all = this.sessions.getEntries();
-      const branch = this.sessions.getBranch();
-      const overrides = all.filter((entry) => entry.type === "custom" && SESSION_WIDE.includes(entry.customType));
-      this.sizes.note(all);
-      return { entries: this.history(branch), overrides: overrides.flatMap((entry) => this.slim(entry)) };
+    this.opening = undefined;
+    if (opening) {
+      // The session may have gone on since it was read.
+      if (this.lastSent !== lastSent) return undefined;
+      return { entries: opening.history.wantedBy(subscription), overrides: opening.overrides };
     }
     const added: SessionEntry[] = [];
     for (let id = this.lastSent; id !== lastSent; ) {
@@ -57,31 +62,6 @@ export class EntryFeed {
     }
     this.sizes.note(added.reverse());
     return { entries: added.flatMap((entry) => this.slim(entry)), overrides: null };
-  }
-
-  private history(branch: SessionEntry[]): Json[] {
-    const firstRecent = branch.length - this.subscription.recent;
-    const pattern = new RegExp(this.subscription.pattern, "i");
-    const matches = (value: unknown): boolean =>
-      typeof value === "string"
-        ? pattern.test(value.slice(0, MAX_ARGUMENT_LENGTH))
-        : typeof value === "object" && value !== null && Object.values(value).some(matches);
-    const wantedCalls = new Set<string>();
-    const wanted = (message: AgentMessage): boolean => {
-      if (message.role === "toolResult") return wantedCalls.has(message.toolCallId) || matches(message.nestedCalls);
-      if (message.role === "bashExecution") return matches(message.command);
-      if (message.role !== "assistant" || !Array.isArray(message.content)) return true;
-      wantedCalls.clear();
-      for (const part of message.content) {
-        if (part.type === "toolCall" && (matches(part.name) || matches(part.arguments))) wantedCalls.add(part.id);
-      }
-      // An answer without a call ends a run.
-      return wantedCalls.size > 0 || message.stopReason !== "toolUse";
-    };
-    return branch.flatMap((entry, index) => {
-      const isOld = index < firstRecent && entry.type === "message";
-      return isOld && !attempt("read an entry", () => wanted(entry.message)) ? [] : this.slim(entry);
-    });
   }
 
   /** An entry of a shape that Pi itself would not write is passed over. */

@@ -126,7 +126,9 @@ export class Relay {
   }
 
   private async exchange(occasion: Occasion, abandoned: AbortSignal): Promise<Answer> {
-    for (let sidecar = await this.supervisor.connect(); sidecar; sidecar = await this.supervisor.connect()) {
+    const connecting = this.supervisor.connect();
+    if (!this.supervisor.isUp) attempt("read the session early", () => this.sync.readAhead(this.ctx));
+    for (let sidecar = await connecting; sidecar; sidecar = await this.supervisor.connect()) {
       if (this.isOver() || abandoned.aborted) break;
       try {
         const effects = await this.sync.call(sidecar, this.ctx, occasion);

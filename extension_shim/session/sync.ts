@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage } from "../messages.ts";
-import type { Call, Effect } from "../protocol.ts";
+import type { Call, Effect, Subscribe } from "../protocol.ts";
 import type { SidecarProcess } from "../sidecar/process.ts";
 import { ContextFeed } from "./context-feed.ts";
 import { EntryFeed, storedContext } from "./entries.ts";
@@ -22,6 +22,7 @@ export interface Occasion {
 interface Opened {
   sidecar: SidecarProcess;
   host: string;
+  subscription: Subscribe;
   entries: EntryFeed;
   context: ContextFeed;
 }
@@ -34,6 +35,7 @@ export class SessionSync {
   private readonly session: string;
   private readonly askedAboutTrust: boolean;
   private opened: Opened | undefined;
+  private readEarly: EntryFeed | undefined;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, run: RunPhase) {
     this.pi = pi;
@@ -45,7 +47,7 @@ export class SessionSync {
 
   async call(sidecar: SidecarProcess, ctx: ExtensionContext, occasion: Occasion): Promise<Effect[]> {
     const opened = this.opened?.sidecar === sidecar ? this.opened : await this.open(sidecar, ctx);
-    const news = opened.entries.next();
+    const news = opened.entries.next(opened.subscription);
     if (!news) {
       this.opened = undefined;
       return this.call(sidecar, ctx, occasion);
@@ -70,6 +72,11 @@ export class SessionSync {
     return this.opened === opened ? effects : [];
   }
 
+  /** For while Pi waits for the sidecar to start. */
+  readAhead(ctx: ExtensionContext): void {
+    this.readEarly ??= new EntryFeed(ctx.sessionManager, this.nestedOutputs);
+  }
+
   /** The next call starts from the whole branch again. */
   forget(): void {
     this.opened = undefined;
@@ -84,8 +91,9 @@ export class SessionSync {
     const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
     const [subscription] = await sidecar.call({ session: this.session, event: { type: "open" }, host });
     if (subscription?.type !== "subscribe") throw new Error("it did not open the session");
-    const entries = new EntryFeed(ctx.sessionManager, this.nestedOutputs, subscription);
-    this.opened = { sidecar, host: JSON.stringify(host), entries, context: new ContextFeed() };
+    const entries = this.readEarly ?? new EntryFeed(ctx.sessionManager, this.nestedOutputs);
+    this.readEarly = undefined;
+    this.opened = { sidecar, host: JSON.stringify(host), subscription, entries, context: new ContextFeed() };
     return this.opened;
   }
 

@@ -19,7 +19,7 @@ from .tracking.judge import RegistryJudge
 from .tracking.ledger import Ledger
 from .tracking.registry import Catalogue, Registry
 from .tracking.tool_loads import subscription
-from .ui import commands, panel, report
+from .ui import report
 from .ui.notices import Notices
 
 
@@ -121,13 +121,21 @@ class Session:
                 return delivery.before_compaction(view, event)
             case protocol.Compaction():
                 return _carry_out(view, delivery.after_compaction(view, event))
-            case protocol.Words(type="command"):
-                return commands.run(view, event.text)
-            case protocol.Words():
-                return [commands.complete(view, event.text)]
-            case protocol.PanelChange():
-                return panel.change(view, event)
+            case protocol.Words() | protocol.PanelChange():
+                return _answer_the_user(view, event)
         return []
+
+
+def _answer_the_user(
+    view: SessionView, event: protocol.Words | protocol.PanelChange
+) -> list[Effect]:
+    from .ui import commands, panel  # Most runs have no command, and Pi may wait for the start.
+
+    if isinstance(event, protocol.PanelChange):
+        return panel.change(view, event)
+    if event.type == "complete":
+        return [commands.complete(view, event.text)]
+    return commands.run(view, event.text)
 
 
 def _carry_out(view: SessionView, outcome: delivery.Outcome) -> list[Effect]:

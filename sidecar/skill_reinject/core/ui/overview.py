@@ -42,7 +42,7 @@ def table(view: SessionView) -> str:
         (
             _clip(printable(skill.name), NAME_WIDTH),
             _clip(printable(skill.latest.via), VIA_WIDTH),
-            "-" if isinstance(skill.file, Unreadable) else f"{skill.file.tokens:,}",
+            f"{skill.text.tokens:,}" if skill.text else "-",
             state(view, skill),
         )
         for skill in view.skills
