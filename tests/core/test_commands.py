@@ -166,3 +166,9 @@ def test_the_first_start_when_off_names_the_way_to_switch_it_on(mode, enabled, l
         pi.refresh()
         pi.restart()
     assert pi.notices == ["skill-reinject: off until you run /skill-reinject global on"] * lines
+
+
+def test_whoever_switches_it_on_first_thing_is_not_told_that_it_is_off():
+    pi = PaperPi(enabled=False)
+    pi.disk.hints.clear()
+    assert "off until" not in pi.command("global on")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ...protocol import Compaction, Effect, Footer, Notify, Refresh
+from ...protocol import Compaction, Effect, Footer, Notify, Refresh, Words
 from ...stored import Skipped
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
@@ -66,6 +66,8 @@ class Notices:
         return [say(text, "warning")]
 
     def _welcome(self, view: SessionView) -> list[Notify]:
+        if isinstance(view.call.event, Words):
+            return []  # That command may be the very one that switches it on.
         is_first, self._has_started = not self._has_started, True
         by_choice = view.configuration.layers["enabled"] == "session"
         if not is_first or view.settings.enabled or by_choice or not view.host.has_ui:
