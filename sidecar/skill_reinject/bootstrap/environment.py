@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.util
-import os
 import shutil
 import subprocess
 import sys
@@ -10,6 +9,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
+
+from .cache import cache_dir
 
 LOCK_FILE = Path(__file__).parents[1] / "requirements.txt"
 PREFIX = "env-"
@@ -24,13 +25,6 @@ OR_OWN_PYTHON = (
 
 class SetupError(Exception):
     pass
-
-
-def cache_dir() -> str:
-    base = os.environ.get("XDG_CACHE_HOME", "")
-    return os.path.join(
-        base if os.path.isabs(base) else Path.home() / ".cache", "pi-skill-reinject"
-    )
 
 
 def managed_environment() -> Path:

@@ -6,7 +6,7 @@ import traceback
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 
-from ..bootstrap.environment import cache_dir
+from ..bootstrap.cache import cache_dir
 
 MAX_BYTES = 128 * 1024
 

@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -106,6 +104,10 @@ def _replace(target: str, content: bytes) -> None:
     # A rename would get around the file's own permissions.
     if exists and not (os.stat(target).st_mode & 0o222 and os.access(target, os.W_OK)):
         raise PermissionError("it is read-only")
+    # Few runs save a setting, and Pi may be waiting for the start.
+    import shutil
+    import tempfile
+
     descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(target), prefix=".settings-")
     try:
         with open(descriptor, "wb") as file:

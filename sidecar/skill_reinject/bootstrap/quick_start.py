@@ -1,0 +1,27 @@
+"""Spare the sidecar an import that is a tenth of its start, for which Pi may be waiting."""
+
+import importlib
+import sys
+from types import ModuleType
+
+NAME = "importlib.metadata"
+
+
+def put_off_package_metadata() -> None:
+    """websockets imports it and never uses it. pydantic only asks it for plugins, which are off.
+
+    Any other use gets the real module, so a later release of either library still works.
+    """
+    if NAME in sys.modules:
+        return
+    stand_in = ModuleType(NAME)
+
+    def from_the_real_module(attribute: str) -> object:
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)  # The import system's own probing is no use.
+        if sys.modules[NAME] is stand_in:
+            del sys.modules[NAME]
+        return getattr(importlib.import_module(NAME), attribute)
+
+    vars(stand_in).update(entry_points=lambda **_: (), __getattr__=from_the_real_module)
+    sys.modules[NAME] = vars(importlib)["metadata"] = stand_in
