@@ -71,7 +71,7 @@ def test_format_2():
     assert pi.notices == [] and pi.session.ledger.glances["/skills/glanced/SKILL.md"]
     assert listed(pi) == [
         "plan.md pin 3 in context, pinned",
-        "filled /skill 9 in context",
+        "filled /skill 10 in context",
         "late read 8 in context",
         "anchored read 10 in context",
         "once read 8 finished",
