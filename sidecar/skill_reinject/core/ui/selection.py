@@ -46,8 +46,7 @@ def select(text: str, find: Callable[[str], list[T]]) -> tuple[list[T], list[str
 
 
 def tracked(view: SessionView, phrase: str) -> list[Skill]:
-    path = view.registry.resolve(phrase)
-    exact = [s for s in view.skills if phrase in (s.name, printable(s.name)) or path == s.location]
+    exact = _exactly(view, phrase, view.registry.resolve(phrase))
     return exact or [skill for skill in view.skills if matches(skill.name, phrase)]
 
 
@@ -57,7 +56,7 @@ def pinnable(view: SessionView, phrase: str) -> list[Target]:
     if registered := view.registry.named(phrase):
         return [_registered(view, registered.name, registered.location)]
     path = view.registry.resolve(phrase)
-    exact = [s for s in view.skills if phrase in (s.name, printable(s.name)) or path == s.location]
+    exact = _exactly(view, phrase, path)
     if exact := [skill for skill in exact if skill.trusted] or exact:
         if len(exact) > 1:
             paths = ", ".join(skill.location for skill in exact)
@@ -68,6 +67,10 @@ def pinnable(view: SessionView, phrase: str) -> list[Target]:
 
 def target_of(skill: Skill) -> Target:
     return Target(skill.name, skill.tracked_as, skill.latest.plain)
+
+
+def _exactly(view: SessionView, name: str, path: str) -> list[Skill]:
+    return [s for s in view.skills if name in (s.name, printable(s.name)) or path == s.location]
 
 
 def _registered(view: SessionView, name: str, location: str) -> Target:
