@@ -155,7 +155,7 @@ export interface RegisteredSkill {
 
 export interface Reply {
   type: "effects" | "error" | "changed" | "busy";
-  effects: (Subscribe | Footer | Notify | Append | Send | Mend | CheckPayload | Summarise | CancelCompaction | Completions | Panel)[];
+  effects: (Footer | Notify | Append | Send | Mend | CheckPayload | Summarise | CancelCompaction | Completions | Panel)[];
   error: string;
 }
 
@@ -213,12 +213,6 @@ export interface Snapshot {
   restored: string[];
   leftOut: string[];
   finished: string[];
-}
-
-export interface Subscribe {
-  type: "subscribe";
-  pattern: string;
-  recent: number;
 }
 
 export interface Summarise {

@@ -2,11 +2,12 @@
 import { buildSessionContext, type ExtensionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import { type AgentMessage, textParts } from "../messages.ts";
-import { PREFIX, SESSION_WIDE } from "../names.ts";
-import type { Call, Subscribe } from "../protocol.ts";
-import { History, type Json, MAX_ARGUMENT_LENGTH } from "./history.ts";
+import { GUARD, PREFIX, RESTORE, SESSION_WIDE } from "../names.ts";
+import type { Call, RegisteredSkill } from "../protocol.ts";
+import { MAX_ARGUMENT_LENGTH, wantedHistory } from "./history.ts";
 import { RequestSizes } from "./request-sizes.ts";
 
+type Json = Record<string, unknown>;
 type Sessions = ExtensionContext["sessionManager"];
 
 /** What Pi would send now. It walks back no further than the last compaction has kept. */
@@ -21,52 +22,73 @@ export function storedContext(sessions: Sessions): AgentMessage[] {
   return buildSessionContext(tail.reverse()).messages;
 }
 
+/** Whether the context has ever been shortened, or has needed a restore. */
+export function isCut(sessions: Sessions): boolean {
+  for (let entry = sessions.getLeafEntry(); entry; entry = sessions.getEntry(entry.parentId ?? "")) {
+    if (entry.type === "compaction" || entry.type === "context_edit") return true;
+    if ("customType" in entry && (entry.customType === GUARD || entry.customType === RESTORE)) return true;
+  }
+  return false;
+}
+
 /** Follows one branch. When Pi moves to another, a new feed takes over. */
 export class EntryFeed {
   readonly sizes = new RequestSizes();
   private readonly sessions: Sessions;
   private readonly nestedOutputs: Map<string, string>;
-  /** Until it has been sent. */
-  private opening: { history: History; overrides: Json[] } | undefined;
-  private lastSent: string | null;
+  /** The history, until it has been sent. */
+  private opening: { entries: Json[]; overrides: Json[] } | undefined;
+  private lastRead: string | null;
 
-  constructor(sessions: Sessions, nestedOutputs: Map<string, string>) {
+  constructor(sessions: Sessions, nestedOutputs: Map<string, string>, skills: RegisteredSkill[]) {
     this.sessions = sessions;
     this.nestedOutputs = nestedOutputs;
-    this.lastSent = sessions.getLeafId();
+    this.lastRead = sessions.getLeafId();
     const all = sessions.getEntries();
-    const overrides = all.filter((entry) => entry.type === "custom" && SESSION_WIDE.includes(entry.customType));
     this.sizes.note(all);
     this.opening = {
-      history: new History(sessions.getBranch(), (entry) => this.slim(entry)),
-      overrides: overrides.flatMap((entry) => this.slim(entry)),
+      entries: this.slim(wantedHistory(sessions.getBranch(), skills)),
+      overrides: this.slim(all.filter(isSessionWide)),
     };
   }
 
+  /** Whether the model's last word is all that has not been sent. */
+  get lacksOnlyTheAnswer(): boolean {
+    const last = this.sessions.getLeafEntry();
+    if (last?.type !== "message" || last.parentId !== this.lastRead) return false;
+    return last.message?.role === "assistant" && last.message.stopReason === "stop";
+  }
+
   /** The entries since the last call; nothing if the branch no longer extends them. */
-  next(subscription: Subscribe): Pick<Call, "entries" | "overrides"> | undefined {
-    const { lastSent, opening } = this;
-    this.lastSent = this.sessions.getLeafId();
+  next(): Pick<Call, "entries" | "overrides"> | undefined {
+    const added = this.readOn();
+    if (!added) return undefined;
+    const { opening } = this;
     this.opening = undefined;
-    if (opening) {
-      // The session may have gone on since it was read.
-      if (this.lastSent !== lastSent) return undefined;
-      return { entries: opening.history.wantedBy(subscription), overrides: opening.overrides };
-    }
+    if (!opening) return { entries: this.slim(added), overrides: null };
+    // The session may have gone on while the sidecar started.
+    return {
+      entries: opening.entries.concat(this.slim(added)),
+      overrides: opening.overrides.concat(this.slim(added.filter(isSessionWide))),
+    };
+  }
+
+  private readOn(): SessionEntry[] | undefined {
     const added: SessionEntry[] = [];
-    for (let id = this.lastSent; id !== lastSent; ) {
+    for (let id = this.sessions.getLeafId(); id !== this.lastRead; ) {
       const entry = id === null ? undefined : this.sessions.getEntry(id);
       if (!entry) return undefined;
       added.push(entry);
       id = entry.parentId;
     }
+    this.lastRead = this.sessions.getLeafId();
     this.sizes.note(added.reverse());
-    return { entries: added.flatMap((entry) => this.slim(entry)), overrides: null };
+    return added;
   }
 
   /** An entry of a shape that Pi itself would not write is passed over. */
-  private slim(entry: SessionEntry): Json[] {
-    return attempt("read an entry", () => this.slimEntry(entry)) ?? [];
+  private slim(entries: SessionEntry[]): Json[] {
+    return entries.flatMap((entry) => attempt("read an entry", () => this.slimEntry(entry)) ?? []);
   }
 
   private slimEntry(entry: SessionEntry): Json[] {
@@ -105,6 +127,10 @@ export class EntryFeed {
     const content = textParts(message.content).join("\n");
     return { role, toolCallId, toolName, isError, content, nestedCalls: calls && { calls } };
   }
+}
+
+function isSessionWide(entry: SessionEntry): boolean {
+  return entry.type === "custom" && SESSION_WIDE.includes(entry.customType);
 }
 
 /** Arguments can hold whole files, nested to any depth. */

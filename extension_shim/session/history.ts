@@ -1,84 +1,119 @@
-// The branch as it is when a session opens, of whose old tool calls the sidecar wants only a few.
-// Reading it needs no sidecar, so a long session is read while Python starts.
+// The branch as it is when a session opens. Few of its old entries can have loaded a skill, and only
+// those are sent. The sidecar judges them, but the choice is made here, so that a long session is
+// read while Python starts (docs/performance.md).
+import { basename, dirname, parse } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import type { Subscribe } from "../protocol.ts";
+import { type AgentMessage, textParts } from "../messages.ts";
+import { PREFIX } from "../names.ts";
+import type { RegisteredSkill } from "../protocol.ts";
 
 export const MAX_ARGUMENT_LENGTH = 4_096;
+const RECENT_ENTRIES = 50;
+// A longer message may hold a skill's whole text without naming it.
+const SHORT_MESSAGE_LENGTH = 200;
 
-export type Json = Record<string, unknown>;
-type Slim = (entry: SessionEntry) => Json[];
-
-/** A tool call, as one entry or several: they are sent if any of these texts is of interest. */
-interface ToolCall {
-  texts: string[];
-  positions: number[];
+/** A run in which nothing is of interest is left out, but for its compactions. */
+export function wantedHistory(branch: SessionEntry[], skills: RegisteredSkill[]): SessionEntry[] {
+  const isRecent = recentPositions(branch);
+  const interest = new Interest(skills);
+  const runs: SessionEntry[][] = [];
+  let run: SessionEntry[] = [];
+  let runMatters = false;
+  branch.forEach((entry, position) => {
+    const matters = attempt("read an entry", () => interest.takesIn(entry)) || isRecent(position);
+    runMatters ||= matters;
+    if (matters || isOutline(entry)) run.push(entry);
+    if (!endsRun(entry)) return;
+    runs.push(runMatters ? run : run.filter(isCompaction));
+    run = [];
+    runMatters = false;
+  });
+  return [...runs, run].flat();
 }
 
-export class History {
-  private readonly branch: SessionEntry[];
-  private readonly slim: Slim;
-  private readonly calls: ToolCall[] = [];
-  private readonly callsById = new Map<string, ToolCall>();
-  /** By position: the entries that are to be sent. */
-  private readonly chosen: (Json[] | undefined)[];
+/** The last entries; and those before the last compaction, which show whether it was a loop's. */
+function recentPositions(branch: SessionEntry[]): (position: number) => boolean {
+  function startBefore(end: number): number {
+    let start = Math.max(0, end - RECENT_ENTRIES);
+    // A result is of no use without its call.
+    while (messageOf(branch[start])?.role === "toolResult") start--;
+    return start;
+  }
+  const compaction = branch.findLastIndex(isCompaction);
+  const beforeCompaction = startBefore(compaction);
+  const beforeEnd = startBefore(branch.length);
+  return (position) => position >= beforeEnd || (position >= beforeCompaction && position < compaction);
+}
 
-  constructor(branch: SessionEntry[], slim: Slim) {
-    this.branch = branch;
-    this.slim = slim;
-    this.chosen = branch.map((entry, position) =>
-      attempt("read an entry", () => this.isAlwaysSent(entry, position)) ? slim(entry) : undefined,
-    );
+/** Tells, entry after entry, which may have loaded a skill. */
+class Interest {
+  private readonly pattern: RegExp;
+  /** Of the last answer. Some providers use an id again in the next. */
+  private wantedCalls: string[] = [];
+
+  /** A call that read a skill nearly always names it. */
+  constructor(skills: RegisteredSkill[]) {
+    const words = new Set(["skill", ...skills.flatMap(({ name, location }) => [name, nameOnDisk(location)])]);
+    const literals = [...words].filter(Boolean).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    this.pattern = new RegExp(literals.join("|"), "i");
   }
 
-  wantedBy({ pattern, recent }: Subscribe): Json[] {
-    const interest = new RegExp(pattern, "i");
-    for (const { texts, positions } of this.calls) {
-      if (texts.some((text) => interest.test(text))) for (const position of positions) this.choose(position);
+  takesIn(entry: SessionEntry): boolean {
+    if (entry.type === "custom_message") return true;
+    if (entry.type === "custom") return String(entry.customType).startsWith(PREFIX);
+    const message = messageOf(entry);
+    switch (message?.role) {
+      case "custom":
+        return true;
+      case "user": {
+        const text = textParts(message.content).join("\n");
+        return text.length > SHORT_MESSAGE_LENGTH || this.pattern.test(text);
+      }
+      case "assistant":
+        this.wantedCalls = [];
+        for (const part of message.content) {
+          if (part.type !== "toolCall") continue;
+          if (this.matches(part.name) || this.matches(part.arguments)) this.wantedCalls.push(part.id);
+        }
+        return this.wantedCalls.length > 0;
+      case "toolResult":
+        return this.wantedCalls.includes(message.toolCallId) || this.matches(message.nestedCalls);
+      case "bashExecution":
+        return this.matches(message.command);
+      default:
+        return false;
     }
-    const { length } = this.branch;
-    for (let position = Math.max(0, length - recent); position < length; position++) this.choose(position);
-    return this.chosen.flatMap((entries) => entries ?? []);
   }
 
-  private choose(position: number): void {
-    const entry = this.branch[position];
-    if (entry) this.chosen[position] ??= this.slim(entry);
-  }
-
-  /** Notes the entry's tool calls on the way. */
-  private isAlwaysSent(entry: SessionEntry, position: number): boolean {
-    if (entry.type !== "message") return true;
-    const { message } = entry;
-    if (message.role === "toolResult") {
-      this.callsById.get(message.toolCallId)?.positions.push(position);
-      if (message.nestedCalls) this.noteCall(message.nestedCalls, position);
-      return false;
-    }
-    if (message.role === "bashExecution") {
-      this.noteCall(message.command, position);
-      return false;
-    }
-    if (message.role !== "assistant" || !Array.isArray(message.content)) return true;
-    this.callsById.clear();
-    for (const part of message.content) {
-      if (part.type === "toolCall") this.callsById.set(part.id, this.noteCall([part.name, part.arguments], position));
-    }
-    // An answer without a call ends a run.
-    return message.stopReason !== "toolUse";
-  }
-
-  private noteCall(content: unknown, position: number): ToolCall {
-    const call: ToolCall = { texts: [], positions: [position] };
-    collectTexts(content, call.texts);
-    this.calls.push(call);
-    return call;
+  private matches(value: unknown): boolean {
+    if (typeof value === "string") return this.pattern.test(value.slice(0, MAX_ARGUMENT_LENGTH));
+    return typeof value === "object" && value !== null && Object.values(value).some((inner) => this.matches(inner));
   }
 }
 
-function collectTexts(value: unknown, texts: string[]): void {
-  if (typeof value === "string") texts.push(value.slice(0, MAX_ARGUMENT_LENGTH));
-  else if (typeof value === "object" && value !== null) {
-    for (const inner of Object.values(value)) collectTexts(inner, texts);
-  }
+function nameOnDisk(location: string): string {
+  return basename(location).toUpperCase() === "SKILL.MD" ? basename(dirname(location)) : parse(location).name;
+}
+
+/** What gives a run its shape: its prompts, its compactions, and the answers that may end it. */
+function isOutline(entry: SessionEntry): boolean {
+  const message = messageOf(entry);
+  if (message?.role === "assistant") return message.stopReason !== "toolUse";
+  return message?.role === "user" || isCompaction(entry);
+}
+
+function endsRun(entry: SessionEntry): boolean {
+  const message = messageOf(entry);
+  if (message?.role !== "assistant" || message.stopReason !== "stop") return false;
+  // Some servers say "stop" after a tool call too.
+  return Array.isArray(message.content) && !message.content.some((part) => part?.type === "toolCall");
+}
+
+function isCompaction(entry: SessionEntry): boolean {
+  return entry.type === "compaction";
+}
+
+function messageOf(entry: SessionEntry | undefined): AgentMessage | undefined {
+  return entry?.type === "message" ? entry.message : undefined;
 }

@@ -2,9 +2,9 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { asError, attempt, contained, logFailure } from "../failures.ts";
 import { toCustomMessage } from "../messages.ts";
-import { GUARD, RESTORE } from "../names.ts";
 import type { Effect, Send } from "../protocol.ts";
 import type { News, Supervisor } from "../sidecar/supervisor.ts";
+import { isCut } from "./entries.ts";
 import { notify, setFooter, warnFailed, warnUnavailable } from "./notices.ts";
 import { RunPhase } from "./run-phase.ts";
 import { type Occasion, SessionSync } from "./sync.ts";
@@ -61,7 +61,8 @@ export class Relay {
   async runEnded(): Promise<void> {
     this.run.saw("agent_settled");
     for (const send of this.afterRun.splice(0)) this.apply(send);
-    await this.refresh();
+    // An answer loads no skill. Without a footer to keep true, `pi -p` need not wait to exit.
+    if (this.ctx.hasUI || !this.sync.lacksOnlyTheAnswer) await this.refresh();
     // A sidecar that is still starting will want them.
     if (this.supervisor.isUp || this.supervisor.trouble) this.sync.nestedOutputs.clear();
   }
@@ -97,10 +98,7 @@ export class Relay {
     if (urgency === "command" || urgency === "never") return urgency === "command";
     if (!this.supervisor.isWorthWaitingFor) return false;
     if (urgency === "needed" || this.supervisor.hasBeenUp) return true;
-    return this.ctx.sessionManager.getBranch().some((entry) => {
-      if (entry.type === "compaction" || entry.type === "context_edit") return true;
-      return "customType" in entry && (entry.customType === GUARD || entry.customType === RESTORE);
-    });
+    return isCut(this.ctx.sessionManager);
   }
 
   /** Resolves when Pi should wait no longer: the user pressed Esc, or too much time has passed. */

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage } from "../messages.ts";
-import type { Call, Effect, Subscribe } from "../protocol.ts";
+import type { Call, Effect, Host } from "../protocol.ts";
 import type { SidecarProcess } from "../sidecar/process.ts";
 import { ContextFeed } from "./context-feed.ts";
 import { EntryFeed, storedContext } from "./entries.ts";
@@ -22,7 +22,6 @@ export interface Occasion {
 interface Opened {
   sidecar: SidecarProcess;
   host: string;
-  subscription: Subscribe;
   entries: EntryFeed;
   context: ContextFeed;
 }
@@ -46,8 +45,8 @@ export class SessionSync {
   }
 
   async call(sidecar: SidecarProcess, ctx: ExtensionContext, occasion: Occasion): Promise<Effect[]> {
-    const opened = this.opened?.sidecar === sidecar ? this.opened : await this.open(sidecar, ctx);
-    const news = opened.entries.next(opened.subscription);
+    const opened = this.opened?.sidecar === sidecar ? this.opened : this.open(sidecar, ctx);
+    const news = opened.entries.next();
     if (!news) {
       this.opened = undefined;
       return this.call(sidecar, ctx, occasion);
@@ -72,14 +71,19 @@ export class SessionSync {
     return this.opened === opened ? effects : [];
   }
 
+  get lacksOnlyTheAnswer(): boolean {
+    return this.opened?.entries.lacksOnlyTheAnswer ?? false;
+  }
+
   /** For while Pi waits for the sidecar to start. */
   readAhead(ctx: ExtensionContext): void {
-    this.readEarly ??= new EntryFeed(ctx.sessionManager, this.nestedOutputs);
+    this.readEarly ??= this.read(ctx, hostFacts(this.pi, ctx, this.askedAboutTrust));
   }
 
   /** The next call starts from the whole branch again. */
   forget(): void {
     this.opened = undefined;
+    this.readEarly = undefined;
   }
 
   close(): void {
@@ -87,14 +91,18 @@ export class SessionSync {
     this.forget();
   }
 
-  private async open(sidecar: SidecarProcess, ctx: ExtensionContext): Promise<Opened> {
+  private open(sidecar: SidecarProcess, ctx: ExtensionContext): Opened {
     const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
-    const [subscription] = await sidecar.call({ session: this.session, event: { type: "open" }, host });
-    if (subscription?.type !== "subscribe") throw new Error("it did not open the session");
-    const entries = this.readEarly ?? new EntryFeed(ctx.sessionManager, this.nestedOutputs);
+    // Calls are answered in order. If this one fails, so does the next, which is waited for.
+    sidecar.call({ session: this.session, event: { type: "open" }, host }).catch(() => {});
+    const entries = this.readEarly ?? this.read(ctx, host);
     this.readEarly = undefined;
-    this.opened = { sidecar, host: JSON.stringify(host), subscription, entries, context: new ContextFeed() };
+    this.opened = { sidecar, host: JSON.stringify(host), entries, context: new ContextFeed() };
     return this.opened;
+  }
+
+  private read(ctx: ExtensionContext, { skills }: Host): EntryFeed {
+    return new EntryFeed(ctx.sessionManager, this.nestedOutputs, skills);
   }
 
   private changedHost(opened: Opened, ctx: ExtensionContext): Partial<Call> {

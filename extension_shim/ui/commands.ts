@@ -5,7 +5,6 @@ import type { Call } from "../protocol.ts";
 import { notify, warnUnavailable } from "../session/notices.ts";
 import type { Relay } from "../session/relay.ts";
 import { sessionFor } from "../session/sessions.ts";
-import { showPanel } from "./panel.ts";
 
 const NAMES = ["skill-reinject", "sr", "skills-reinject"];
 
@@ -41,5 +40,6 @@ async function run(relay: Relay, event: Call["event"]): Promise<void> {
   await relay.refresh();
   const panel = effects?.find((effect) => effect.type === "panel");
   if (!panel) return;
+  const { showPanel } = await import("./panel.ts");
   for (const [row, value] of await showPanel(relay.ctx, panel)) await run(relay, { type: "panel_change", row, value });
 }

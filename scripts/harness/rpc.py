@@ -53,7 +53,7 @@ class RpcPi:
     def ask(self, kind: str, **fields: Any) -> Any:
         start = len(self.events)
         posted = self.post(kind, **fields)
-        response = self.first(lambda event: event.get("id") == posted, start)
+        response = self.first(lambda event: event.get("id") == posted and "success" in event, start)
         if not response["success"]:
             raise RuntimeError(f"{kind}: {response['error']}")
         return response.get("data")

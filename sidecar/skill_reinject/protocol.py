@@ -121,14 +121,6 @@ class Call(Model):
     context: ContextChange | None = None
 
 
-class Subscribe(Model):
-    """Which tool calls in the history to send: those that match, and all the recent ones."""
-
-    type: Literal["subscribe"] = "subscribe"
-    pattern: str
-    recent: int
-
-
 class Footer(Model):
     type: Literal["footer"] = "footer"
     text: str
@@ -220,8 +212,7 @@ class Panel(Model):
 
 
 Effect = (
-    Subscribe
-    | Footer
+    Footer
     | Notify
     | Append
     | Send

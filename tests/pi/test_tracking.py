@@ -158,18 +158,6 @@ def test_resume_without_the_skill_flag(box, strict):
     assert ("Left out alpha" if strict else 're-injected "alpha" from disk') in notice
 
 
-def test_a_read_made_before_the_extension_was_installed(box):
-    path = box.add_skill("alpha")
-    ours, box.extensions = box.extensions, []
-    first = box.start()
-    more_than_are_recent = [call("read", path="absent.txt")] * 40
-    ask(box, first, "Work.", call("read", path=str(path)), *more_than_are_recent, Answer())
-    first.stop()
-    box.extensions = ours
-    through_compaction(box, box.start("--continue"), "More.")
-    assert_promise(box, alpha=1)
-
-
 def test_the_footer_and_the_list_follow_edits_moves_and_deletions(box):
     load_beside(box, "loaders")
     path = box.add_skill("alpha", "Ship on Fridays.")

@@ -18,7 +18,6 @@ from .tracking.fold import Fold
 from .tracking.judge import RegistryJudge
 from .tracking.ledger import Ledger
 from .tracking.registry import Catalogue, Registry
-from .tracking.tool_loads import subscription
 from .ui import report
 from .ui.notices import Notices
 
@@ -49,7 +48,7 @@ class Session:
             self._catalogue = Catalogue(call.host.skills, self._files)
         if call.event.type == "open":
             self._start_over()
-            return [subscription(self.host)]
+            return []
         registry = Registry(self.host, self._files, self._catalogue)
         to_store = self._take_in(call, registry)
         view = self._view(call, registry)

@@ -3,28 +3,19 @@
 import re
 
 from ...fingerprint import fingerprint
-from ...protocol import Host, RegisteredSkill, Subscribe
+from ...protocol import RegisteredSkill
 from ...stored import Glance, SkillLoad
-from ..paths import short_name
 from ..skill_format import SkillFile
 from ..text import unix_lines
 from . import coverage
 from .fold import ToolCall
 from .registry import Registry
 
-RECENT_ENTRIES = 50
 MAX_WORDS = 50
 _CUT_SHORT = re.compile(r"Use offset=\d+ to continue\.\]\s*$")
 _LINE_NUMBER = re.compile(r"^ *\d+[\t:|→] ?", re.MULTILINE)
 _NAME_LINE = re.compile(r"name:.*")
 _WORD = re.compile(r"""'([^']+)'|"([^"]+)"|((?:\\ |[^\s'";|&<>()])+)""")
-
-
-def subscription(host: Host) -> Subscribe:
-    """A call that read a skill nearly always names it. Older calls that name none are not sent."""
-    words = {"skill"} | {w for s in host.skills for w in (s.name, short_name(s.location)) if w}
-    escaped = (re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", word) for word in sorted(words))
-    return Subscribe(pattern="|".join(escaped), recent=RECENT_ENTRIES)
 
 
 def read_path(call: ToolCall) -> str | None:
