@@ -1,4 +1,4 @@
-// Generated from the pydantic models by scripts/generate. Do not edit.
+// Generated from the sidecar's models by scripts/generate. Do not edit.
 
 export interface Append {
   type: "append";
@@ -10,7 +10,7 @@ export interface Block {
   name: string;
   location: string;
   trackedAs: string[];
-  body: Fingerprint;
+  body: [string, number, string];
   repeat: boolean;
   label: string;
 }
@@ -64,8 +64,6 @@ export interface ContextChange {
   keep: number;
   add: (number | Message)[];
 }
-
-export type Fingerprint = [string, number, string];
 
 export interface Footer {
   type: "footer";

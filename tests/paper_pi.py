@@ -239,7 +239,7 @@ class PaperPi:
         }
         self.session = self.session or Session(self._host(), self.disk)
         self._entries_sent, self._messages_sent = len(self.branch), messages
-        effects = self.session.handle(Call.model_validate(call))
+        effects = self.session.handle(Call.from_data(call))
         for effect in effects:
             self._apply(effect)
         return effects

@@ -30,8 +30,6 @@ def main() -> int:
     from skill_reinject.bootstrap.quick_start import put_off_package_metadata
 
     put_off_package_metadata()
-    # A plugin in a shared environment would slow the start, and would see the conversation.
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     try:
         from skill_reinject.edge import server
     except ImportError as error:

@@ -3,9 +3,7 @@
 `scripts/generate` writes extension_shim/protocol.ts from these models.
 """
 
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from typing import Any, Literal
 
 from .model import Model
 from .stored import Level
@@ -106,7 +104,7 @@ Event = Signal | Refresh | Compaction | PayloadChecked | Words | PanelChange
 
 class Call(Model):
     session: str
-    event: Annotated[Event, Field(discriminator="type")]
+    event: Event
     phase: Phase = "idle"
     queued: bool = False
     model: str = ""

@@ -5,50 +5,48 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple, get_args
 
-from pydantic import ConfigDict, Field, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic_core import ValidationError
 
-from .model import Model
+from .model import StrictModel, field, fields_of
 
 SECTION = "skillReinject"
 Integration = Literal["auto", "defer", "immediate", "off"]
 Layer = Literal["default", "global", "project", "host", "session"]
 
 
-class Settings(Model):
+class Settings(StrictModel):
     """The `skillReinject` object in Pi's settings.json."""
 
-    model_config = ConfigDict(strict=True, extra="forbid")
-
-    enabled: bool = Field(default=False, description="Restore skills after a compaction.")
-    track_read_paths: bool = Field(default=True, description="Count a tool's read as a use.")
-    require_registered: bool = Field(
+    enabled: bool = field(default=False, description="Restore skills after a compaction.")
+    track_read_paths: bool = field(default=True, description="Count a tool's read as a use.")
+    require_registered: bool = field(
         default=False, description="Restore only skills that Pi has registered now."
     )
-    integration: Integration = Field(
+    integration: Integration = field(
         default="auto", description="How to deliver beside compaction extensions."
     )
-    reinject_on_manual_compaction: bool = Field(
+    reinject_on_manual_compaction: bool = field(
         default=False, description="Restore after your own /compact too."
     )
-    guard: bool = Field(default=True, description="Check and mend every outgoing request.")
-    max_tokens: int = Field(default=32_000, ge=0, description="The most tokens restored at once.")
-    retire_finished: Literal["read", "all", "off"] = Field(
+    guard: bool = field(default=True, description="Check and mend every outgoing request.")
+    max_tokens: int = field(
+        default=32_000, minimum=0, description="The most tokens restored at once."
+    )
+    retire_finished: Literal["read", "all", "off"] = field(
         default="read", description="Whose finished skills shrink to a line: the model's, or all."
     )
-    pinned: list[str] = Field(
+    pinned: list[str] = field(
         default=[], description="Names or globs of skills with first claim on the budget."
     )
-    exclude: list[str] = Field(default=[], description="Names or globs of skills not to restore.")
-    postpone_final_compaction: bool = Field(
+    exclude: list[str] = field(default=[], description="Names or globs of skills not to restore.")
+    postpone_final_compaction: bool = field(
         default=False,
         description="In print and JSON modes, skip the compaction after the last answer.",
     )
-    debug: bool = Field(default=False, description="Show a snapshot at each compaction.")
+    debug: bool = field(default=False, description="Show a snapshot at each compaction.")
 
 
-# Before pydantic 2.12, a field's own alias is not set until the model is built.
-FIELDS = {to_camel(name): field for name, field in Settings.model_fields.items()}
+FIELDS = {declared.key: declared for declared in fields_of(Settings).values()}
 
 
 class SettingsError(Exception):
@@ -89,7 +87,7 @@ class Configuration:
                     values[key], self.layers[key] = value, file.layer
         for key, value in overrides.items():
             values[key], self.layers[key] = value, "session"
-        self.settings = Settings.model_validate(values)
+        self.settings = Settings.from_data(values)
 
     def compaction(self, model: str) -> PiCompaction:
         """As Pi resolves it: a model's override in any layer beats every ordinary value."""
@@ -119,7 +117,7 @@ def _problem(key: str, value: object) -> str | None:
         advice = f"Did you mean {near[0]}?" if near else "It is ignored."
         return f"{SECTION}.{key[:60]} is not a setting. {advice} Allowed: {', '.join(FIELDS)}."
     try:
-        Settings.model_validate({key: value})
+        Settings.from_data({key: value})
     except ValidationError:
         shown = json.dumps(value, ensure_ascii=False)[:60]
         return f"{SECTION}.{key} is {shown}, which is ignored. Allowed: {_allowed(key)}."

@@ -6,10 +6,10 @@ Version 2 only adds to version 1, so the defaults of its fields are most of that
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, ValidationError
+from pydantic_core import ValidationError
 
 from .fingerprint import Fingerprint
-from .model import Model
+from .model import Model, field
 from .settings import Integration
 
 VERSION = 2
@@ -131,8 +131,8 @@ class Report(Stored):
 
     custom_type = PREFIX + "report"
     snapshot: Snapshot
-    suppressed: list[str] = Field(alias="held")
-    reported: list[str] = Field(alias="told")
+    suppressed: list[str] = field(key="held")
+    reported: list[str] = field(key="told")
     level: Level
     text: str
 
@@ -149,7 +149,7 @@ class Block(Model):
 class Omission(Model):
     location: str
     reason: Reason
-    since_entry: str = Field(alias="round")
+    since_entry: str = field(key="round")
 
 
 class Restore(Stored):
@@ -187,7 +187,7 @@ def load(custom_type: str, data: Any) -> Stored | Skipped:
     if version > VERSION or custom_type not in KINDS:
         return "newer"
     try:
-        stored = KINDS[custom_type].model_validate(data)
+        stored = KINDS[custom_type].from_data(data)
     except ValidationError:
         return "damaged"
     if not isinstance(stored, RestoreMessage):
@@ -196,6 +196,6 @@ def load(custom_type: str, data: Any) -> Stored | Skipped:
         return "damaged"
     if version == 1:
         # In version 1, `off` took out every copy of the guard's, and no stored message.
-        details = stored.details.model_copy(update={"outlasts_off": False})
-        return stored.model_copy(update={"details": details})
+        details = stored.details.replace(outlasts_off=False)
+        return stored.replace(details=details)
     return stored

@@ -75,7 +75,7 @@ def test_an_interrupted_build_and_a_damaged_environment_are_mended(newest):
     replace_tool(newest, "uv", f'exec {real_uv} "$@"')
     assert "enabled: on" in newest.start().slash("/sr")
     (environment,) = cache.glob("env-*")
-    next(environment.glob("lib/*/site-packages/pydantic")).rename(environment / "gone")
+    next(environment.glob("lib/*/site-packages/pydantic_core")).rename(environment / "gone")
     assert "enabled: on" in newest.start().slash("/sr")
 
 

@@ -1,4 +1,4 @@
-"""Spare the sidecar an import that is a tenth of its start, for which Pi may be waiting."""
+"""Spare the sidecar an import that is a seventh of its start, for which Pi may be waiting."""
 
 import importlib
 import sys
@@ -8,10 +8,7 @@ NAME = "importlib.metadata"
 
 
 def put_off_package_metadata() -> None:
-    """websockets imports it and never uses it. pydantic only asks it for plugins, which are off.
-
-    Any other use gets the real module, so a later release of either library still works.
-    """
+    """websockets imports it and never uses it. If a later release does, it gets the real module."""
     if NAME in sys.modules:
         return
     stand_in = ModuleType(NAME)
@@ -23,5 +20,5 @@ def put_off_package_metadata() -> None:
             del sys.modules[NAME]
         return getattr(importlib.import_module(NAME), attribute)
 
-    vars(stand_in).update(entry_points=lambda **_: (), __getattr__=from_the_real_module)
+    vars(stand_in)["__getattr__"] = from_the_real_module
     sys.modules[NAME] = vars(importlib)["metadata"] = stand_in

@@ -50,18 +50,18 @@ class Client:
         """Sent by the thread that does the work, so a sidecar that is stuck falls silent."""
         if time.monotonic() - self._last_sign_of_life > BUSY_SECONDS:
             self._last_sign_of_life = time.monotonic()
-            self._websocket.send(Reply(type="busy").model_dump_json())
+            self._websocket.send(Reply(type="busy").to_json())
 
     def _answer(self, message: bytes) -> str:
         self._last_sign_of_life = time.monotonic()
         self._disk.look_again()
         try:
-            effects = self._handle(Call.model_validate_json(message))
-            return Reply(type="effects", effects=effects).model_dump_json()
+            effects = self._handle(Call.from_json(message))
+            return Reply(type="effects", effects=effects).to_json()
         except Exception as error:
             log.error("a call failed: %s", where(error))
             problem = f"{type(error).__name__}; see {log_path()}"
-            return Reply(type="error", error=problem).model_dump_json()
+            return Reply(type="error", error=problem).to_json()
 
     def _handle(self, call: Call) -> list[Effect]:
         if call.event.type == "close":
@@ -81,7 +81,7 @@ class Client:
         if files and not self._watcher:
             from .watcher import Watcher  # Print mode saves the time and the memory.
 
-            changed = Reply(type="changed").model_dump_json()
+            changed = Reply(type="changed").to_json()
             self._watcher = Watcher(lambda: self._websocket.send(changed))
         if self._watcher:
             self._watcher.watch(files)

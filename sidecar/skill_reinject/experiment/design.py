@@ -5,9 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
-from pydantic import ValidationError
-
-from ..model import Model
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
 
 Arm = Literal["baseline", "compacted", "restored"]
 ARMS: tuple[Arm, ...] = get_args(Arm)
@@ -16,19 +15,26 @@ DESIGN_FILE, OUTCOME_FILE, SESSION_FILE = "experiment.json", "outcome.json", "se
 ATTEMPT_PREFIX = "attempt-"
 OUT_OF_TIME = "it ran out of time"
 
-M = TypeVar("M", bound=Model)
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True
+    )
+
+
+M = TypeVar("M", bound=Record)
 
 
 class ExperimentError(Exception):
     pass
 
 
-class Question(Model):
+class Question(Record):
     prompt: str
     pattern: str
 
 
-class Task(Model):
+class Task(Record):
     skill: Path | None
     # So that a run is not continued with a skill that has been edited since.
     skill_digest: str | None = None
@@ -42,7 +48,7 @@ class Task(Model):
     pattern: str | None = None
 
 
-class Design(Model):
+class Design(Record):
     v: Literal[1, 2] = 2
     model: str
     task: Task
@@ -69,7 +75,7 @@ class Design(Model):
         return [name.removesuffix("_digest").replace("_", "-") for name in found]
 
 
-class Outcome(Model):
+class Outcome(Record):
     """What a run's session file cannot tell."""
 
     arm: Arm
@@ -85,7 +91,7 @@ class Outcome(Model):
         return self.error not in (None, OUT_OF_TIME)
 
 
-def save(path: Path, content: Model) -> None:
+def save(path: Path, content: Record) -> None:
     """An interruption must not leave half a file, which would block the run's continuation."""
     draft = path.with_suffix(".draft")
     draft.write_text(content.model_dump_json(indent=2) + "\n", encoding="utf-8")

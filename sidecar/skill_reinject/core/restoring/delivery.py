@@ -32,11 +32,11 @@ class Outcome(NamedTuple):
 
 
 def store(entry: Stored) -> Append:
-    return Append(custom_type=entry.custom_type, data=entry.model_dump(mode="json"))
+    return Append(custom_type=entry.custom_type, data=entry.to_data())
 
 
 def send(message: RestoreMessage, how: Literal["steer", "append", "after_run"]) -> Send:
-    details = message.details.model_dump(mode="json")
+    details = message.details.to_data()
     return Send(how=how, message=Outgoing(parts=message.parts, details=details))
 
 

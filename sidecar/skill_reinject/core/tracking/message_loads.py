@@ -31,7 +31,7 @@ def _loads_in_block(registry: Registry, block: FoundBlock, said: Said) -> list[S
         return held
     # It differs from a file that is older than the message, so the loader made the difference.
     if file and file.changed_at <= said.time:
-        return [as_it_says.model_copy(update={"filled_from": file.fingerprint})]
+        return [as_it_says.replace(filled_from=file.fingerprint)]
     return [as_it_says, *held]
 
 

@@ -46,7 +46,7 @@ def save(view: SessionView, key: str, value: object) -> list[Effect]:
         return [say(f"nothing was saved. {error}", "warning")]
     text = f"saved {SECTION}.{key} = {json.dumps(value)} in the global settings.json."
     layer = view.configuration.layers[key]
-    if layer not in ("default", "global") and view.settings.model_dump()[key] != value:
+    if layer not in ("default", "global") and view.settings.to_data()[key] != value:
         undo = f"; {COMMAND} reset removes it" if layer == "session" else ""
         text += f" This {layer}'s own value still wins here{undo}."
     return [say(text)]

@@ -64,7 +64,7 @@ def _setting_rows(view: SessionView) -> list[PanelRow]:
     """The rows show the global file, since that is what they write."""
     files = [file for file in view.configuration.files if file.layer == "global"]
     rows = []
-    for key, value in Configuration(files, {}).settings.model_dump().items():
+    for key, value in Configuration(files, {}).settings.to_data().items():
         if isinstance(value, bool):
             values = ["true", "false"]
         elif isinstance(value, int):
