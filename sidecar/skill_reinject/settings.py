@@ -89,6 +89,10 @@ class Configuration:
             values[key], self.layers[key] = value, "session"
         self.settings = Settings.from_data(values)
 
+    def layer_over_global(self, key: str) -> Layer | None:
+        """The layer whose value wins over whatever is saved globally."""
+        return None if self.layers[key] in ("default", "global") else self.layers[key]
+
     def compaction(self, model: str) -> PiCompaction:
         """As Pi resolves it: a model's override in any layer beats every ordinary value."""
         ordinary = [_object(file.content, "compaction") for file in self.files]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..core.text import columns, counted, printable
+from ..core.text import columns, counted, padded, printable
 from . import wording
 from .findings import Findings
 from .survey import Survey
@@ -34,7 +34,7 @@ def _table(rows: list[list[str]]) -> Iterator[str]:
             # A name is never cut. One that is too long gets a line of its own.
             yield name
             name = ""
-        yield name + " " * (room - columns(name)) + figures
+        yield padded(name, room) + figures
 
 
 def _session(findings: Findings) -> Iterator[str]:

@@ -52,7 +52,7 @@ def compose(view: SessionView, plan: Plan) -> RestoreMessage:
         blocks=blocks,
         omitted=[
             Omission(location=s.latest.location, reason=reason, since_entry=s.latest.since_entry)
-            for s, reason in named
+            for s, reason, _ in named
         ],
         capped=view.limits.overflow is not None,
         outlasts_off=not (view.settings.enabled and view.settings.guard),
@@ -80,7 +80,7 @@ def _notes(plan: Plan) -> list[str]:
 
 
 def _line(item: Omitted) -> str:
-    skill, reason = item
+    skill, reason = item.skill, item.reason
     # The model is never sent back to a file that is not meant as its instructions.
     if reason == "compacted" and not skill.trusted:
         reason = "unverified"

@@ -25,6 +25,8 @@ class Restored(NamedTuple):
 class Omitted(NamedTuple):
     skill: Skill
     reason: Reason
+    # What it would have taken, if there was no room for it.
+    tokens: int = 0
 
 
 class Plan(NamedTuple):
@@ -56,7 +58,7 @@ def make_plan(view: SessionView, skills: list[Skill], asked_for: bool = False) -
         if not isinstance(outcome, Restored):
             omitted.append(Omitted(skill, outcome))
         elif outcome.tokens > left:
-            omitted.append(Omitted(skill, "budget"))
+            omitted.append(Omitted(skill, "budget", outcome.tokens))
         else:
             left -= outcome.tokens
             chosen[skill.location] = outcome

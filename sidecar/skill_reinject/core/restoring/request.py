@@ -35,9 +35,10 @@ class Request:
         self._context = context
         self._limits = limits
         self._system_prompt = host.system_prompt
+        self.fixed_bytes = byte_length(host.system_prompt) + host.tool_bytes
         # Our messages are counted as they are admitted.
         ours = sum(context.messages[index].size for index in context.ours)
-        self._size = context.size - ours + byte_length(host.system_prompt) + host.tool_bytes
+        self._size = context.size - ours + self.fixed_bytes
         self._restored: set[Fingerprint] = set()
         self._stored_riders: list[Rider] = []
         self._copied_riders: list[Rider] = []

@@ -45,8 +45,8 @@ def save(view: SessionView, key: str, value: object) -> list[Effect]:
     except SettingsError as error:
         return [say(f"nothing was saved. {error}", "warning")]
     text = f"saved {SECTION}.{key} = {json.dumps(value)} in the global settings.json."
-    layer = view.configuration.layers[key]
-    if layer not in ("default", "global") and view.settings.to_data()[key] != value:
+    layer = view.configuration.layer_over_global(key)
+    if layer and view.settings.to_data()[key] != value:
         undo = f"; {COMMAND} reset removes it" if layer == "session" else ""
         text += f" This {layer}'s own value still wins here{undo}."
     return [say(text)]

@@ -5,7 +5,7 @@ from datetime import datetime
 from ..files import Unreadable
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
-from ..text import byte_length, columns, printable, tokens
+from ..text import columns, padded, printable, tokens
 from ..tracking.resolve import Skill
 from .wording import NAME, names
 
@@ -48,12 +48,8 @@ def table(view: SessionView) -> str:
         for skill in view.skills
     ]
     widths = [max(columns(row[column]) for row in rows) for column in range(3)]
-
-    def pad(text: str, column: int) -> str:
-        return text + " " * (widths[column] - columns(text))
-
     lines = [
-        f"{pad(name, 0)}  {pad(via, 1)}  {size.rjust(widths[2])}  {words}"
+        f"{padded(name, widths[0])}  {padded(via, widths[1])}  {size.rjust(widths[2])}  {words}"
         for name, via, size, words in rows
     ]
     return "\n".join([*lines, _total(view)])
@@ -63,14 +59,10 @@ def _total(view: SessionView) -> str:
     live = [s for s in view.skills if s.trusted and not (s.finished or s.excluded)]
     size = sum(s.text.tokens for s in live if s.text and not s.is_for_the_user_only)
     # As it would be just after a compaction, which is when it matters.
-    kept = min(view.request.tokens - view.request.restored_tokens, _size_after_compaction(view))
+    after_compaction = tokens(view.request.fixed_bytes) + view.compaction.keep_recent_tokens
+    kept = min(view.request.tokens - view.request.restored_tokens, after_compaction)
     budget = view.limits.budget(kept, spent=0, wording=0, just_compacted=True).skills
     return f"total: {size:,} tokens in use, of a budget of about {budget:,}"
-
-
-def _size_after_compaction(view: SessionView) -> int:
-    fixed = tokens(byte_length(view.host.system_prompt) + view.host.tool_bytes)
-    return fixed + view.compaction.keep_recent_tokens
 
 
 def state(view: SessionView, skill: Skill) -> str:

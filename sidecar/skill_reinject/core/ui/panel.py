@@ -73,10 +73,8 @@ def _setting_rows(view: SessionView) -> list[PanelRow]:
             values = list(get_args(FIELDS[key].annotation))
         else:
             continue
-        layer = view.configuration.layers[key]
-        beaten = (
-            f" This {layer}'s own value wins here." if layer not in ("default", "global") else ""
-        )
+        layer = view.configuration.layer_over_global(key)
+        beaten = f" This {layer}'s own value wins here." if layer else ""
         rows.append(
             PanelRow(
                 id=f"setting:{key}",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..restoring.plan import Omitted, Plan
 from ..restoring.view import SessionView
 from ..skill_format import SkillFile
-from ..text import byte_length, counted, tokens
+from ..text import counted
 from ..tracking.ledger import remark_key
 from ..tracking.resolve import Skill
 from .wording import COMMAND, names
@@ -53,18 +53,18 @@ def _left_out(plan: Plan, reported: Collection[str]) -> Iterator[Remark]:
 
     new = [item for item in plan.omitted if key(item) not in reported]
     if too_large := [item for item in new if item.reason == "budget"]:
-        skills = [item.skill for item in too_large]
-        yield Remark(list(map(key, too_large)), _no_room(skills, plan), warns=True)
+        yield Remark(list(map(key, too_large)), _no_room(too_large, plan), warns=True)
     for item in new:
         if item.reason != "budget":
             text = f"Left out {item.skill.name}: {_why(item)}."
             yield Remark([key(item)], text, warns=item.reason != "user-only")
 
 
-def _no_room(skills: list[Skill], plan: Plan) -> str:
+def _no_room(omitted: list[Omitted], plan: Plan) -> str:
     """The remedy first, since only one row of this may be on the screen."""
+    skills = [item.skill for item in omitted]
+    sizes = [item.tokens for item in omitted]
     budget, first = plan.fresh_budget, skills[0]
-    sizes = [tokens(byte_length(s.text.block(s.name, s.location))) for s in skills if s.text]
     alone = len(skills) == 1
     name = first.name if alone else "<name>"
     if budget.window_is_small:
