@@ -33,7 +33,7 @@ export function isCut(sessions: Sessions): boolean {
 
 /** Follows one branch. When Pi moves to another, a new feed takes over. */
 export class EntryFeed {
-  readonly sizes = new RequestSizes();
+  readonly sizes: RequestSizes;
   private readonly sessions: Sessions;
   private readonly nestedOutputs: Map<string, string>;
   /** The history, until it has been sent. */
@@ -45,6 +45,7 @@ export class EntryFeed {
     this.nestedOutputs = nestedOutputs;
     this.lastRead = sessions.getLeafId();
     const all = sessions.getEntries();
+    this.sizes = new RequestSizes(sessions);
     this.sizes.note(all);
     this.opening = {
       entries: this.slim(wantedHistory(sessions.getBranch(), skills)),

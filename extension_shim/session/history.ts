@@ -88,7 +88,9 @@ class Interest {
 
   private matches(value: unknown): boolean {
     if (typeof value === "string") return this.pattern.test(value.slice(0, MAX_ARGUMENT_LENGTH));
-    return typeof value === "object" && value !== null && Object.values(value).some((inner) => this.matches(inner));
+    if (typeof value !== "object" || value === null) return false;
+    for (const inner of Object.values(value)) if (this.matches(inner)) return true;
+    return false;
   }
 }
 

@@ -110,6 +110,7 @@ class Call(Model):
     model: str = ""
     window: int = 0
     # The largest request that this model has accepted in this session, by the provider's count.
+    # It is 0 until some request has been refused.
     accepted: int = 0
     # Set while the last request stands refused as too long: its size as Pi counts it, or 0.
     refused: int | None = None
