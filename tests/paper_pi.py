@@ -10,7 +10,7 @@ from skill_reinject.core.session import Session
 from skill_reinject.core.skill_format import SkillFile
 from skill_reinject.core.tracking.fold import time_of
 from skill_reinject.protocol import Call, Host
-from skill_reinject.settings import SettingsFile
+from skill_reinject.settings import SettingsError, SettingsFile
 
 RESERVE = 1_000
 
@@ -28,6 +28,7 @@ class PaperDisk:
     def __init__(self, clock):
         self.files, self.changed, self.clock = {}, {}, clock
         self.links, self.ours, self.compaction = {}, {}, {"reserveTokens": RESERVE}
+        self.is_read_only = False
         self.hints, self.passed_over, self.asked = {"welcome"}, [], 0
 
     def save(self, path, text):
@@ -58,6 +59,8 @@ class PaperDisk:
         return [SettingsFile("global", "/agent/settings.json", content)]
 
     def save_setting(self, host, key, value):
+        if self.is_read_only:
+            raise SettingsError(f"{host.agent_dir} is read-only.")
         self.ours[key] = value
 
     def still_working(self):
@@ -83,7 +86,7 @@ class PaperPi:
         self.window, self.mode = window, mode
         self.registered, self.commands = {}, []
         self.branch, self.overrides, self.notices = [], [], []
-        self.footer = None
+        self.footer, self.warnings, self.version = None, [], "1.10.0"
         self._ids = count()
         self.restart()
 
@@ -176,6 +179,15 @@ class PaperPi:
         self.refresh()
         return "\n".join(self.notices[heard:])
 
+    def check_payload(self, *missing):
+        """One request, whose payload lacks these skills. Says whether the sidecar had asked."""
+        effects = self.emit({"type": "context"}, phase="running")
+        asked = [text for e in effects if e.type == "check_payload" for text in e.texts]
+        if asked:
+            lacking = [text for text in asked if text.split('"')[1] in missing]
+            self.emit({"type": "payload_checked", "missing": lacking}, phase="running")
+        return bool(asked)
+
     def refresh(self):
         self.emit({"type": "refresh", "beforeRedraw": False})
 
@@ -249,6 +261,7 @@ class PaperPi:
             self.footer = effect.text
         elif effect.type == "notify":
             self.notices.append(effect.text)
+            self.warnings += [effect.text] * (effect.level == "warning")
         elif effect.type == "append":
             self.add("custom", customType=effect.custom_type, data=effect.data)
             if effect.custom_type.endswith((":override", ":ceiling")):
@@ -263,7 +276,7 @@ class PaperPi:
 
     def _host(self):
         return Host(
-            version="1.10.0",
+            version=self.version,
             mode=self.mode,
             cwd=self.cwd,
             home="/home",

@@ -1,0 +1,177 @@
+"""What each command answers, and whether as a warning."""
+
+import pytest
+
+from paper_pi import PaperPi, held
+
+
+@pytest.fixture
+def pi():
+    pi = PaperPi()
+    for name in ("alpha", "beta"):
+        pi.write(name)
+    pi.load("alpha")
+    return pi
+
+
+@pytest.mark.parametrize(
+    ("typed", "answer"),
+    [
+        ("on", "on for this session."),
+        ("off", "off for this session."),
+        ("reset", "this session follows your settings again."),
+        ("integration defer", "integration is defer for this session."),
+        ("global off", "saved skillReinject.enabled = false in the global settings.json."),
+        ("clear", "stopped tracking 1 skill."),
+        ("forget alpha", "forgot alpha, until used again."),
+        ("pin beta", "pinned beta, with first claim on the budget."),
+        ("pin /skills/beta/SKILL.md", "pinned beta, with first claim on the budget."),
+        ("debug", "no snapshot yet."),
+        ("settings", "the panel needs Pi's terminal UI. Edit skillReinject in settings.json."),
+    ],
+)
+def test_a_plain_answer(pi, typed, answer):
+    assert (pi.command(typed), pi.warnings) == (f"skill-reinject: {answer}", [])
+
+
+def test_with_nothing_tracked(pi):
+    pi.command("clear")
+    assert "no skills are tracked" in pi.command("list")
+    assert pi.command("now") == "skill-reinject: there is no skill to restore."
+
+
+def test_on_names_what_it_brings_back(pi):
+    pi.command("off")
+    assert pi.command("pin alpha").endswith(
+        "budget. Restoring is off. To switch it on, run /skill-reinject on"
+    )
+    pi.compact()
+    expected = "skill-reinject: on for this session. Restoring with the next request: alpha."
+    assert pi.command("on") == expected
+    assert pi.command("on") == expected
+
+
+def test_global_names_the_way_out_only_if_the_session_disagrees(pi):
+    pi.command("off")
+    assert pi.command("global off").endswith("settings.json.")
+    assert pi.command("global on").endswith(
+        "settings.json. This session's own value still wins here; /skill-reinject reset removes it."
+    )
+
+
+def test_the_panel_marks_only_the_setting_that_the_session_overrides(pi):
+    pi.mode = "tui"
+    pi.command("off")
+    (panel,) = [e for e in pi.emit({"type": "command", "text": "settings"}) if e.type == "panel"]
+    rows = {row.label: row for row in panel.rows}
+    assert [name for name, row in rows.items() if "own value wins" in row.description] == [
+        "enabled"
+    ]
+    assert rows["retireFinished"].values == ["read", "all", "off"]
+    assert "debug" in rows and "pinned" not in rows
+
+
+def test_the_panel_pins_a_skill_with_a_colon_in_its_path(pi):
+    path = pi.write("gamma", folder="/a:b")
+    pi.load("gamma")
+    pi.emit({"type": "panel_change", "row": f"skill:{path}", "value": "pinned"})
+    assert "pinned" in pi.command("list")
+
+
+def test_a_setting_that_cannot_be_saved_is_a_warning(pi):
+    pi.disk.is_read_only = True
+    pi.command("global off")
+    assert pi.warnings == ["skill-reinject: nothing was saved. /agent is read-only."]
+
+
+def test_a_name_that_stands_for_nothing_is_a_warning_and_no_more(pi):
+    assert pi.command("unpin alhpa xyz") == pi.warnings[0]
+    assert 'no tracked skill is named "alhpa xyz". Did you mean "alpha"?' in pi.warnings[0]
+
+
+def test_forget_is_suggested_only_for_a_tracked_name(pi):
+    assert "run /skill-reinject forget" not in pi.command("exclude nothing")
+
+
+def test_help_alone_and_with_a_slip(pi):
+    assert pi.command("help").startswith("Usage: /skill-reinject [word]")
+    assert '"lsit" is not a command. Did you mean "list"?' in pi.command("help lsit")
+
+
+def test_two_strangers_of_one_name_are_pinned_by_path(pi):
+    paths = [pi.write("twin", folder=folder, register=False) for folder in ("/one", "/two")]
+    for path in paths:
+        pi.tool("read", pi.disk.files[path], path=path)
+    pi.command("pin twin")
+    assert pi.warnings[0].endswith(f"Pin one by its path: {paths[1]}, {paths[0]}")
+    pi.command(f"pin {paths[0]}")
+    assert pi.last("choice")["data"]["locations"] == paths[:1]
+
+
+def test_of_two_files_of_one_name_the_trusted_one_is_pinned(pi):
+    mine, theirs = (pi.write("twin", folder=f, register=False) for f in ("/mine", "/theirs"))
+    pi.prompt(pi.disk.skill_file(mine).block("twin", mine))
+    pi.tool("read", pi.disk.files[theirs], path=theirs)
+    pi.command("pin twin")
+    assert pi.last("choice")["data"]["locations"] == [mine]
+
+
+def test_a_plain_file_stays_plain_when_it_is_pinned_again(pi):
+    pi.disk.save("/project/plan.md", "End of plan.")
+    for _ in range(2):
+        pi.command("pin plan.md")
+        assert pi.last("choice")["data"]["action"] == "pin-file"
+    assert held(pi.prompt(), "plan") == 1
+
+
+@pytest.mark.parametrize(
+    ("version", "phase", "how"),
+    [
+        ("0.84.3", "running", "after_run"),
+        ("0.84.3", "idle", "append"),
+        ("0.84.4", "running", "append"),
+    ],
+)
+def test_now_never_splits_a_tool_call_from_its_result(pi, version, phase, how):
+    pi.version = version
+    effects = pi.emit({"type": "command", "text": "now"}, phase=phase)
+    assert [effect.how for effect in effects if effect.type == "send"] == [how]
+    assert pi.notices[-1].startswith("skill-reinject: restored 1 skill") and not pi.warnings
+
+
+def test_now_names_a_missing_skill_to_the_model_once_and_warns_each_time(pi):
+    del pi.disk.files["/skills/alpha/SKILL.md"]
+    assert pi.command("now").startswith("skill-reinject: Left out alpha: ")
+    assert not [entry for entry in pi.branch if entry["type"] == "custom_message"]
+    pi.compact()
+    for _ in range(2):
+        assert pi.command("now") == pi.warnings[-1]
+    assert len([entry for entry in pi.branch if entry["type"] == "custom_message"]) == 1
+
+
+def test_the_status_and_the_list_name_what_is_finished_or_left_out():
+    pi = PaperPi(maxTokens=500, guard=False, exclude=["shunned"])
+    pi.commands = ["auto-compact"]
+    once = pi.write("once")
+    pi.write("large", "Rule. " * 1_000)
+    pi.write("shunned")
+    pi.prompt()
+    pi.tool("read", pi.disk.files[once], path=once)
+    pi.say("Done.")
+    pi.load("shunned", "large")
+    pi.finish("once")
+    pi.prompt()
+    status = pi.command("")
+    assert "  delivery: auto, guard off, auto-compact detected\n" in status
+    assert "  pending: 0; out of context and not pending: large; finished: once\n" in status
+    assert "total: 1,506 tokens in use" in pi.command("list")
+    assert "  finished: once" in pi.command("debug")
+    pi.command("off")
+    assert "enabled: off (session)" in pi.command("")
+
+
+def test_the_list_says_when_a_file_has_gone(pi):
+    del pi.disk.files["/skills/alpha/SKILL.md"]
+    assert "-  in context, missing\n" in pi.command("list")
+    pi.compact()
+    assert "-  missing\n" in pi.command("list")

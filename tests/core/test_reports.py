@@ -1,0 +1,228 @@
+"""What the user is told unasked: the report of a compaction, and the standing notices."""
+
+import pytest
+
+from paper_pi import PaperPi, held
+
+LARGE = "Rule. " * 1_000
+
+
+def loaded(*names, text="Take care.", **options):
+    pi = PaperPi(**options)
+    for name in names:
+        pi.write(name, text)
+    pi.load(*names)
+    return pi
+
+
+def report(pi):
+    data = pi.last("report")["data"]
+    return data["level"], data["text"].removeprefix("skill-reinject: ")
+
+
+@pytest.mark.parametrize(
+    ("how", "text"),
+    [
+        ({"phase": "running"}, "restored 1 skill (35 tokens): alpha."),
+        ({"phase": "ended"}, "1 skill (35 tokens) will be restored at the next prompt: alpha."),
+        ({"keep": 2}, "nothing to restore; still in the context: alpha."),
+    ],
+)
+def test_a_plain_success_is_stored_and_is_no_notification(how, text):
+    pi = loaded("alpha")
+    pi.compact(**how)
+    assert (report(pi), pi.notices) == (("info", text), [])
+
+
+def test_a_compaction_without_an_event_is_reported_as_restored_at_the_prompt():
+    pi = loaded("alpha")
+    pi.compact(reason=None)
+    pi.prompt()
+    assert report(pi) == ("info", "restored 1 skill (35 tokens): alpha.")
+
+
+def test_with_no_skill_nothing_is_said():
+    pi = loaded()
+    pi.compact()
+    assert report(pi) == ("info", "")
+
+
+@pytest.mark.parametrize(
+    ("names", "enabled", "level", "text"),
+    [
+        ("a", True, "warning", "/compact dropped a. To restore, run /skill-reinject now"),
+        ("ab", True, "warning", "/compact dropped 2 skills. /skill-reinject now restores b, a."),
+        (
+            "a",
+            False,
+            "info",
+            "off, and this compaction dropped a. To restore, run /skill-reinject on",
+        ),
+    ],
+)
+def test_what_was_dropped_is_named_with_the_way_back(names, enabled, level, text):
+    pi = loaded(*names, enabled=enabled)
+    pi.compact(reason="manual", phase="idle")
+    assert (report(pi), pi.notices) == ((level, text), [f"skill-reinject: {text}"])
+
+
+def test_what_is_dropped_while_off_comes_back_when_the_settings_switch_it_on():
+    pi = loaded("alpha", enabled=False)
+    pi.compact()
+    pi.disk.ours["enabled"] = True
+    assert held(pi.prompt(), "alpha") == 1
+
+
+@pytest.mark.parametrize(("mode", "notices"), [("tui", 0), ("rpc", 1), ("print", 1)])
+def test_a_snapshot_is_sent_where_no_entry_is_drawn(mode, notices):
+    pi = loaded(mode=mode, debug=True)
+    pi.compact()
+    assert report(pi)[1].startswith("skill-reinject [session_compact]\n")
+    assert len(pi.notices) == notices
+
+
+@pytest.mark.parametrize(
+    ("names", "max_tokens", "text"),
+    [
+        ("a", 500, "a (no room): /skill:a, or /skill-reinject forget what is done. It takes 1,528"),
+        ("ab", 500, "2 (no room): /skill:<name>, or /skill-reinject forget what is done. They are"),
+        ("ab", 1_528, "a (no room): /skill-reinject now a, or forget what is done. It takes 1,528"),
+    ],
+)
+def test_no_room_is_a_warning_with_a_remedy_that_works(names, max_tokens, text):
+    pi = loaded(*names, text=LARGE, maxTokens=max_tokens)
+    pi.compact()
+    assert f"\nLeft out {text}" in pi.warnings[0]
+
+
+def test_an_unregistered_skill_without_room_is_to_be_read():
+    pi = loaded("alpha", text=LARGE, maxTokens=500)
+    pi.registered.clear()
+    pi.compact()
+    assert "(no room): have /skills/alpha/SKILL.md read, or" in pi.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("case", "level", "why"),
+    [
+        ("stranger", "warning", "if you trust it, run /skill-reinject pin alpha."),
+        ("missing", "warning", "is missing; mend that and run /skill-reinject now alpha."),
+        ("user only", "info", "only you may invoke it, with /skill:alpha."),
+        ("no skill", "warning", "now alpha, or /skill-reinject forget alpha."),
+        (
+            "unregistered",
+            "warning",
+            "--skill /skills/alpha/SKILL.md and run /skill-reinject now alpha.",
+        ),
+    ],
+)
+def test_each_reason_to_leave_a_skill_out_has_its_own_remedy(case, level, why):
+    pi = PaperPi(requireRegistered=case == "unregistered")
+    head = "disable-model-invocation: true\n" * (case == "user only")
+    path = pi.write("alpha", head=head, register=case != "stranger")
+    pi.tool("read", pi.disk.files[path], path=path)
+    if case == "missing":
+        del pi.disk.files[path]
+    if case == "no skill":
+        pi.disk.save(path, "No frontmatter.")
+    if case in ("no skill", "unregistered"):
+        pi.registered.clear()
+    pi.compact()
+    assert report(pi)[0] == level and report(pi)[1].endswith(why)
+
+
+def test_each_skill_from_disk_gets_its_notice_once_and_no_warning():
+    pi = loaded("alpha", "beta")
+    for name in ("alpha", "beta", None):
+        pi.registered.pop(name, None)
+        pi.compact()
+        pi.prompt()
+        assert report(pi)[1].count("from disk") == bool(name)
+    assert not pi.warnings
+
+
+def test_trouble_that_comes_after_the_report_is_a_warning_at_the_prompt():
+    pi = loaded("alpha")
+    pi.compact()
+    del pi.disk.files["/skills/alpha/SKILL.md"]
+    pi.prompt()
+    pi.prompt()
+    (warning,) = pi.warnings
+    assert warning.startswith("skill-reinject: Left out alpha: ")
+
+
+def test_forget_is_suggested_once_for_each_finished_skill_of_the_users():
+    pi = loaded("alpha", "beta", "gamma")
+    pi.prompt()
+    for names, suggested in [(["alpha"], "alpha"), (["beta"], "beta"), ([], None)]:
+        pi.finish(*names)
+        pi.prompt()
+        level, text = report(pi)
+        assert level == "info"
+        assert text.partition("/skill-reinject forget ")[2] == (suggested or "")
+
+
+def test_a_refusal_is_a_warning_once_for_each_model():
+    pi = loaded("alpha")
+    for model in ("one/model", "one/model", "two/model"):
+        pi.sizes = {"model": model, "accepted": 20_000, "refused": 30_000}
+        pi.compact()
+    assert [warning.split(" refused")[0].split()[-1] for warning in pi.warnings] == [
+        "one/model",
+        "two/model",
+    ]
+
+
+def test_a_restore_that_the_provider_did_not_get_is_told_once_and_counted():
+    pi = loaded("alpha", "beta")
+    assert not pi.check_payload()
+    pi.compact(phase="running")
+    assert pi.check_payload("alpha")
+    assert not pi.check_payload()
+    assert pi.footer == "skills on·2 (1 lost)"
+    assert "pending: 0; taken out of the request by another extension: alpha\n" in pi.command("")
+    assert pi.command("list").count("not delivered") == 1
+    pi.compact(phase="running")
+    assert pi.check_payload("alpha")
+    (warning,) = pi.warnings
+    assert "the model did not get alpha: another extension" in warning
+    pi.sizes = {"model": "other/model"}
+    assert pi.check_payload()
+    assert pi.footer == "skills on·2"
+
+
+@pytest.mark.parametrize(
+    ("mode", "pi_compacts", "hints"), [("rpc", True, 1), ("rpc", False, 0), ("print", True, 0)]
+)
+def test_the_hint_about_two_compactors_is_given_once_for_good(mode, pi_compacts, hints):
+    pi = PaperPi(mode=mode)
+    pi.commands, pi.disk.compaction["enabled"] = ["auto-compact"], pi_compacts
+    for _ in range(2):
+        pi.refresh()
+        pi.restart()
+    assert ["both active" in warning for warning in pi.warnings] == [True] * hints
+
+
+def test_a_problem_waits_for_the_redraw_and_is_told_once_while_it_stands():
+    pi = loaded("alpha", mode="tui")
+    pi.disk.ours["maxTokens"] = "many"
+    pi.compact()
+    pi.emit({"type": "refresh", "beforeRedraw": True})
+    assert pi.notices == []
+    answer = pi.command("on")
+    assert pi.warnings == [answer]
+    assert answer.startswith("skill-reinject: on for this session.") and '"many"' in answer
+    pi.disk.ours["maxTokens"] = 9_000
+    pi.refresh()
+    pi.disk.ours["maxTokens"] = "many"
+    pi.refresh()
+    assert len(pi.warnings) == 2
+
+
+def test_the_footer_counts_whatever_is_out_of_the_context_and_is_sent_only_when_it_changes():
+    pi = loaded("alpha", text=LARGE, maxTokens=500)
+    pi.compact()
+    assert pi.footer == "skills on·1 (1 lost)"
+    pi.prompt()
+    assert pi.footer == "skills on·1 (1 lost)"
+    assert pi.emit({"type": "refresh", "beforeRedraw": False}) == []
