@@ -143,10 +143,11 @@ class PaperPi:
         content = [{"type": "text", "text": text}, *calls]
         self.add("message", message={"role": "assistant", "content": content})
 
-    def tool(self, name, output, failed=False, **arguments):
+    def tool(self, name, output, failed=False, nested=(), **arguments):
         call_id = f"call-{next(self._ids)}"
         self.say("", {"type": "toolCall", "id": call_id, "name": name, "arguments": arguments})
         result = {"toolCallId": call_id, "toolName": name, "content": output, "isError": failed}
+        result |= {"nestedCalls": {"calls": nested}} if nested else {}
         self.add("message", message={"role": "toolResult", **result})
         return self.request()
 

@@ -196,3 +196,57 @@ def test_a_restore_that_was_planned_after_a_refusal_stays():
     stored = len(pi.branch)
     assert pi.request()[: len(first)] == first
     assert len(pi.branch) == stored
+
+
+def test_a_users_compact_in_mid_run_may_be_an_unknown_extensions_loop():
+    pi = PaperPi(reinjectOnManualCompaction=True)
+    pi.write("alpha", "r..." * 15_000)
+    pi.load("alpha")
+    for _ in range(2):
+        pi.tool("bash", "Output.", command="true")
+        pi.compact(reason="manual", size=20_000)
+        request = pi.prompt()
+    assert held(request, "alpha") == 0
+
+
+def test_every_restore_in_the_request_counts_against_the_budget():
+    pi = PaperPi(maxTokens=2_500)
+    for name in ("one", "two", "three"):
+        pi.write(name, "r..." * 1_000)
+    pi.load("one", "two", "three")
+    pi.prompt()
+    # Each request loses one more skill, so each restore is a message of its own.
+    requests = [pi.request(prune=2 * lost) for lost in (1, 2, 3)]
+    assert [held(requests[-1], name) for name in ("one", "two", "three")] == [1, 1, 0]
+
+
+def test_a_pin_has_a_budget_of_its_own_only_until_the_next_compaction():
+    pi = PaperPi(maxTokens=1_500)
+    for name in ("one", "two"):
+        pi.write(name, "r..." * 1_000)
+    pi.command("pin one")
+    pi.prompt()
+    pi.load("two")
+    pi.compact(keep=2, reason=None)
+    assert held(pi.request(), "one") == 1
+    assert held(pi.request(prune=3), "two") == 0
+
+
+def test_notes_that_do_not_fit_are_counted():
+    pi = PaperPi(window=2_000, maxTokens=0)
+    names = [f"skill-{number}" for number in range(30)]
+    for name in names:
+        pi.write(name)
+    pi.load(*names)
+    pi.compact()
+    text = pi.prompt()[0]
+    named = text.count("is not restored: there is no room")
+    assert 5 < named < 15 and text.endswith(f"no room for {30 - named} more such lines.")
+
+
+def test_a_restore_stays_for_the_model_it_was_made_for_however_full_that_gets():
+    pi = PaperPi(window=10_000)
+    pi.write("alpha")
+    pi.load("alpha")
+    pi.compact(phase="running")
+    assert held(pi.tool("bash", "o..." * 9_500, command="true"), "alpha") == 1

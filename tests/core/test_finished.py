@@ -180,3 +180,32 @@ def test_now_revives_a_skill_for_the_rest_of_the_run():
     pi.command("now once")
     assert "finished" not in pi.command("list")
     assert pi.finish("once") is None
+
+
+def test_a_prompt_after_esc_starts_a_new_run():
+    pi = PaperPi()
+    path = pi.write("once")
+    pi.add("message", message={"role": "user", "content": "The first job."})
+    pi.tool("read", pi.disk.files[path], path=path)
+    aborted = {"role": "assistant", "content": [{"text": ""}], "stopReason": "aborted"}
+    pi.add("message", message=aborted)
+    pi.prompt("Another job.")
+    assert "- once:" in pi.finish()
+
+
+def test_a_skill_whose_file_has_gone_is_a_candidate_without_a_description():
+    pi = PaperPi()
+    path = pi.write("once")
+    pi.load("once")
+    pi.prompt()
+    del pi.disk.files[path]
+    assert "- once: \n" in pi.finish()
+
+
+def test_a_skill_that_was_pinned_in_this_run_is_of_this_run():
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.prompt()
+    pi.command("pin alpha")
+    pi.command("unpin alpha")
+    assert pi.finish() is None

@@ -226,3 +226,19 @@ def test_the_footer_counts_whatever_is_out_of_the_context_and_is_sent_only_when_
     pi.prompt()
     assert pi.footer == "skills on·1 (1 lost)"
     assert pi.emit({"type": "refresh", "beforeRedraw": False}) == []
+
+
+@pytest.mark.parametrize(
+    ("keep", "event", "branch"),
+    [
+        (0, "prompt", "defer"),
+        (0, "request", "guard"),
+        (2, "prompt", "skip"),
+        (2, "request", "skip"),
+    ],
+)
+def test_the_snapshot_of_a_compaction_without_an_event(keep, event, branch):
+    pi = loaded("alpha")
+    pi.compact(keep=keep, reason=None)
+    getattr(pi, event)()
+    assert f"deliveryBranch: {branch}\n  isIdle: unknown" in pi.command("debug")

@@ -352,3 +352,33 @@ def test_one_payload_is_checked_after_each_compaction():
     for _ in range(2):
         pi.compact(reason=None)
         assert (checks(), checks()) == ([[opener]], [])
+
+
+def test_the_terminals_lines_for_a_restore_say_how_many_and_which_changed():
+    pi = PaperPi()
+    for name in ("alpha", "beta"):
+        pi.write(name)
+    pi.load("alpha", "beta")
+    pi.write("beta", "Edited.")
+    pi.compact(phase="running")
+    details = pi.last("restore")["details"]
+    assert details["title"] == "2 skills restored"
+    assert [b["label"] for b in details["blocks"]] == [
+        "alpha · restored",
+        "beta · restored, changed",
+    ]
+
+
+def test_the_audit_is_told_once_when_the_settings_pause_a_restore_and_when_they_end_that():
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.load("alpha")
+    pi.compact()
+    for pi.disk.ours["enabled"] in (True, False, False, True, True):
+        pi.prompt()
+    # A command's own entry tells it as much.
+    for word in ("off", "on"):
+        pi.command(word)
+        pi.prompt()
+    pauses = [e["data"] for e in pi.branch if e.get("customType") == "skill-reinject:pause"]
+    assert [pause["paused"] for pause in pauses] == [True, False]

@@ -54,3 +54,16 @@ def test_a_very_short_body_is_not_found_inside_a_sentence():
 def test_frontmatter_however_hostile(head, is_skill, wish):
     file = SkillFile(f"---\n{head}\n---\nBody.")
     assert (file.is_skill, file.authors_wish, file.body) == (is_skill, wish, "Body.")
+
+
+def test_two_blocks_in_one_message_each_with_blocks_quoted_inside():
+    quoted = '<skill name="x" location="/x.md">\nHi.\n</skill>'
+    deep = f'<skill name="y" location="/y.md">\n{quoted}\n</skill>'
+    files = [SkillFile(f"Top\n{inner}\nEnd.") for inner in (deep, f"Inline {quoted[:34]}Only.")]
+    message = "\n\n".join(file.block(f"s{n}", f"/{n}.md") for n, file in enumerate(files * 2))
+    assert [block.body for block in split_blocks(message)[0]] == [f.body for f in files * 2]
+
+
+def test_a_body_is_trimmed_as_javascript_trims():
+    (block,), _ = split_blocks('<skill name="a">\n\ufeffBody.\x85\n</skill>')
+    assert block.body == "Body.\x85"

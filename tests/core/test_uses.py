@@ -227,3 +227,29 @@ def test_skills_in_one_message_keep_their_order_whatever_their_sizes():
     paths = [pi.write("alpha", numbered(3)), pi.write("beta", numbered(9))]
     pi.prompt("\n".join(pi.disk.skill_file(path).body for path in paths))
     assert "Skills restored: alpha, beta." in after_compaction(pi)[0]
+
+
+def test_a_pasted_body_that_never_names_its_skill():
+    pi = PaperPi()
+    body = "Keep every function short, and say why in a comment.\nEnd of it."
+    pi.disk.save(pi.write("alpha"), f"---\ndescription: D.\n---\n{body}")
+    pi.add("message", message={"role": "user", "content": [{"type": "text", "text": body}]})
+    pi.compact()
+    assert held(pi.prompt(), "it") == 1
+
+
+def test_a_relative_location_is_taken_from_the_project():
+    pi = PaperPi()
+    path = pi.write("alpha", folder="/project/skills", register=False)
+    pi.prompt(pi.disk.skill_file(path).block("alpha", "skills/alpha/SKILL.md"))
+    pi.compact()
+    assert held(pi.prompt(), "alpha") == 1
+
+
+def test_a_registered_file_that_has_gone_does_not_replace_one_that_is_there():
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.load("alpha")
+    pi.registered["alpha"] = "/gone/alpha/SKILL.md"
+    pi.compact()
+    assert held(pi.prompt(), "alpha") == 1

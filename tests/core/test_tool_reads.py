@@ -1,0 +1,164 @@
+"""Tool results that are harder to judge: nested calls, links, parts, and files that changed."""
+
+import pytest
+
+from paper_pi import PaperPi, held
+
+RULES = "\n".join(f"Rule {number}: see to it with care." for number in range(40))
+
+
+@pytest.fixture
+def pi():
+    pi = PaperPi()
+    pi.prompt()
+    return pi
+
+
+def after_compaction(pi):
+    pi.say("Done.")
+    pi.compact()
+    return pi.prompt()
+
+
+def nested_read(path, output=None, status="ok"):
+    return {"name": "read", "arguments": {"path": path}, "output": output, "status": status}
+
+
+def part(pi, path, start, end):
+    return "\n".join(pi.disk.files[path].split("\n")[start:end])
+
+
+@pytest.mark.parametrize(("status", "copies"), [("ok", 1), ("error", 0)])
+def test_a_nested_read_is_a_use_if_it_succeeded_even_with_its_output_gone(pi, status, copies):
+    pi.tool("script", "Ran.", nested=[nested_read(pi.write("alpha"), status=status)])
+    assert held(after_compaction(pi), "alpha") == copies
+
+
+@pytest.mark.parametrize(("reads", "copies"), [(1, 0), (2, 1)])
+def test_nested_glances_add_up(pi, reads, copies):
+    path = pi.write("alpha", RULES)
+    calls = [nested_read(path, part(pi, path, 5 + 7 * n, 12 + 7 * n)) for n in range(reads)]
+    pi.tool("script", "Ran.", nested=calls)
+    assert held(after_compaction(pi), "alpha") == copies
+
+
+def test_the_reference_files_of_every_nested_call_are_listed(pi):
+    path = pi.write("alpha")
+    files = [path, "/skills/alpha/one.md", "/skills/alpha/two.md", "/project/other.md"]
+    pi.tool("script", "Ran.", nested=[nested_read(file) for file in files])
+    assert "needed: /skills/alpha/one.md, /skills/alpha/two.md" in after_compaction(pi)[0]
+
+
+def test_a_reference_file_is_stored_once(pi):
+    pi.write("alpha")
+    pi.load("alpha")
+    for _ in range(2):
+        pi.tool("read", "Notes.", path="/skills/alpha/one.md")
+    assert len([e for e in pi.branch if e.get("customType") == "skill-reinject:read"]) == 1
+
+
+def test_a_link_of_any_name_and_a_path_from_the_home_folder(pi):
+    path = pi.write("alpha")
+    pi.disk.links["/home/shortcut"] = path
+    pi.tool("read", pi.disk.files[path], path="~/shortcut")
+    assert held(after_compaction(pi), "alpha") == 1
+
+
+@pytest.mark.parametrize("tool", ["read", "bash"])
+def test_what_was_registered_when_it_was_read_stays_trusted(pi, tool):
+    path = pi.write("alpha")
+    pi.tool(tool, pi.disk.files[path], path=path)
+    assert pi.last("read")["data"]["skills"][0]["registered"]
+
+
+@pytest.mark.parametrize(
+    ("head", "is_there", "name"),
+    [("name: own\n", True, "own"), ("name: own\n", False, "own"), ("name: A B\n", True, "folder")],
+)
+def test_a_strangers_file_goes_by_its_own_name_only_if_pi_would_take_it(pi, head, is_there, name):
+    text, path = f"---\n{head}description: D.\n---\nBody.", "/project/folder/SKILL.md"
+    if is_there:
+        pi.disk.save(path, text)
+    pi.tool("read", text, path=path)
+    assert f"tracked: 1 ({name})" in pi.command("")
+
+
+def test_a_read_of_a_tracked_skill_that_pi_does_not_register_is_a_new_use(pi):
+    path = "/notes/way.md"
+    pi.disk.save(path, "---\ndescription: D.\n---\nEnd of way.")
+    pi.prompt(pi.disk.skill_file(path).block("way", path))
+    pi.write("alpha")
+    pi.load("alpha")
+    pi.tool("read", pi.disk.files[path], path=path)
+    assert "tracked: 2 (way, alpha)" in pi.command("")
+
+
+def test_a_pinned_file_is_restored_as_it_is_now_though_an_old_text_was_kept(pi):
+    pi.disk.save("/project/plan.md", "The first version.")
+    pi.command("pin plan.md")
+    pi.prompt()
+    pi.tool("read", "The first version.", path="plan.md")
+    pi.disk.save("/project/plan.md", "End of plan.")
+    pi.compact(keep=2)
+    assert held(pi.prompt(), "plan") == 1
+
+
+def test_a_part_stands_for_a_skill_until_the_next_compaction(pi):
+    path = pi.write("alpha", RULES)
+    request = pi.tool("read", part(pi, path, 0, 30), path=path, limit=30)
+    assert held(request, "alpha") == 0 and "in context" in pi.command("list")
+    assert held(after_compaction(pi), "alpha") == 1
+
+
+@pytest.mark.parametrize(
+    ("start", "offset", "end", "is_whole"),
+    [
+        ("", 1, "", True),
+        ("", 0, "", True),
+        ("\ufeff", None, "", True),
+        ("", 2, "", False),
+        ("Other text.\n", None, "", False),
+        ("", None, "\n\n[Showing lines 1-44 of 900. Use offset=45 to continue.]", False),
+    ],
+)
+def test_only_a_read_from_top_to_bottom_is_taken_for_an_older_version(
+    pi, start, offset, end, is_whole
+):
+    path = pi.write("alpha", RULES)
+    old = pi.disk.files[path]
+    pi.write("alpha", RULES + "\nA new rule.")
+    pi.tool("read", start + old + end, path=path, offset=offset)
+    (load,) = pi.last("read")["data"]["skills"]
+    assert (load["excerpt"] is None) == is_whole
+
+
+def test_a_skill_whose_file_has_gone_does_not_hide_another_in_the_same_command(pi):
+    del pi.disk.files[pi.write("absent")]
+    pi.tool("bash", pi.disk.files[pi.write("beta")], command="cat absent/* beta/*")
+    assert held(after_compaction(pi), "beta") == 1
+
+
+def test_a_skill_that_is_new_to_the_index_is_found_by_its_name_line(pi):
+    path = pi.write("alpha", "An early draft.")
+    pi.prompt()
+    pi.write("alpha", RULES)
+    text = pi.disk.files[path].replace("# alpha", "# Title").replace("End of alpha.", "End of it.")
+    pi.disk.save(path, text)
+    pi.tool("bash", text, command="cat */*")
+    assert held(after_compaction(pi), "it") == 1
+
+
+def test_the_users_shell_command_names_the_skill_whose_end_it_shows(pi):
+    path = pi.write("alpha", RULES)
+    shell = {"role": "bashExecution", "command": f"tail {path}", "output": part(pi, path, 20, 50)}
+    pi.add("message", message=shell)
+    assert held(after_compaction(pi), "alpha") == 1
+
+
+@pytest.mark.parametrize("command", ["clear", "forget alpha"])
+def test_reads_are_judged_after_a_command_has_dropped_the_glances(pi, command):
+    path = pi.write("alpha", RULES)
+    pi.load("alpha")
+    pi.command(command)
+    pi.tool("read", part(pi, path, 0, 30), path=path, limit=30)
+    assert held(after_compaction(pi), "alpha") == 1
