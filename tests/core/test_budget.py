@@ -1,5 +1,7 @@
 """How much may be restored, and what the budget learns from the session."""
 
+import re
+
 import pytest
 
 from paper_pi import RESERVE, PaperPi, held
@@ -250,3 +252,24 @@ def test_a_restore_stays_for_the_model_it_was_made_for_however_full_that_gets():
     pi.load("alpha")
     pi.compact(phase="running")
     assert held(pi.tool("bash", "o..." * 9_500, command="true"), "alpha") == 1
+
+
+@pytest.mark.parametrize("guard", [True, False])
+def test_a_stored_restore_takes_its_room_once(guard):
+    pi = PaperPi(window=10_000 + RESERVE, guard=guard)
+    pi.write("alpha", "r..." * 2_000)
+    pi.write("large", "r..." * 9_000)
+    pi.load("alpha")
+    pi.compact(phase="running")
+    pi.command("pin large")
+    pi.prompt()
+    # Half of the 10,000, less alpha's 2,000 and the wording.
+    assert re.search(r"the budget is 3,[89]\d\d", pi.warnings[0])
+
+
+def test_other_scripts_are_measured_in_bytes():
+    pi = PaperPi(maxTokens=2_000)
+    pi.write("alpha", "規則" * 1_500)
+    pi.load("alpha")
+    pi.compact()
+    assert held(pi.prompt(), "alpha") == 0

@@ -382,3 +382,32 @@ def test_the_audit_is_told_once_when_the_settings_pause_a_restore_and_when_they_
         pi.prompt()
     pauses = [e["data"] for e in pi.branch if e.get("customType") == "skill-reinject:pause"]
     assert [pause["paused"] for pause in pauses] == [True, False]
+
+
+def test_a_copy_with_other_line_ends_is_present():
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.prompt(pi.block("alpha").replace("\n", "\r\n"))
+    pi.compact(keep=2)
+    assert held(pi.prompt(), "alpha") == 1
+
+
+def test_a_message_that_a_pruner_has_moved_is_sent_by_its_old_index():
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.prompt()
+    pi.load("alpha")
+    for kept, is_mended in [([2], False), ([], True)]:
+        effects = pi.emit({"type": "context"}, context={"keep": 0, "add": kept})
+        assert any(effect.type == "mend" for effect in effects) == is_mended
+
+
+def test_a_restore_whose_notes_were_cut_off_names_its_skills_again():
+    pi = PaperPi(maxTokens=100)
+    pi.write("alpha")
+    pi.write("large", "Rule. " * 100)
+    pi.load("alpha", "large")
+    pi.compact(phase="running")
+    pi.last("restore")["details"]["lengths"].pop()
+    request = pi.request()
+    assert held(request, "alpha") == 1 and "".join(request).count("is not restored") == 1

@@ -162,3 +162,20 @@ def test_reads_are_judged_after_a_command_has_dropped_the_glances(pi, command):
     pi.command(command)
     pi.tool("read", part(pi, path, 0, 30), path=path, limit=30)
     assert held(after_compaction(pi), "alpha") == 1
+
+
+def test_a_stored_finding_counts_though_its_old_call_is_not_sent_again(pi):
+    path = pi.write("alpha")
+    pi.tool("bash", pi.disk.files[path], command="cat */*")
+    pi.branch = [pi.last("read")]
+    pi.restart()
+    assert held(after_compaction(pi), "alpha") == 1
+    pi.prompt("Another job.")
+    pi.finish("alpha")
+    assert held(pi.prompt(), "alpha") == 0
+
+
+def test_the_outer_call_is_judged_beside_its_nested_ones(pi):
+    pi.tool("script", pi.disk.files[pi.write("alpha")], nested=[nested_read(pi.write("beta"))])
+    request = after_compaction(pi)
+    assert (held(request, "alpha"), held(request, "beta")) == (1, 1)

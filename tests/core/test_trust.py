@@ -208,3 +208,21 @@ def test_without_read_tracking_the_users_own_choice_still_counts(how):
     pi.load("alpha") if how == "load" else pi.command("pin alpha")
     pi.compact()
     assert held(pi.prompt(), "alpha") == 1
+
+
+def test_now_by_name_is_the_users_word_for_a_skill_that_is_for_the_user_only():
+    pi = PaperPi()
+    path = pi.write("alpha", head="disable-model-invocation: true\n")
+    pi.tool("read", pi.disk.files[path], path=path)
+    pi.compact()
+    pi.command("now alpha")
+    assert held(pi.prompt(), "alpha") == 1
+
+
+def test_without_read_tracking_a_later_read_hides_no_earlier_skill():
+    pi = PaperPi(trackReadPaths=False)
+    pi.write("alpha")
+    pi.load("alpha")
+    path = pi.write("beta")
+    pi.tool("read", pi.disk.files[path], path=path)
+    assert "tracked: 1 (alpha)" in pi.command("")

@@ -253,3 +253,12 @@ def test_a_registered_file_that_has_gone_does_not_replace_one_that_is_there():
     pi.registered["alpha"] = "/gone/alpha/SKILL.md"
     pi.compact()
     assert held(pi.prompt(), "alpha") == 1
+
+
+@pytest.mark.parametrize("role", ["custom", "hookMessage"])
+def test_an_extensions_message_in_an_older_session(role):
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.add("message", message={"role": role, "content": pi.block("alpha")})
+    pi.compact()
+    assert held(pi.prompt(), "alpha") == 1
