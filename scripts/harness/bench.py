@@ -49,9 +49,10 @@ class Bench:
         def fresh_copy() -> list[str]:
             return ["--session", str(shutil.copy(session, self.sandbox.root / "resumed.jsonl"))]
 
-        pairs = max(2, self.pairs // scale)
+        # On shared cores, two runs of 20 pairs can differ by 0.1, which is most of the limit.
+        pairs = max(2, self.pairs * 5 // scale**2)
         self.compare(f"resume, {size}", lambda: self.answer(*fresh_copy(), "Next?"), pairs)
-        few = max(2, pairs // 4)
+        few = max(2, self.pairs // scale // 4)
         self.compare("  per turn after it", lambda: self.per_turn(150 // scale, *fresh_copy()), few)
         self.show_memory()
 
