@@ -27,12 +27,14 @@ class Journey:
     def __init__(self, box: Sandbox, seed: int, with_extension: bool, api: str) -> None:
         self.box = box
         self.compactions = 0
-        # The requests at which a command of the user's has taken text out.
+        # The requests at which a step of the user's has taken text out.
         self.may_lose_cache: set[int] = set()
         # Called for each answer, to do something while Pi waits for it.
         self.meanwhile: Callable[[], object] | None = None
         self._chance = random.Random(seed)
         self._with_extension = with_extension
+        self._model = "scripted"
+        self._have_refused: set[str] = set()
         (box.root / "moves.ts").write_text(MOVES)
         box.extensions = [box.root / "moves.ts", *[toolchain.SHIM] * with_extension]
         box.offer_models(api, scripted=64_000, other=64_000)
@@ -84,6 +86,7 @@ class Journey:
     def _overflow(self) -> None:
         steps = self._step(long=True), self._step(long=True)
         refusal = Answer(error=OVERFLOW, meanwhile=self.meanwhile)
+        self._have_refused.add(self._model)
         self._prompt("Go too far.", *steps, refusal, self._answer())
 
     def _compact(self) -> None:
@@ -107,6 +110,10 @@ class Journey:
 
     def _switch_model(self) -> None:
         model = self._chance.choice(["scripted", "other"])
+        if model != self._model and model in self._have_refused:
+            # The restore is planned again, within what this model has taken.
+            self.may_lose_cache.add(len(self.box.model.requests))
+        self._model = model
         self.pi.ask("set_model", provider="sandbox", modelId=model)
 
     def _go_back(self) -> None:

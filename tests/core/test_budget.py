@@ -273,3 +273,18 @@ def test_other_scripts_are_measured_in_bytes():
     pi.load("alpha")
     pi.compact()
     assert held(pi.prompt(), "alpha") == 0
+
+
+def test_a_model_that_has_refused_gets_a_restore_of_its_own_and_each_model_keeps_its_prefix():
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.load("alpha")
+    refuse(pi, accepted=20_000)
+    pi.compact()
+    requests = {"other/model": [], "paper/model": []}
+    for model in [*requests] * 2:
+        pi.sizes = {"model": model, "accepted": 20_000}
+        requests[model].append(pi.prompt())
+    for earlier, later in requests.values():
+        assert later[: len(earlier)] == earlier
+        assert held(earlier, "alpha") == held(later, "alpha") == 1
