@@ -69,14 +69,15 @@ def test_an_old_skill_is_of_an_earlier_run_and_so_may_be_finished(newest):
 
 
 def test_answers_that_are_not_sent_do_not_make_two_compactions_look_like_a_loop(newest):
+    newest.configure(enabled=True, reinjectOnManualCompaction=True)
     newest.add_skill("alpha")
     pi = newest.start()
-    through_compaction(newest, pi, "/skill:alpha")
+    ask(newest, pi, "/skill:alpha", step(), last_word())
+    pi.ask("compact")
+    ask(newest, pi, "Work.", step(), step(), step(), last_word())
     pi.stop()
     pi = in_bare_pi(newest, "--continue")
-    for _ in range(2):
-        ask(newest, pi, "Work.", step(), step(), step(), last_word())
-        pi.ask("compact")
+    pi.ask("compact")
     ask(newest, pi, "Go on.", *MORE_THAN_ARE_RECENT, Answer())
     pi.stop()
     request = ask(newest, newest.start("--continue"), "More.")
