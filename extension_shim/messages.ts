@@ -1,5 +1,5 @@
 // The text of Pi's messages, and the shape of our own.
-import type { ContextEvent } from "@earendil-works/pi-coding-agent";
+import type { ContextEvent, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { RESTORE } from "./names.ts";
 import type { Outgoing, Restore } from "./protocol.ts";
 
@@ -7,6 +7,10 @@ const BETWEEN_PARTS = "\n\n";
 
 export type AgentMessage = ContextEvent["messages"][number];
 type CustomMessage = Extract<AgentMessage, { role: "custom" }>;
+
+export function messageOf(entry: SessionEntry | undefined): AgentMessage | undefined {
+  return entry?.type === "message" ? entry.message : undefined;
+}
 
 export function textParts(content: unknown): string[] {
   if (typeof content === "string") return [content];

@@ -1,7 +1,7 @@
 // Session entries for the sidecar: in Pi's own shape, without the bulk that it never looks at.
 import { buildSessionContext, type ExtensionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { type AgentMessage, textParts } from "../messages.ts";
+import { type AgentMessage, messageOf, textParts } from "../messages.ts";
 import { GUARD, PREFIX, RESTORE, SESSION_WIDE } from "../names.ts";
 import type { Call, RegisteredSkill } from "../protocol.ts";
 import { MAX_ARGUMENT_LENGTH, wantedHistory } from "./history.ts";
@@ -56,8 +56,9 @@ export class EntryFeed {
   /** Whether the model's last word is all that has not been sent. */
   get lacksOnlyTheAnswer(): boolean {
     const last = this.sessions.getLeafEntry();
-    if (last?.type !== "message" || last.parentId !== this.lastRead) return false;
-    return last.message?.role === "assistant" && last.message.stopReason === "stop";
+    if (last?.parentId !== this.lastRead) return false;
+    const message = messageOf(last);
+    return message?.role === "assistant" && message.stopReason === "stop";
   }
 
   /** The entries since the last call; nothing if the branch no longer extends them. */

@@ -4,7 +4,7 @@
 import { basename, dirname, parse } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { type AgentMessage, textParts } from "../messages.ts";
+import { messageOf, textParts } from "../messages.ts";
 import { PREFIX } from "../names.ts";
 import type { RegisteredSkill } from "../protocol.ts";
 
@@ -114,8 +114,4 @@ function endsRun(entry: SessionEntry): boolean {
 
 function isCompaction(entry: SessionEntry): boolean {
   return entry.type === "compaction";
-}
-
-function messageOf(entry: SessionEntry | undefined): AgentMessage | undefined {
-  return entry?.type === "message" ? entry.message : undefined;
 }

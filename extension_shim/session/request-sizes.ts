@@ -1,6 +1,7 @@
 // What the provider's answers show about the size of request that it takes.
 import { isContextOverflow } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { messageOf } from "../messages.ts";
 import type { Call } from "../protocol.ts";
 
 export class RequestSizes {
@@ -31,8 +32,9 @@ export class RequestSizes {
     for (const entry of entries) {
       if (entry.type === "model_change") this.selected = `${entry.provider}/${entry.modelId}`;
       if (entry.type === "compaction") this.refusedBy = [];
-      if (entry.type !== "message" || entry.message?.role !== "assistant") continue;
-      const { provider, model, usage } = entry.message;
+      const message = messageOf(entry);
+      if (message?.role !== "assistant") continue;
+      const { provider, model, usage } = message;
       // An answer can carry another name than was selected: an alias's target, or a router's choice.
       const names = [this.selected, `${provider}/${model}`];
       const size = Math.floor(usage?.input + usage?.cacheRead + usage?.cacheWrite) || 0;
@@ -43,6 +45,6 @@ export class RequestSizes {
 }
 
 function isRefusal(entry: SessionEntry): boolean {
-  if (entry.type !== "message" || entry.message?.role !== "assistant") return false;
-  return entry.message.stopReason === "error" && isContextOverflow(entry.message);
+  const message = messageOf(entry);
+  return message?.role === "assistant" && message.stopReason === "error" && isContextOverflow(message);
 }
