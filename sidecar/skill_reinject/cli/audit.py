@@ -13,9 +13,8 @@ import typer
 from ..audit import discover, page, plain_text, wording
 from ..audit.survey import survey
 from ..core.text import counted
-from ..edge.disk import Disk
 from ..places import Places
-from ..settings import Configuration
+from .configuration import configuration_for
 from .terminal import err, fail, say
 
 SECONDS = {"h": 3_600, "d": 86_400, "w": 604_800}
@@ -40,8 +39,7 @@ def run(
     named = {file for file in files if file.resolve() in resolved}
 
     def is_on_today(project: str) -> bool:
-        layers = Disk().layers(*places.settings_folders(Path(project)))
-        return Configuration(layers, {}).settings.enabled
+        return configuration_for(Path(project), places).settings.enabled
 
     with _progress(files) as advance:
         result = survey(files, named, is_on_today, start, advance)

@@ -10,10 +10,10 @@ import typer
 from .. import __version__
 from ..doctor import installation
 from ..doctor.checks import Finding
-from ..edge.disk import Disk
 from ..edge.log import log_path
 from ..places import Places
 from ..settings import Configuration
+from .configuration import configuration_for
 from .terminal import out, say, table
 
 STYLES = {"ok": "", "note": "yellow", "warn": "yellow", "FAIL": "red"}
@@ -21,7 +21,7 @@ STYLES = {"ok": "", "note": "yellow", "warn": "yellow", "FAIL": "red"}
 
 def run(places: Places, pi: str, as_json: bool) -> None:
     project = Path.cwd()
-    configuration = Configuration(Disk().layers(*places.settings_folders(project)), {})
+    configuration = configuration_for(project, places)
     findings = []
     for finding in installation.findings(pi, project, configuration):
         findings.append(finding)

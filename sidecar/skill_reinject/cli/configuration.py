@@ -1,0 +1,11 @@
+"""The settings as the command line sees them: from the files alone, with no session."""
+
+from pathlib import Path
+
+from ..edge.disk import Disk
+from ..places import Places
+from ..settings import Configuration
+
+
+def configuration_for(project: Path, places: Places) -> Configuration:
+    return Configuration(Disk().layers(*places.settings_folders(project)), {})
