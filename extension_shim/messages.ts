@@ -1,12 +1,8 @@
-// The text of Pi's messages, and the shape of our own.
+// The text of Pi's messages, and which messages and entries are ours.
 import type { ContextEvent, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { RESTORE } from "./names.ts";
-import type { Outgoing, Restore } from "./protocol.ts";
-
-const BETWEEN_PARTS = "\n\n";
+import { PREFIX, RESTORE } from "./names.ts";
 
 export type AgentMessage = ContextEvent["messages"][number];
-type CustomMessage = Extract<AgentMessage, { role: "custom" }>;
 
 export function messageOf(entry: SessionEntry | undefined): AgentMessage | undefined {
   return entry?.type === "message" ? entry.message : undefined;
@@ -21,10 +17,6 @@ export function textParts(content: unknown): string[] {
   return parts;
 }
 
-export function haveSameText(left: AgentMessage[], right: AgentMessage[]): boolean {
-  return left.length === right.length && left.every((m, at) => hasText(right[at], m.role, textOf(m)));
-}
-
 export function textLength(messages: AgentMessage[]): number {
   return messages.flatMap(textOf).reduce((sum, part) => sum + part.length, 0);
 }
@@ -33,7 +25,6 @@ export function textOf(message: AgentMessage): string[] {
   // The system prompt travels with the host's facts, since older versions keep it out of the list.
   if (message.role === "system") return [];
   if (message.role === "bashExecution") return message.excludeFromContext ? [] : textParts(message.output);
-  if (isOurs(message)) return partsOfRestore(message.content, message.details);
   return textParts("summary" in message ? message.summary : message.content);
 }
 
@@ -43,27 +34,15 @@ export function hasText(message: AgentMessage | undefined, role: string | undefi
   return parts.length === text.length && parts.every((part, index) => part === text[index]);
 }
 
-export function isOurs(message: AgentMessage): message is CustomMessage & { customType: typeof RESTORE } {
+export function isSentAsTheUsers(message: AgentMessage): boolean {
+  if (message.role === "bashExecution") return !message.excludeFromContext;
+  return message.role === "user" || message.role === "custom" || message.role === "branchSummary";
+}
+
+export function isOurs(message: AgentMessage): boolean {
   return message.role === "custom" && message.customType === RESTORE;
 }
 
-/** One string, since /export shows a list of parts as JSON. The lengths let us split it again. */
-export function toCustomMessage({ parts, details }: Outgoing) {
-  const lengths = parts.map((part) => part.length);
-  return { customType: RESTORE, content: parts.join(BETWEEN_PARTS), details: { ...details, lengths }, display: true };
-}
-
-/** Format 1 stored a list of parts. A text that something has changed stays in one piece. */
-export function partsOfRestore(content: unknown, details: unknown): string[] {
-  const stored = textParts(content);
-  const lengths = (details as Partial<Restore> | undefined)?.lengths;
-  if (!Array.isArray(lengths) || stored.length !== 1) return stored;
-  const text = stored[0] ?? "";
-  let start = 0;
-  const parts = lengths.map((length) => {
-    const part = text.slice(start, start + length);
-    start += length + BETWEEN_PARTS.length;
-    return part;
-  });
-  return start === text.length + BETWEEN_PARTS.length ? parts : stored;
+export function isOurEntry(entry: SessionEntry | undefined): boolean {
+  return entry !== undefined && "customType" in entry && String(entry.customType).startsWith(PREFIX);
 }

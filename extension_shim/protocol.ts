@@ -1,5 +1,16 @@
 // Generated from the sidecar's models by scripts/generate. Do not edit.
 
+export interface AddToRequest {
+  type: "add_to_request";
+  additions: Addition[];
+}
+
+export interface Addition {
+  place: "start" | "prompt";
+  afterAnswer: number;
+  texts: string[];
+}
+
 export interface Append {
   type: "append";
   customType: string;
@@ -7,6 +18,8 @@ export interface Append {
 }
 
 export interface Block {
+  kind: "skill" | "file";
+  text: string;
   name: string;
   location: string;
   trackedAs: string[];
@@ -86,17 +99,22 @@ export interface Host {
   toolBytes: number;
 }
 
-export interface Mend {
-  type: "mend";
-  riders: Rider[];
-}
-
 export interface Message {
   role: string;
   parts: string[];
   otherBytes: number;
-  time: unknown;
-  restore: unknown;
+  time: number;
+  ours: boolean;
+}
+
+export interface Note {
+  kind: "note";
+  text: string;
+}
+
+export interface NoteForSummary {
+  type: "note_for_summary";
+  text: string;
 }
 
 export interface Notify {
@@ -109,11 +127,6 @@ export interface Omission {
   location: string;
   reason: "budget" | "unreadable" | "not-a-skill" | "unregistered" | "unverified" | "user-only" | "finished" | "compacted";
   round: string;
-}
-
-export interface Outgoing {
-  parts: string[];
-  details: Record<string, unknown>;
 }
 
 export interface Panel {
@@ -153,12 +166,12 @@ export interface RegisteredSkill {
 
 export interface Reply {
   type: "effects" | "error" | "changed" | "busy";
-  effects: (Footer | Notify | Append | Send | Mend | CheckPayload | Summarise | CancelCompaction | Completions | Panel)[];
+  effects: (Footer | Notify | Append | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | Completions | Panel)[];
   error: string;
 }
 
 export interface Report {
-  v: 1 | 2;
+  v: 1 | 2 | 3;
   snapshot: Snapshot;
   held: string[];
   told: string[];
@@ -167,33 +180,21 @@ export interface Report {
 }
 
 export interface Restore {
-  v: 1 | 2;
+  v: 1 | 2 | 3;
+  parts: (Block | Note)[];
+  place: "start" | "prompt";
+  afterAnswer: number;
   window: number;
-  blocks: Block[];
   omitted: Omission[];
   capped: boolean;
   outlastsOff: boolean;
   title: string;
-  lengths: number[];
-}
-
-export interface RestoreMessage {
-  v: 1 | 2;
-  parts: string[];
-  details: Restore;
-}
-
-export interface Rider {
-  into: number | null;
-  atEnd: boolean;
-  source: number | null;
-  parts: (number | string)[];
 }
 
 export interface Send {
   type: "send";
-  how: "steer" | "append" | "after_run";
-  message: Outgoing;
+  how: "steer" | "append";
+  restore: Restore;
 }
 
 export interface Signal {
@@ -211,12 +212,6 @@ export interface Snapshot {
   restored: string[];
   leftOut: string[];
   finished: string[];
-}
-
-export interface Summarise {
-  type: "summarise";
-  weightless: boolean;
-  note: string | null;
 }
 
 export interface Words {

@@ -1,78 +1,18 @@
-"""Pi's side of the protocol, and a disk, in memory: enough to drive the pure core."""
+"""Pi's side of the protocol, in memory: enough to drive the pure core.
+
+tests/pi/test_paper_pi.py plays the same sessions here and in the real Pi, and compares them.
+"""
 
 from collections import defaultdict
 from datetime import UTC, datetime
 from itertools import count, takewhile
 
-from skill_reinject.core.files import Unreadable
-from skill_reinject.core.paths import is_windows
+from paper_disk import Clock, PaperDisk
 from skill_reinject.core.session import Session
-from skill_reinject.core.skill_format import SkillFile
-from skill_reinject.core.tracking.fold import time_of
+from skill_reinject.core.tracking.fold import text_of, time_of
 from skill_reinject.protocol import Call, Host
-from skill_reinject.settings import SettingsError, SettingsFile
 
-RESERVE = 1_000
-
-
-class Clock:
-    def __init__(self):
-        self.now = 1_800_000_000_000
-
-    def __call__(self):
-        self.now += 1_000
-        return self.now
-
-
-class PaperDisk:
-    def __init__(self, clock):
-        self.files, self.changed, self.clock = {}, {}, clock
-        self.links, self.ours, self.compaction = {}, {}, {"reserveTokens": RESERVE}
-        self.is_read_only = False
-        self.hints, self.passed_over, self.asked = {"welcome"}, [], 0
-
-    def save(self, path, text):
-        self.files[path], self.changed[path] = text, self.clock()
-
-    def skill_file(self, path, plain=False):
-        path = self.identity(path)
-        if path not in self.files:
-            return Unreadable("is missing", missing=True)
-        return SkillFile(self.files[path], self.changed[path], plain)
-
-    def text_file(self, path):
-        return self.skill_file(path, plain=True)
-
-    def identity(self, path):
-        self.asked += 1
-        if is_windows(path):
-            return next(
-                (known for known in self.files if known.lower() == path.lower()), path.lower()
-            )
-        return self.links.get(path, path)
-
-    def opening(self, path):
-        return self.files.get(path, "")[:80]
-
-    def settings_files(self, host):
-        content = {"skillReinject": dict(self.ours), "compaction": dict(self.compaction)}
-        return [SettingsFile("global", "/agent/settings.json", content)]
-
-    def save_setting(self, host, key, value):
-        if self.is_read_only:
-            raise SettingsError(f"{host.agent_dir} is read-only.")
-        self.ours[key] = value
-
-    def still_working(self):
-        pass
-
-    def pass_over(self, error):
-        self.passed_over.append(error)
-
-    def claim_hint(self, host, name):
-        first = name not in self.hints
-        self.hints.add(name)
-        return first
+USER_ROLES = ("user", "custom", "bashExecution")
 
 
 class PaperPi:
@@ -87,6 +27,8 @@ class PaperPi:
         self.registered, self.commands = {}, []
         self.branch, self.overrides, self.notices = [], [], []
         self.footer, self.warnings, self.version = None, [], "1.10.0"
+        # Pi takes one steer before each request, and holds other messages until the turn ends.
+        self.steers, self._held_back = [], []
         self._ids = count()
         self.restart()
 
@@ -110,51 +52,62 @@ class PaperPi:
 
     def prompt(self, text="Go on.", prune=0):
         """One whole exchange. Returns the texts of the request's messages."""
-        message = {"role": "user", "parts": [text], "time": self.clock()}
-        self.emit({"type": "before_agent_start"}, [*self.context(), message], phase="preparing")
-        self.add("message", message={"role": "user", "content": text})
-        request = self.request(prune)
+        request = self.begin(text, prune)
         self.say("Done.")
         return request
 
+    def begin(self, text, prune=0):
+        message = {"role": "user", "parts": [text], "time": self.clock()}
+        self.emit({"type": "before_agent_start"}, [*self.context(), message], phase="preparing")
+        self.add("message", message={"role": "user", "content": text})
+        return self.request(prune)
+
     def request(self, prune=0):
+        if self.steers:
+            self._add_our_message(self.steers.pop(0))
         messages = self.context()
         messages = messages[min(prune, len(messages) - 1) :]
-        parts = [list(message["parts"]) for message in messages]
-        self.roles = [message["role"] for message in messages]
+        additions = []
         for effect in self.emit({"type": "context"}, messages, phase="running"):
-            if effect.type == "mend":
-                parts = self._mended(messages, effect.riders)
-        self.parts = parts
-        return ["\n".join(texts) for texts in parts]
+            if effect.type == "add_to_request":
+                messages = [message for message in messages if not message.get("ours")]
+                additions = effect.additions
+        self.roles = [message["role"] for message in messages]
+        self.parts = _with_additions(messages, additions)
+        return ["\n".join(texts) for texts in self.parts]
 
-    def _mended(self, messages, riders):
-        fronts, ends = defaultdict(list), defaultdict(list)
-        for rider in riders:
-            stored = messages[rider.source]["parts"] if rider.source is not None else []
-            texts = [stored[part] if isinstance(part, int) else part for part in rider.parts]
-            (ends if rider.at_end else fronts)[rider.into] += texts
-        theirs = [n for n, message in enumerate(messages) if "restore" not in message]
-        self.roles = [messages[n]["role"] for n in theirs]
-        homeless = [fronts[None]] if fronts[None] else []
-        return homeless + [fronts[n] + messages[n]["parts"] + ends[n] for n in theirs]
+    def say(self, text, *calls, **fields):
+        answer = {
+            "role": "assistant",
+            "content": [{"type": "text", "text": text}, *calls],
+            "stopReason": "toolUse" if calls else "stop",
+            "timestamp": self.clock.now + 1,
+        }
+        self.add("message", message=answer | fields)
+        if not calls:
+            self._end_turn()
 
-    def say(self, text, *calls):
-        content = [{"type": "text", "text": text}, *calls]
-        self.add("message", message={"role": "assistant", "content": content})
+    def _end_turn(self):
+        while self._held_back:
+            self._add_our_message(self._held_back.pop(0))
 
-    def tool(self, name, output, failed=False, nested=(), **arguments):
+    def tool(self, *call, **more):
+        """A tool call, and the request that follows it."""
+        self.run_tool(*call, **more)
+        return self.request()
+
+    def run_tool(self, name, output, failed=False, nested=(), **arguments):
         call_id = f"call-{next(self._ids)}"
         self.say("", {"type": "toolCall", "id": call_id, "name": name, "arguments": arguments})
         result = {"toolCallId": call_id, "toolName": name, "content": output, "isError": failed}
         result |= {"nestedCalls": {"calls": nested}} if nested else {}
         self.add("message", message={"role": "toolResult", **result})
-        return self.request()
+        self._end_turn()
 
     def finish(self, *names, **more):
         """A compaction whose summariser holds these skills finished. Returns the note it got."""
         effects = self.announce("session_before_compact", "threshold", "ended", tag="7e57")
-        (note,) = [effect.note for effect in effects if effect.type == "summarise"]
+        note = next((e.text for e in effects if e.type == "note_for_summary"), None)
         verdicts = "".join(f"\n- Finished skill 7e57: {name}" for name in names)
         self.compact(**{"summary": f"A summary.{verdicts}", "tag": "7e57" if note else "", **more})
         return note
@@ -200,8 +153,11 @@ class PaperPi:
         when = datetime.fromtimestamp(self.clock() / 1000, UTC).isoformat()
         self.branch.append({"type": kind, "id": f"e{next(self._ids)}", "timestamp": when, **fields})
 
+    def stored(self, kind):
+        return [e for e in self.branch if e.get("customType") == f"skill-reinject:{kind}"]
+
     def last(self, kind):
-        return [e for e in self.branch if e.get("customType") == f"skill-reinject:{kind}"][-1]
+        return self.stored(kind)[-1]
 
     def context(self):
         messages = []
@@ -214,7 +170,7 @@ class PaperPi:
         if entry["type"] == "compaction":
             return {"role": "compactionSummary", "parts": [entry["summary"]]}
         if entry["type"] == "custom_message" and "details" in entry:
-            return {"role": "custom", "parts": _parts_of(entry), "restore": entry["details"]}
+            return {"role": "custom", "parts": [text_of(entry["content"])], "ours": True}
         if entry["type"] == "custom_message":
             return {"role": "custom", "parts": [entry["content"]]}
         if entry["type"] != "message":
@@ -225,7 +181,12 @@ class PaperPi:
             return {"role": "bashExecution", "parts": shown}
         content = message["content"]
         text = content if isinstance(content, str) else content[0]["text"]
-        return {"role": message["role"], "parts": [text], "otherBytes": entry.get("otherBytes", 0)}
+        return {
+            "role": message["role"],
+            "parts": [text],
+            "otherBytes": entry.get("otherBytes", 0),
+            "time": message.get("timestamp", time_of(entry)),
+        }
 
     def _kept(self):
         compactions = [n for n, entry in enumerate(self.branch) if entry["type"] == "compaction"]
@@ -254,10 +215,10 @@ class PaperPi:
         self._entries_sent, self._messages_sent = len(self.branch), messages
         effects = self.session.handle(Call.from_data(call))
         for effect in effects:
-            self._apply(effect)
+            self._apply(effect, call.get("phase", "idle"))
         return effects
 
-    def _apply(self, effect):
+    def _apply(self, effect, phase):
         if effect.type == "footer":
             self.footer = effect.text
         elif effect.type == "notify":
@@ -268,12 +229,20 @@ class PaperPi:
             if effect.custom_type.endswith((":override", ":ceiling")):
                 self.overrides.append(self.branch[-1])
         elif effect.type == "send":
-            self.deliver(effect.message)
+            self._send(effect, phase)
 
-    def deliver(self, message):
-        details = {**message.details, "lengths": [len(part) for part in message.parts]}
-        ours = {"customType": "skill-reinject:restore", "details": details}
-        self.add("custom_message", content="\n\n".join(message.parts), **ours)
+    def _send(self, effect, phase):
+        if effect.how == "steer":
+            self.steers.append(effect.restore)
+        elif phase == "running":
+            self._held_back.append(effect.restore)
+        else:
+            self._add_our_message(effect.restore)
+
+    def _add_our_message(self, restore):
+        content = "\n\n".join(part.text for part in restore.parts)
+        ours = {"customType": restore.custom_type, "details": restore.to_data()}
+        self.add("custom_message", content=content, **ours)
 
     def _host(self):
         return Host(
@@ -290,14 +259,28 @@ class PaperPi:
         )
 
 
-def _parts_of(restore):
-    text, parts = restore["content"], []
-    if isinstance(text, list):
-        return [part["text"] for part in text]
-    for length in restore["details"]["lengths"]:
-        parts.append(text[:length])
-        text = text[length + 2 :]
-    return parts
+def _with_additions(messages, additions):
+    added = defaultdict(list)
+    for addition in additions:
+        added[_target_of(messages, addition)] += addition.texts
+    joined = [
+        message["parts"] + added[index]
+        if message["role"] == "compactionSummary"
+        else added[index] + message["parts"]
+        for index, message in enumerate(messages)
+    ]
+    return [added[None], *joined] if added[None] else joined
+
+
+def _target_of(messages, addition):
+    def those(*roles):
+        return [n for n, m in enumerate(messages) if m["role"] in roles and m["parts"]]
+
+    earlier = [n for n in those("assistant") if messages[n]["time"] <= addition.after_answer]
+    start = max(earlier, default=-1)
+    end = min((n for n in those("assistant") if n > start), default=len(messages))
+    prompts = [n for n in those(*USER_ROLES) if start < n < end and addition.place == "prompt"]
+    return next(iter(prompts + those("compactionSummary") + those(*USER_ROLES)), None)
 
 
 def held(request, name):

@@ -10,8 +10,6 @@ export type Handlers = () => Promise<AgentMessage[]>;
 export interface Tapped {
   /** Runs Pi's context handlers through `handlers`, and has the last word on the result. */
   aroundContext(ctx: ExtensionContext, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]>;
-  /** An extension has just sent a message. `hasQueue` says, at any later time, whether one is waiting. */
-  messageSent(hasQueue: () => boolean): void;
 }
 
 type Find = (sessionManager: object) => Tapped | undefined;
@@ -19,7 +17,6 @@ type Find = (sessionManager: object) => Tapped | undefined;
 /** Install once for each process. A session that `find` does not know is left as it is. */
 export function installTaps(find: Find): void {
   attempt("wrap emitContext", () => tapContext(find));
-  attempt("wrap sendCustomMessage", () => tapMessages(find));
   // An embedding program calls the first only if it wants session_start.
   attempt("wrap bindExtensions", () => noteSettingsAt("bindExtensions"));
   attempt("wrap prompt", () => noteSettingsAt("prompt"));
@@ -35,17 +32,6 @@ function tapContext(find: Find): void {
       return find(ctx.sessionManager)?.aroundContext(ctx, given[0], handlers);
     });
     return guarded ?? handlers();
-  };
-}
-
-function tapMessages(find: Find): void {
-  const { sendCustomMessage } = AgentSession.prototype;
-  if (typeof sendCustomMessage !== "function") throw new TypeError();
-  AgentSession.prototype.sendCustomMessage = function (...given) {
-    const sent = sendCustomMessage.apply(this, given);
-    const hasQueue = (): boolean => attempt("see Pi's queue", () => this.agent.hasQueuedMessages()) ?? false;
-    attempt("note a message", () => find(this.sessionManager)?.messageSent(hasQueue));
-    return sent;
   };
 }
 

@@ -1,8 +1,7 @@
 // Relays the two events of a compaction, and carries the note's tag from the first to the second.
 import { randomBytes } from "node:crypto";
 import type { SessionBeforeCompactEvent, SessionCompactEvent } from "@earendil-works/pi-coding-agent";
-import { attempt } from "../failures.ts";
-import { addNote, hasKnownShape, leaveOutOurMessages } from "../pi/preparation.ts";
+import { addNote, hasKnownShape, leaveOutOurMessages, undoSplitAtOurEntries } from "../pi/preparation.ts";
 import type { Relay } from "./relay.ts";
 
 export class Compactions {
@@ -24,12 +23,10 @@ export class Compactions {
     const effects = await this.relay.forward({ event }, "needed");
     if (effects?.some((effect) => effect.type === "cancel_compaction")) return { cancel: true };
     if (!hasKnownShape(given)) return undefined;
-    // With no answer from the sidecar, our messages are still kept from the summariser.
-    const { weightless = true, note = null } = effects?.find((effect) => effect.type === "summarise") ?? {};
-    const hasWork = attempt("prepare a summary", () => leaveOutOurMessages(given, weightless)) ?? true;
-    // Bare Pi would not have started this one. Any other reason has someone waiting for the result.
-    if (!hasWork && weightless && reason === "threshold") return { cancel: true };
-    if (note && addNote(given.preparation, note)) this.tag = tag;
+    undoSplitAtOurEntries(given);
+    leaveOutOurMessages(given.preparation);
+    const note = effects?.find((effect) => effect.type === "note_for_summary");
+    if (note && addNote(given.preparation, note.text)) this.tag = tag;
     return undefined;
   }
 

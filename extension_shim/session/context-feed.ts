@@ -27,9 +27,8 @@ export class ContextFeed {
       const described = { role: message.role, parts: textOf(message), time: timeOf(message) };
       before.push(described);
       const known = earlier.size > 0 ? earlier.get(keyOf(described)) : undefined;
-      if (known !== undefined && !isOurs(message) && described.parts.length > 0) return known;
-      const restore = isOurs(message) ? (message.details ?? {}) : null;
-      return { ...described, otherBytes: otherBytes(message), restore };
+      if (known !== undefined && described.parts.length > 0) return known;
+      return { ...described, otherBytes: otherBytes(message), ours: isOurs(message) };
     });
     return { keep, add };
   }

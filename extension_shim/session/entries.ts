@@ -1,35 +1,14 @@
 // Session entries for the sidecar: in Pi's own shape, without the bulk that it never looks at.
-import { buildSessionContext, type ExtensionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import { type AgentMessage, messageOf, textParts } from "../messages.ts";
-import { GUARD, PREFIX, RESTORE, SESSION_WIDE } from "../names.ts";
+import { PREFIX, SESSION_WIDE } from "../names.ts";
 import type { Call, RegisteredSkill } from "../protocol.ts";
+import type { Sessions } from "./branch.ts";
 import { MAX_ARGUMENT_LENGTH, wantedHistory } from "./history.ts";
 import { RequestSizes } from "./request-sizes.ts";
 
 type Json = Record<string, unknown>;
-type Sessions = ExtensionContext["sessionManager"];
-
-/** What Pi would send now. It walks back no further than the last compaction has kept. */
-export function storedContext(sessions: Sessions): AgentMessage[] {
-  const tail: SessionEntry[] = [];
-  let firstKept: string | undefined;
-  for (let entry = sessions.getLeafEntry(); entry; entry = sessions.getEntry(entry.parentId ?? "")) {
-    tail.push(entry);
-    if (entry.type === "compaction") firstKept ??= entry.firstKeptEntryId;
-    if (entry.id === firstKept) break;
-  }
-  return buildSessionContext(tail.reverse()).messages;
-}
-
-/** Whether the context has ever been shortened, or has needed a restore. */
-export function isCut(sessions: Sessions): boolean {
-  for (let entry = sessions.getLeafEntry(); entry; entry = sessions.getEntry(entry.parentId ?? "")) {
-    if (entry.type === "compaction" || entry.type === "context_edit") return true;
-    if ("customType" in entry && (entry.customType === GUARD || entry.customType === RESTORE)) return true;
-  }
-  return false;
-}
 
 /** Follows one branch. When Pi moves to another, a new feed takes over. */
 export class EntryFeed {
@@ -96,6 +75,7 @@ export class EntryFeed {
   private slimEntry(entry: SessionEntry): Json[] {
     const { type, id, timestamp } = entry;
     if (type === "compaction") return [{ type, id, timestamp, tokensBefore: entry.tokensBefore }];
+    if (type === "model_change") return [{ type, id }];
     if (type === "message") {
       const message = this.slimMessage(entry.message);
       return message ? [{ type, id, timestamp, message }] : [];
@@ -103,7 +83,7 @@ export class EntryFeed {
     if (type !== "custom" && type !== "custom_message") return [];
     const { customType } = entry;
     if (String(customType).startsWith(PREFIX)) {
-      return [{ type, id, timestamp, customType, data: type === "custom" ? entry.data : entry.details }];
+      return [{ ...entry }];
     }
     return type === "custom_message" ? [{ type, id, timestamp, content: textParts(entry.content).join("\n") }] : [];
   }
@@ -117,7 +97,7 @@ export class EntryFeed {
     if (role === "assistant" && Array.isArray(message.content)) {
       const calls = message.content.filter((part) => part.type === "toolCall");
       const content = calls.map(({ type, id, arguments: given }) => ({ type, id, arguments: flat(given) }));
-      return { role, content, stopReason: message.stopReason };
+      return { role, content, stopReason: message.stopReason, timestamp: message.timestamp };
     }
     if (role !== "toolResult") return undefined;
     const calls = message.nestedCalls?.calls.map(({ id, name, status, arguments: given }) => {

@@ -1,10 +1,10 @@
 // Forwards one session's events, in order, and applies the effects that come back.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { asError, attempt, contained, logFailure } from "../failures.ts";
-import { toCustomMessage } from "../messages.ts";
 import type { Effect, Send } from "../protocol.ts";
+import { toMessage } from "../restores.ts";
 import type { News, Supervisor } from "../sidecar/supervisor.ts";
-import { isCut } from "./entries.ts";
+import { mayNeedRestore } from "./branch.ts";
 import { notify, setFooter, warnFailed, warnUnavailable } from "./notices.ts";
 import { RunPhase } from "./run-phase.ts";
 import { type Occasion, SessionSync } from "./sync.ts";
@@ -25,7 +25,6 @@ export class Relay {
   readonly run = new RunPhase();
   readonly sync: SessionSync;
   ctx: ExtensionContext;
-  private readonly afterRun: Send[] = [];
   private queue: Promise<unknown> = Promise.resolve();
   private closed = false;
   private hasWarned = false;
@@ -60,7 +59,6 @@ export class Relay {
 
   async runEnded(): Promise<void> {
     this.run.saw("agent_settled");
-    for (const send of this.afterRun.splice(0)) this.apply(send);
     // An answer loads no skill. Without a footer to keep true, `pi -p` need not wait to exit.
     if (this.ctx.hasUI || !this.sync.lacksOnlyTheAnswer) await this.refresh();
     // A sidecar that is still starting will want them.
@@ -98,7 +96,7 @@ export class Relay {
     if (urgency === "command" || urgency === "never") return urgency === "command";
     if (!this.supervisor.isWorthWaitingFor) return false;
     if (urgency === "needed" || this.supervisor.hasBeenUp) return true;
-    return isCut(this.ctx.sessionManager);
+    return mayNeedRestore(this.ctx.sessionManager);
   }
 
   /** Resolves when Pi should wait no longer: the user pressed Esc, or too much time has passed. */
@@ -153,12 +151,8 @@ export class Relay {
     if (effect.type === "send") this.essential("send a restore", () => this.send(effect));
   }
 
-  private send(effect: Send): void {
-    const message = toCustomMessage(effect.message);
-    if (effect.how === "after_run" && this.run.phase !== "idle") this.afterRun.push(effect);
-    else if (effect.how !== "steer") this.pi.sendMessage(message, { triggerTurn: false });
-    // If something was queued while the sidecar decided, a steer would come late. The guard takes over.
-    else if (!this.run.isQueued(this.ctx)) this.pi.sendMessage(message, { deliverAs: "steer" });
+  private send({ restore, how }: Send): void {
+    this.pi.sendMessage(toMessage(restore), how === "steer" ? { deliverAs: "steer" } : { triggerTurn: false });
   }
 
   private readonly hear = (news: News): void => {

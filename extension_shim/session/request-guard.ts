@@ -1,17 +1,16 @@
-// Shows each outgoing request to the sidecar, and mends it as the sidecar says.
-import { setImmediate } from "node:timers/promises";
+// Shows each outgoing request to the sidecar, and adds the text that the sidecar gives.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { type AgentMessage, haveSameText, textLength } from "../messages.ts";
+import { type AgentMessage, textLength } from "../messages.ts";
 import type { Handlers, Tapped } from "../pi/taps.ts";
+import { additionsWithoutSidecar, withAdditions } from "./additions.ts";
+import { storedRestores } from "./branch.ts";
 import { modelFacts } from "./host.ts";
-import { mend, ridersWithoutSidecar } from "./mend.ts";
-import type { Answer, Relay, Urgency } from "./relay.ts";
+import type { Answer, Relay } from "./relay.ts";
 
 export class RequestGuard implements Tapped {
   private readonly relay: Relay;
   private tapped = false;
-  private lastWasUntouched = false;
   private toFindInPayload: string[] | undefined;
 
   constructor(relay: Relay) {
@@ -20,29 +19,25 @@ export class RequestGuard implements Tapped {
 
   /** `handlers` turns the stored messages into the request: Pi's copy, after every extension. */
   async aroundContext(ctx: ExtensionContext, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]> {
-    this.relay.ctx = ctx;
-    this.relay.run.saw("context");
-    // Most requests pass untouched, so the sidecar can do its work while Pi makes the copy.
-    const early = this.lastWasUntouched && this.relay.supervisor.isUp && this.ask(stored, "needed");
-    if (early) await setImmediate();
+    const { relay } = this;
+    relay.ctx = ctx;
+    relay.run.saw("context");
     this.tapped = true;
     const request = await handlers().finally(() => {
       this.tapped = false;
     });
-    this.lastWasUntouched = attempt("compare requests", () => haveSameText(stored, request)) ?? false;
-    if (early && this.lastWasUntouched) return this.mended(request, await early);
-    const isShorter = () => textLength(request) < textLength(stored);
-    const pruned = !this.lastWasUntouched && attempt("compare requests", isShorter);
-    return this.mended(request, await this.ask(request, pruned ? "needed" : "if history is cut"));
+    const isPruned = attempt("compare requests", () => textLength(request) < textLength(stored));
+    const answer = await relay.forward(
+      { event: { type: "context" }, request },
+      isPruned ? "needed" : "if history is cut",
+    );
+    this.toFindInPayload = answer?.find((effect) => effect.type === "check_payload")?.texts ?? this.toFindInPayload;
+    return relay.essential("add to a request", () => this.withOurText(request, answer)) ?? request;
   }
 
   /** Pi's own event, for a version in which the tap no longer works. */
   async unlessTapped(ctx: ExtensionContext, request: AgentMessage[]): Promise<AgentMessage[]> {
     return this.tapped ? request : this.aroundContext(ctx, request, async () => request);
-  }
-
-  messageSent(hasQueue: () => boolean): void {
-    this.relay.run.messageSent(hasQueue);
   }
 
   /** An extension that is loaded before us may have rebuilt the payload without our text. */
@@ -55,18 +50,14 @@ export class RequestGuard implements Tapped {
     await this.relay.forward({ event: { type: "payload_checked", missing }, sameContext: true }, "never");
   }
 
-  private ask(request: AgentMessage[], urgency: Urgency): Promise<Answer> {
-    return this.relay.forward({ event: { type: "context" }, request }, urgency);
-  }
-
-  private mended(request: AgentMessage[], answer: Answer): AgentMessage[] {
-    const { relay } = this;
-    this.toFindInPayload = answer?.find((effect) => effect.type === "check_payload")?.texts ?? this.toFindInPayload;
-    const mended = relay.essential("mend a request", () => {
-      if (!answer) return mend(request, ridersWithoutSidecar(request, modelFacts(relay.ctx).window));
-      const mending = answer.find((effect) => effect.type === "mend");
-      return mending && mend(request, mending.riders);
-    });
-    return mended ?? request;
+  private withOurText(request: AgentMessage[], answer: Answer): AgentMessage[] {
+    const { ctx } = this.relay;
+    if (!answer) {
+      const restores = storedRestores(ctx.sessionManager);
+      return withAdditions(request, additionsWithoutSidecar(restores, modelFacts(ctx).window));
+    }
+    // With the guard off there is no such effect, and our messages stay in the request.
+    const effect = answer.find((effect) => effect.type === "add_to_request");
+    return effect ? withAdditions(request, effect.additions) : request;
   }
 }

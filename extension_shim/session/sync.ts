@@ -4,8 +4,9 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { AgentMessage } from "../messages.ts";
 import type { Call, Effect, Host } from "../protocol.ts";
 import type { SidecarProcess } from "../sidecar/process.ts";
+import { storedContext } from "./branch.ts";
 import { ContextFeed } from "./context-feed.ts";
-import { EntryFeed, storedContext } from "./entries.ts";
+import { EntryFeed } from "./entries.ts";
 import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
 import type { RunPhase } from "./run-phase.ts";
 
@@ -60,7 +61,7 @@ export class SessionSync {
       session: this.session,
       event,
       phase: this.run.phase,
-      queued: this.run.isQueued(ctx),
+      queued: ctx.hasPendingMessages(),
       ...facts,
       ...opened.entries.sizes.facts(ctx, facts.model),
       ...news,

@@ -8,9 +8,9 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { type Component, Container, Text, truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { attempt } from "../failures.ts";
-import { partsOfRestore } from "../messages.ts";
-import { GUARD, REPORT, RESTORE } from "../names.ts";
-import type { Report, Restore, RestoreMessage } from "../protocol.ts";
+import { GUARD_COPY, REPORT, RESTORE } from "../names.ts";
+import type { Block, Report } from "../protocol.ts";
+import { fromMessage, restoreIn, type StoredRestore } from "../restores.ts";
 
 // With the restore's own line, a compaction takes four.
 const REPORT_ROWS = 3;
@@ -18,13 +18,16 @@ const SNAPSHOT_HEADING = /^(?=skill-reinject \[session_compact\]$)/m;
 
 export function registerRenderers(pi: ExtensionAPI): void {
   // A damaged entry draws nothing; the sidecar tells the user about it.
-  pi.registerMessageRenderer<Restore>(RESTORE, ({ content, details }, { expanded }, theme) => {
-    const draw = () => details && restored(partsOfRestore(content, details), details, expanded, theme);
-    return attempt("draw a restore", draw) ?? new Container();
-  });
-  pi.registerEntryRenderer<RestoreMessage>(GUARD, ({ data }, { expanded }, theme) =>
-    attempt("draw a restore", () => data && restored(data.parts, data.details, expanded, theme)),
+  pi.registerMessageRenderer(
+    RESTORE,
+    (message, { expanded }, theme) =>
+      attempt("draw a restore", () => restored(fromMessage(message), expanded, theme)) ?? new Container(),
   );
+  for (const customType of [RESTORE, GUARD_COPY]) {
+    pi.registerEntryRenderer(customType, (entry, { expanded }, theme) =>
+      attempt("draw a restore", () => restored(restoreIn(entry), expanded, theme)),
+    );
+  }
   pi.registerEntryRenderer<Report>(REPORT, ({ data }, { expanded }, theme) =>
     attempt("draw a report", () => (data?.text ? report(data, expanded, theme) : undefined)),
   );
@@ -60,29 +63,28 @@ function fitted(lines: string[], width: number): string[] {
   return fromTheEnd.toReversed().flat();
 }
 
-function restored(parts: string[], { blocks, title }: Restore, expanded: boolean, theme: Theme): Component | undefined {
+function restored(restore: StoredRestore | undefined, expanded: boolean, theme: Theme): Component | undefined {
+  if (!restore) return undefined;
+  const muted = (text: string) => new Text(theme.fg("muted", text), 1, 0);
   if (!expanded) {
-    if (blocks.length === 0) return undefined;
-    const what = plain(title || blocks.map((block) => block.label).join(", "));
-    return new Text(theme.fg("muted", `[skill] ${what} (${keyText("app.tools.expand")} to expand)`), 1, 0);
+    const labels = restore.parts.flatMap((part) => (part.kind === "note" ? [] : [part.label]));
+    if (labels.length === 0) return undefined;
+    return muted(`[skill] ${plain(restore.title || labels.join(", "))} (${keyText("app.tools.expand")} to expand)`);
   }
   const container = new Container();
-  for (const [index, { label, location }] of blocks.entries()) {
-    // Pi's parseSkillBlock would stop at a closing tag inside the body.
-    const lines = plain(parts[index + 1] ?? "").split("\n");
-    const content = lines.slice(1, -1).join("\n");
-    const skill = new SkillInvocationMessageComponent({
-      name: plain(label),
-      location,
-      content,
-      userMessage: undefined,
-    });
-    skill.setExpanded(true);
-    container.addChild(skill);
+  // The lead-in is the same each time, so it is not shown.
+  for (const part of restore.parts.slice(1)) {
+    container.addChild(part.kind === "note" ? muted(plain(part.text)) : expandedBlock(part));
   }
-  const notes = parts.slice(blocks.length + 1).join("\n");
-  if (notes) container.addChild(new Text(theme.fg("muted", plain(notes)), 1, 0));
   return container;
+}
+
+function expandedBlock({ text, label, location }: Block): Component {
+  // Pi's parseSkillBlock would stop at a closing tag inside the body.
+  const content = plain(text).split("\n").slice(1, -1).join("\n");
+  const block = new SkillInvocationMessageComponent({ name: plain(label), location, content, userMessage: undefined });
+  block.setExpanded(true);
+  return block;
 }
 
 /** Session files and skills come from other people too. */

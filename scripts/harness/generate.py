@@ -10,11 +10,17 @@ from pydantic_core.core_schema import ModelSchema
 from skill_reinject.model import StrictModel, fields_of, schema_of
 from skill_reinject.protocol import Call, Reply
 from skill_reinject.settings import Settings
-from skill_reinject.stored import Report, RestoreMessage
+from skill_reinject.stored import Report, Restore
 
 from .toolchain import ROOT
 
-_SCALARS = {"string": "string", "integer": "number", "boolean": "boolean", "null": "null"}
+_SCALARS = {
+    "string": "string",
+    "integer": "number",
+    "number": "number",
+    "boolean": "boolean",
+    "null": "null",
+}
 
 
 class _JsonSchema(GenerateJsonSchema):
@@ -43,7 +49,7 @@ def generated() -> dict[Path, str]:
 
 
 def _typescript() -> str:
-    models = (Call, Reply, RestoreMessage, Report)
+    models = (Call, Reply, Restore, Report)
     _, definitions = _JsonSchema().generate_definitions(
         [(model, "serialization", schema_of(model)) for model in models]
     )

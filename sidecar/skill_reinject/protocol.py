@@ -6,7 +6,7 @@
 from typing import Any, Literal
 
 from .model import Model
-from .stored import Level
+from .stored import Level, Place, Restore
 
 Json = dict[str, Any]
 Phase = Literal["idle", "preparing", "running", "ended"]
@@ -47,8 +47,8 @@ class Message(Model):
     other_bytes: int
     # When it was made, in milliseconds.
     time: float = 0
-    # The details, on our own messages only.
-    restore: Any = None
+    # A restore that was sent as a message: with the guard off, or by an earlier release.
+    ours: bool = False
 
 
 class ContextChange(Model):
@@ -106,6 +106,7 @@ class Call(Model):
     session: str
     event: Event
     phase: Phase = "idle"
+    # Whether a message of the user's is waiting in Pi's queue.
     queued: bool = False
     model: str = ""
     window: int = 0
@@ -137,32 +138,27 @@ class Append(Model):
     data: Json
 
 
-class Outgoing(Model):
-    parts: list[str]
-    details: Json
-
-
 class Send(Model):
+    """With the guard off, a restore is a message of its own."""
+
     type: Literal["send"] = "send"
-    how: Literal["steer", "append", "after_run"]
-    message: Outgoing
+    how: Literal["steer", "append"]
+    restore: Restore
 
 
-class Rider(Model):
-    """Text that joins the message at `into`. With none, the request has no message to join."""
+class Addition(Model):
+    """The texts of one restore, and where in the request they go."""
 
-    into: int | None
-    at_end: bool
-    # A number in `parts` stands for that text part of our stored message at `source`.
-    source: int | None
-    parts: list[int | str]
+    place: Place
+    after_answer: float
+    texts: list[str]
 
 
-class Mend(Model):
-    """Our stored messages leave the request, and the riders enter it."""
+class AddToRequest(Model):
+    """Any message of ours leaves the request, and these texts join messages that are in it."""
 
-    type: Literal["mend"] = "mend"
-    riders: list[Rider]
+    type: Literal["add_to_request"] = "add_to_request"
+    additions: list[Addition]
 
 
 class CheckPayload(Model):
@@ -172,11 +168,9 @@ class CheckPayload(Model):
     texts: list[str]
 
 
-class Summarise(Model):
-    type: Literal["summarise"] = "summarise"
-    # Our stored messages take no room after this compaction, so they must not move its cut.
-    weightless: bool
-    note: str | None
+class NoteForSummary(Model):
+    type: Literal["note_for_summary"] = "note_for_summary"
+    text: str
 
 
 class CancelCompaction(Model):
@@ -215,9 +209,9 @@ Effect = (
     | Notify
     | Append
     | Send
-    | Mend
+    | AddToRequest
     | CheckPayload
-    | Summarise
+    | NoteForSummary
     | CancelCompaction
     | Completions
     | Panel

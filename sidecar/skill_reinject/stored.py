@@ -1,18 +1,16 @@
 """What we keep in Pi's session (SPEC.md, "Stored entries").
 
-Users' sessions hold these for good: a change here needs a new version and a migration.
-Version 2 only adds to version 1, so the defaults of its fields are most of that migration.
+Users' sessions hold these for good, so a change here needs a new version and a migration.
+Fields that a later version added have defaults. migration.py converts the rest.
 """
 
-from typing import Any, ClassVar, Literal
-
-from pydantic_core import ValidationError
+from typing import ClassVar, Literal
 
 from .fingerprint import Fingerprint
 from .model import Model, field
 from .settings import Integration
 
-VERSION = 2
+VERSION = 3
 PREFIX = "skill-reinject:"
 
 Delivery = Literal["steer", "defer", "immediate", "guard", "skip"]
@@ -28,11 +26,13 @@ Reason = Literal[
     "compacted",
 ]
 Action = Literal["pin", "pin-file", "unpin", "forget", "clear", "revive", "trust"]
+# At the start of the request, or at the front of the user's next message.
+Place = Literal["start", "prompt"]
 
 
 class Stored(Model):
     custom_type: ClassVar[str]
-    v: Literal[1, 2] = 2
+    v: Literal[1, 2, 3] = 3
 
 
 class SkillLoad(Model):
@@ -69,6 +69,14 @@ class Read(Stored):
     skills: list[SkillLoad] = []
     references: list[Reference] = []
     glances: list[Glance] = []
+
+
+class Seen(Stored):
+    """Texts that were found in the context without a new load, as after a compaction kept them."""
+
+    custom_type = PREFIX + "seen"
+    # By location.
+    bodies: dict[str, Fingerprint | None]
 
 
 class Choice(Stored):
@@ -137,11 +145,23 @@ class Report(Stored):
     text: str
 
 
+class Note(Model):
+    """Our own words to the model."""
+
+    kind: Literal["note"] = "note"
+    text: str
+
+
 class Block(Model):
+    """One skill or file, as the model gets it."""
+
+    kind: Literal["skill", "file"]
+    text: str
     name: str
     location: str
     tracked_as: list[str]
     body: Fingerprint
+    # A second copy, which `now` asked for.
     repeat: bool
     label: str
 
@@ -153,49 +173,25 @@ class Omission(Model):
 
 
 class Restore(Stored):
-    """The details of our message. Its text parts are a lead-in, one for each block, then notes."""
+    """Text that is added to each request until the next compaction."""
 
     custom_type = PREFIX + "restore"
+    parts: list[Block | Note]
+    place: Place
+    # The time of the last answer before it, in milliseconds.
+    after_answer: float
+    # The context window that it was planned for.
     window: int
-    blocks: list[Block]
     omitted: list[Omission]
     # Planned with the knowledge that the window is smaller than declared.
     capped: bool = False
-    outlasts_off: bool = True
-    # The message's one line in the terminal.
+    outlasts_off: bool = False
+    # Its one line in the terminal.
     title: str = ""
-    # Of each part in UTF-16 units, where the message is stored as one string. The shim sets them.
-    lengths: list[int] = []
 
-
-class RestoreMessage(Stored):
-    """A message that the guard adds to each request, and that is no part of the transcript."""
-
-    custom_type = PREFIX + "guard"
-    parts: list[str]
-    details: Restore
+    @property
+    def blocks(self) -> list[Block]:
+        return [part for part in self.parts if isinstance(part, Block)]
 
 
 KINDS = {kind.custom_type: kind for kind in Stored.__subclasses__()}
-Skipped = Literal["damaged", "newer"]
-
-
-def load(custom_type: str, data: Any) -> Stored | Skipped:
-    version = data.get("v") if isinstance(data, dict) else None
-    if not isinstance(version, int):
-        return "damaged"
-    if version > VERSION or custom_type not in KINDS:
-        return "newer"
-    try:
-        stored = KINDS[custom_type].from_data(data)
-    except ValidationError:
-        return "damaged"
-    if not isinstance(stored, RestoreMessage):
-        return stored
-    if len(stored.parts) <= len(stored.details.blocks):
-        return "damaged"
-    if version == 1:
-        # In version 1, `off` took out every copy of the guard's, and no stored message.
-        details = stored.details.replace(outlasts_off=False)
-        return stored.replace(details=details)
-    return stored

@@ -125,28 +125,33 @@ def test_a_plain_file_stays_plain_when_it_is_pinned_again(pi):
 
 
 @pytest.mark.parametrize(
-    ("version", "phase", "how"),
+    ("guard", "version", "phase", "sent", "stored"),
     [
-        ("0.84.3", "running", "after_run"),
-        ("0.84.3", "idle", "append"),
-        ("0.84.4", "running", "append"),
+        (True, "0.84.3", "running", 0, 1),
+        (False, "0.84.3", "running", 0, 0),
+        (False, "0.84.3", "idle", 1, 1),
+        (False, "0.84.4", "running", 1, 0),
     ],
 )
-def test_now_never_splits_a_tool_call_from_its_result(pi, version, phase, how):
+def test_now_never_splits_a_tool_call_from_its_result(guard, version, phase, sent, stored):
+    pi = PaperPi(guard=guard)
     pi.version = version
+    pi.write("alpha")
+    pi.load("alpha")
     effects = pi.emit({"type": "command", "text": "now"}, phase=phase)
-    assert [effect.how for effect in effects if effect.type == "send"] == [how]
-    assert pi.notices[-1].startswith("skill-reinject: restored 1 skill") and not pi.warnings
+    assert [effect.how for effect in effects if effect.type == "send"] == ["append"] * sent
+    assert len(pi.stored("restore")) == stored
+    assert bool(pi.warnings) == (sent == stored == 0)
 
 
 def test_now_names_a_missing_skill_to_the_model_once_and_warns_each_time(pi):
     del pi.disk.files["/skills/alpha/SKILL.md"]
     assert pi.command("now").startswith("skill-reinject: Left out alpha: ")
-    assert not [entry for entry in pi.branch if entry["type"] == "custom_message"]
+    assert not pi.stored("restore")
     pi.compact()
     for _ in range(2):
         assert pi.command("now") == pi.warnings[-1]
-    assert len([entry for entry in pi.branch if entry["type"] == "custom_message"]) == 1
+    assert len(pi.stored("restore")) == 1
 
 
 def test_the_status_and_the_list_name_what_is_finished_or_left_out():

@@ -15,18 +15,20 @@ def snapshot_after(pi, **facts):
 @pytest.mark.parametrize(
     ("settings", "facts", "branch", "sent"),
     [
-        ({}, {"phase": "running"}, "steer", ["steer"]),
-        ({}, {"reason": "overflow", "willRetry": True}, "steer", ["steer"]),
+        ({}, {"phase": "running"}, "steer", []),
+        ({}, {"reason": "overflow", "willRetry": True}, "steer", []),
         ({}, {"reason": "overflow"}, "defer", []),
         ({}, {"phase": "ended"}, "defer", []),
         ({}, {"phase": "idle"}, "defer", []),
-        ({}, {"phase": "running", "queued": True}, "guard", []),
-        ({}, {"phase": "ended", "queued": True}, "guard", []),
-        ({}, {"phase": "preparing"}, "guard", []),
+        ({}, {"phase": "running", "queued": True}, "steer", []),
+        ({}, {"phase": "ended", "queued": True}, "defer", []),
+        ({}, {"phase": "preparing"}, "steer", []),
+        ({"guard": False}, {"phase": "running"}, "steer", ["steer"]),
         ({"guard": False}, {"phase": "running", "queued": True}, "defer", []),
-        ({"integration": "defer"}, {"phase": "running"}, "steer", ["steer"]),
-        ({"integration": "off"}, {"phase": "running"}, "steer", ["steer"]),
-        ({"integration": "immediate"}, {}, "immediate", ["append"]),
+        ({"guard": False, "integration": "immediate"}, {}, "immediate", ["append"]),
+        ({"integration": "defer"}, {"phase": "running"}, "steer", []),
+        ({"integration": "off"}, {"phase": "running"}, "steer", []),
+        ({"integration": "immediate"}, {}, "immediate", []),
         ({"integration": "immediate", "mode": "print"}, {}, "defer", []),
         ({"integration": "immediate", "mode": "json"}, {}, "defer", []),
         ({"enabled": False}, {"phase": "running"}, "skip", []),
@@ -41,8 +43,11 @@ def snapshot_after(pi, **facts):
     ],
 )
 def test_the_delivery_table(settings, facts, branch, sent):
-    snapshot, sends = snapshot_after(PaperPi(**settings), **facts)
+    pi = PaperPi(**settings)
+    snapshot, sends = snapshot_after(pi, **facts)
     assert (snapshot["deliveryBranch"], sends) == (branch, sent)
+    entries = [entry for entry in pi.stored("restore") if entry["type"] == "custom"]
+    assert len(entries) == (branch in ("steer", "immediate") and not sent)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from paper_pi import RESERVE, PaperPi, held
+from paper_disk import RESERVE
+from paper_pi import PaperPi, held
 
 
 def largest_restored(prepare, **options):
@@ -261,6 +262,7 @@ def test_a_stored_restore_takes_its_room_once(guard):
     pi.write("large", "r..." * 9_000)
     pi.load("alpha")
     pi.compact(phase="running")
+    pi.request()
     pi.command("pin large")
     pi.prompt()
     # Half of the 10,000, less alpha's 2,000 and the wording.

@@ -7,7 +7,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from paper_pi import RESERVE, PaperPi, held
+from paper_disk import RESERVE
+from paper_pi import PaperPi, held
 
 # In tokens. Any two of the first four fit in MAX_TOKENS, all four do not, and the last never does.
 SIZES = {"tiny": 4, "small": 300, "medium": 600, "large": 700, "huge": 2_000}
@@ -47,13 +48,15 @@ class History(RuleBasedStateMachine):
         path = self.pi.registered[name]
         if path not in self.pi.disk.files:
             return
-        self.in_use.add(name)
         if by_tool:
             self.previous = None if self.pruned else self.previous
             self.pruned = 0
+            self.check(self.pi.begin("Read it."))
+            self.in_use.add(name)
             self.check(self.pi.tool("read", self.pi.disk.files[path], path=path))
             self.pi.say("I have read it.")
         else:
+            self.in_use.add(name)
             self.prompt(self.pi.block(name))
 
     @rule(text=st.sampled_from(["Go on.", "Lots of words. " * 100]))
@@ -68,17 +71,10 @@ class History(RuleBasedStateMachine):
         self.pruned, self.previous = 0, None
         self.pi.compact(keep, reason)
 
-    @rule(
-        keep=st.integers(0, 4), phase=st.sampled_from(["running", "preparing"]), late=st.booleans()
-    )
-    def compact_in_the_run(self, keep, phase, late):
+    @rule(keep=st.integers(0, 4), phase=st.sampled_from(["running", "preparing"]))
+    def compact_in_the_run(self, keep, phase):
         self.pruned, self.previous = 0, None
-        steers = [e.message for e in self.pi.compact(keep, phase=phase) if e.type == "send"]
-        if steers and late:
-            self.pi.branch.pop()
-            self.check(self.pi.request())
-            self.pi.say("Still working.")
-            self.pi.deliver(*steers)
+        self.pi.compact(keep, phase=phase)
         self.check(self.pi.request())
         self.pi.say("On with it.")
 
@@ -151,9 +147,8 @@ class History(RuleBasedStateMachine):
         """It binds when a block is added. Afterwards the context may grow around the block."""
         entries = self.pi.branch[self.entries_checked :]
         self.entries_checked = len(self.pi.branch)
-        by_guard = any(e.get("data", {}).get("details", {}).get("blocks") for e in entries)
-        by_message = any(e.get("details", {}).get("blocks") for e in entries)
-        if by_guard or (by_message and not self.pruned):
+        parts = [part for entry in entries for part in entry.get("data", {}).get("parts", [])]
+        if any(part["kind"] == "skill" for part in parts) and not self.pruned:
             spent = sum(tokens(block) for parts in request for block in blocks_in(parts))
             rest = tokens("".join(p for parts in request for p in parts if p not in ours_in(parts)))
             room, left = self.pi.window - RESERVE - rest, self.pi.window - rest

@@ -136,26 +136,6 @@ def test_now_restores_the_changed_and_otherwise_repeats_everything():
     assert (held(request, "alpha"), held(request, "beta")) == (3, 2)
 
 
-def test_a_late_steer_is_dropped_from_every_request():
-    pi = PaperPi()
-    sized(pi, alpha=1)
-    (steer,) = [effect for effect in pi.compact(phase="running") if effect.type == "send"]
-    pi.branch.pop()  # It is still in Pi's queue.
-    first = pi.request()
-    pi.say("Working.")
-    pi.deliver(steer.message)
-    second = pi.request()
-    assert second == [*first, "Working."] and held(second, "alpha") == 1
-
-
-def test_a_restore_that_a_pruner_cut_short_is_restored_whole():
-    pi = PaperPi()
-    sized(pi, alpha=100)
-    restored(pi)
-    pi.last("restore")["content"] = pi.last("restore")["content"][:600]
-    assert held(pi.request(), "alpha") == 1
-
-
 def test_a_restore_that_the_model_has_answered_stays_for_the_cache():
     pi = PaperPi()
     sized(pi, alpha=1)
@@ -361,9 +341,9 @@ def test_the_terminals_lines_for_a_restore_say_how_many_and_which_changed():
     pi.load("alpha", "beta")
     pi.write("beta", "Edited.")
     pi.compact(phase="running")
-    details = pi.last("restore")["details"]
-    assert details["title"] == "2 skills restored"
-    assert [b["label"] for b in details["blocks"]] == [
+    restore = pi.last("restore")["data"]
+    assert restore["title"] == "2 skills restored"
+    assert [part["label"] for part in restore["parts"] if part["kind"] == "skill"] == [
         "alpha · restored",
         "beta · restored, changed",
     ]
@@ -397,17 +377,24 @@ def test_a_message_that_a_pruner_has_moved_is_sent_by_its_old_index():
     pi.write("alpha")
     pi.prompt()
     pi.load("alpha")
-    for kept, is_mended in [([2], False), ([], True)]:
-        effects = pi.emit({"type": "context"}, context={"keep": 0, "add": kept})
-        assert any(effect.type == "mend" for effect in effects) == is_mended
+    pi.refresh()
+    for kept, restores in [([2], 0), ([], 1)]:
+        pi.emit({"type": "context"}, context={"keep": 0, "add": kept})
+        assert len(pi.stored("restore")) == restores
 
 
-def test_a_restore_whose_notes_were_cut_off_names_its_skills_again():
-    pi = PaperPi(maxTokens=100)
-    pi.write("alpha")
-    pi.write("large", "Rule. " * 100)
-    pi.load("alpha", "large")
-    pi.compact(phase="running")
-    pi.last("restore")["details"]["lengths"].pop()
-    request = pi.request()
-    assert held(request, "alpha") == 1 and "".join(request).count("is not restored") == 1
+@pytest.mark.parametrize("change", ["an edit to a pinned file", "a script that shows a part"])
+def test_without_a_compaction_the_start_of_the_request_stays_as_it_was_sent(change):
+    pi = PaperPi()
+    pi.disk.save("/project/plan.md", "- [ ] One step.\nEnd of plan.")
+    path = pi.write("alpha", "\n".join(f"Rule number {number}." for number in range(90)))
+    pi.command("pin plan.md")
+    first = pi.prompt()
+    if change.startswith("an edit"):
+        pi.disk.save("/project/plan.md", "- [x] One step.\nEnd of plan.")
+        later = pi.tool("edit", "Done.", path="plan.md")
+    else:
+        later = pi.tool("bash", pi.disk.files[path][:900], command=f"head -c 900 {path}")
+    assert later[: len(first)] == first and pi.prompt()[: len(later)] == later
+    pi.compact()
+    assert ("[x]" in pi.prompt()[0]) == change.startswith("an edit")

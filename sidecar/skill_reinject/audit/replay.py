@@ -9,8 +9,9 @@ from pathlib import Path
 from ..core.text import tokens
 from ..core.tracking.fold import Fold, text_of, time_of
 from ..core.tracking.ledger import Ledger
+from ..migration import GUARD_COPY
 from ..protocol import Json
-from ..stored import Override, Report, Restore, RestoreMessage
+from ..stored import Override, Report, Restore
 from .findings import CompactionFinding, Findings, Spending, Stretch, context_tokens, recorded_cost
 from .judge import NameJudge
 from .presence import BranchState
@@ -177,9 +178,9 @@ class Replay:
         return replace(branch, compaction=found)
 
     def _custom(self, branch: BranchState, entry: Json) -> BranchState:
-        kinds = (RestoreMessage.custom_type, Override.custom_type, Report.custom_type)
+        kinds = (Restore.custom_type, GUARD_COPY, Override.custom_type, Report.custom_type)
         match self._fold.load(entry) if entry.get("customType") in kinds else None:
-            case RestoreMessage():
+            case Restore():
                 return _noting_restores(branch)
             case Report(snapshot=snapshot):
                 branch = branch.settled(snapshot)

@@ -6,7 +6,7 @@ All that is kept here can be rebuilt from Pi's session, so the sidecar may die a
 from typing import Any
 
 from .. import protocol
-from ..protocol import Call, Effect, Host, Json
+from ..protocol import AddToRequest, Call, Effect, Host, Json
 from ..settings import Configuration
 from ..stored import Ceiling, Override, Stored
 from .files import Files
@@ -58,6 +58,10 @@ class Session:
             view = self._view(call, registry)
         self.skill_paths = [p for s in view.skills for p in (s.location, *s.tracked_as)]
         effects = [*map(delivery.store, to_store + learned), *self._decide(view)]
+        if self.ledger is not view.ledger:
+            view = self._view(call, registry)
+        if call.event.type == "context":
+            effects += self._for_the_request(view)
         return self._notices.add_to(effects, view, self._fold.skipped)
 
     def _take_in(self, call: Call, registry: Registry) -> list[Stored]:
@@ -113,16 +117,30 @@ class Session:
     def _decide(self, view: SessionView) -> list[Effect]:
         match event := view.call.event:
             case protocol.Signal(type="before_agent_start"):
-                return _carry_out(view, delivery.before_prompt(view))
-            case protocol.Signal(type="context"):
-                return [*_guard(view), *self._payload.ask(view)]
+                return self._carry_out(view, delivery.before_prompt(view))
+            case protocol.Signal(type="context") if view.settings.guard:
+                return self._carry_out(view, delivery.before_request(view))
+
             case protocol.Compaction(type="session_before_compact"):
                 return delivery.before_compaction(view, event)
             case protocol.Compaction():
-                return _carry_out(view, delivery.after_compaction(view, event))
+                return self._carry_out(view, delivery.after_compaction(view, event))
             case protocol.Words() | protocol.PanelChange():
                 return _answer_the_user(view, event)
         return []
+
+    def _for_the_request(self, view: SessionView) -> list[Effect]:
+        additions = [AddToRequest(additions=view.request.additions)] if view.settings.guard else []
+        return [*additions, *self._payload.ask(view)]
+
+    def _carry_out(self, view: SessionView, outcome: delivery.Outcome) -> list[Effect]:
+        effects = report.tell(view, outcome)
+        if restore := outcome.restore:
+            effects.append(delivery.deliver(view, restore, steer=outcome.delivery == "steer"))
+            if view.settings.guard:
+                # At once, so that this very request has it, even if the entry cannot be stored.
+                self.ledger = self.ledger.with_restore(restore, is_message=False)
+        return effects
 
 
 def _answer_the_user(
@@ -135,17 +153,3 @@ def _answer_the_user(
     if event.type == "complete":
         return [commands.complete(view, event.text)]
     return commands.run(view, event.text)
-
-
-def _carry_out(view: SessionView, outcome: delivery.Outcome) -> list[Effect]:
-    return [*report.tell(view, outcome), *outcome.effects]
-
-
-def _guard(view: SessionView) -> list[Effect]:
-    if not view.settings.guard:
-        return []
-    outcome = delivery.before_request(view)
-    effects = _carry_out(view, outcome)
-    if outcome.copy:
-        view.add_to_request(outcome.copy)
-    return [*effects, *view.request.mending()]

@@ -1,11 +1,10 @@
 """The sidecar's copy of the messages that Pi would send. Appending costs only what is new."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ... import stored
 from ...fingerprint import Fingerprint
 from ...protocol import ContextChange, Message
 from ..text import byte_length, unix_lines
@@ -15,19 +14,17 @@ from ..text_index import TextIndex
 FEW_TEXTS = 16
 
 
-class Seen(NamedTuple):
+class Sent(NamedTuple):
     role: str
-    parts: list[str]
+    text: str
     size: int
     time: float
     ours: bool
-    # The details of a message of ours, unless something has cut into it.
-    restore: stored.Restore | None
 
 
 class Context:
     def __init__(self) -> None:
-        self.messages: list[Seen] = []
+        self.messages: list[Sent] = []
         self.size = 0
         self.ours: list[int] = []
         self._answers: list[int] = []
@@ -41,7 +38,7 @@ class Context:
         return self._summaries[-1] if self._summaries else None
 
     def apply(self, change: ContextChange) -> None:
-        added = [self.messages[m] if isinstance(m, int) else _see(m) for m in change.add]
+        added = [self.messages[m] if isinstance(m, int) else _sent(m) for m in change.add]
         if change.keep < len(self.messages):
             self._truncate(change.keep)
         for index, message in enumerate(added, len(self.messages)):
@@ -70,31 +67,29 @@ class Context:
             self.look_for([text])
         return self._found.get(text)
 
-    def next_answer(self, index: int) -> int:
-        """The index of the model's first message after this one, or the end."""
-        position = bisect_right(self._answers, index)
-        return self._answers[position] if position < len(self._answers) else len(self.messages)
+    @property
+    def is_just_compacted(self) -> bool:
+        """Whether the model has yet to answer since the last compaction."""
+        if self.summary is None:
+            return False
+        # The answers that a compaction keeps follow its summary in the list, but are older.
+        compacted_at = self.messages[self.summary].time
+        return not self._answers or self.messages[self._answers[-1]].time < compacted_at
 
-    def is_answered_before(self, index: int) -> bool:
-        """Whether the model has answered between the last compaction and this message."""
-        position = bisect_left(self._answers, index)
-        return position > 0 and not self.is_from_before_the_summary(self._answers[position - 1])
-
-    def is_from_before_the_summary(self, index: int) -> bool:
-        """A compaction keeps some messages, and they follow its summary in the list."""
-        summary, time = self.summary, self.messages[index].time
-        return summary is not None and 0 < time < self.messages[summary].time
+    def first_answer_after(self, time: float) -> int:
+        """Its index, or the end of the list if there is none."""
+        later = (index for index in self._answers if self.messages[index].time > time)
+        return next(later, len(self.messages))
 
     def _search(self, wanted: set[Fingerprint], start: int) -> None:
         heads = TextIndex({text: text.head for text in wanted}) if len(wanted) > FEW_TEXTS else None
         shortest = min(text.length for text in wanted)
         for index in range(start, len(self.messages)):
             message = self.messages[index]
-            if message.size < shortest or message.ours:
+            if len(message.text) < shortest or message.ours:
                 continue
-            content = "\n".join(message.parts)
-            for text in heads.candidates(content) if heads else wanted:
-                if text not in self._found and text.found_in(content):
+            for text in heads.candidates(message.text) if heads else wanted:
+                if text not in self._found and text.found_in(message.text):
                     self._found[text] = index
         self._searched.update(dict.fromkeys(wanted, len(self.messages)))
 
@@ -107,19 +102,7 @@ class Context:
         self._searched = {text: min(end, keep) for text, end in self._searched.items() if keep}
 
 
-def _see(message: Message) -> Seen:
-    parts = [unix_lines(part) for part in message.parts]
-    size = sum(map(byte_length, message.parts)) + message.other_bytes
-    ours = message.restore is not None
-    restore = _intact_restore(message, parts) if ours else None
-    return Seen(message.role, parts, size, message.time, ours, restore)
-
-
-def _intact_restore(message: Message, parts: list[str]) -> stored.Restore | None:
-    restore = stored.load(stored.Restore.custom_type, message.restore)
-    if not isinstance(restore, stored.Restore):
-        return None
-    if len(parts) < 1 + len(restore.blocks) + bool(restore.omitted):
-        return None
-    blocks = zip(restore.blocks, parts[1:], strict=False)
-    return restore if all(block.body.found_in(part) for block, part in blocks) else None
+def _sent(message: Message) -> Sent:
+    text = "\n".join(message.parts)
+    size = byte_length(text) + message.other_bytes
+    return Sent(message.role, unix_lines(text), size, message.time, message.ours)

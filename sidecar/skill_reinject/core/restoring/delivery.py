@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from ...protocol import Append, CancelCompaction, Compaction, Effect, Outgoing, Send, Summarise
-from ...stored import Delivery, RestoreMessage, Stored
+from ...protocol import Append, CancelCompaction, Compaction, Effect, NoteForSummary, Send
+from ...stored import Delivery, Place, Restore, Stored
 from . import finished
 from .message import compose
 from .plan import Plan, make_plan
@@ -22,22 +22,29 @@ UNANNOUNCED = Cause("unannounced", "auto", inferred=True, is_idle=None)
 
 
 class Outcome(NamedTuple):
-    """What was decided at one event, and the effects that carry it out."""
+    """What was decided at one event."""
 
     plan: Plan
     delivery: Delivery
     cause: Cause
-    effects: list[Effect]
-    copy: RestoreMessage | None = None
+    # None if the plan is empty, or is only a forecast.
+    restore: Restore | None = None
 
 
 def store(entry: Stored) -> Append:
     return Append(custom_type=entry.custom_type, data=entry.to_data())
 
 
-def send(message: RestoreMessage, how: Literal["steer", "append", "after_run"]) -> Send:
-    details = message.details.to_data()
-    return Send(how=how, message=Outgoing(parts=message.parts, details=details))
+def deliver(view: SessionView, restore: Restore, steer: bool = False) -> Effect:
+    """Pi passes over a stored entry. Without the guard, only a message can reach the model."""
+    if view.settings.guard:
+        return store(restore)
+    return Send(how="steer" if steer else "append", restore=restore)
+
+
+def place_for_next_prompt(view: SessionView) -> Place:
+    """Once the model has answered, the start of the request is in the provider's cache."""
+    return "start" if view.context.is_just_compacted else "prompt"
 
 
 def has_auto_compact(view: SessionView) -> bool:
@@ -51,34 +58,43 @@ def before_compaction(view: SessionView, event: Compaction) -> list[Effect]:
     postpone = view.settings.postpone_final_compaction and not view.host.has_ui
     if postpone and is_final and event.reason != "manual":
         return [CancelCompaction()]
-    return [Summarise(weightless=view.settings.guard, note=finished.note(view, event))]
+    note = finished.note(view, event)
+    return [NoteForSummary(text=note)] if note else []
 
 
 def after_compaction(view: SessionView, event: Compaction) -> Outcome:
     cause = cause_of(view, event)
     delivery = _choose(view, event, cause)
     plan = make_plan(view, [] if delivery == "skip" else view.those("pending"))
-    if delivery not in ("steer", "immediate"):
-        return Outcome(plan, delivery, cause, [])
-    message = send(compose(view, plan), "steer" if delivery == "steer" else "append")
-    return Outcome(plan, delivery, cause, [message])
+    is_due = delivery in ("steer", "immediate")
+    return Outcome(plan, delivery, cause, compose(view, plan, "start") if is_due else None)
 
 
 def before_prompt(view: SessionView) -> Outcome:
     """The context ends with the prompt here, so a skill that the prompt loads is not pending."""
-    pending = view.those("pending")
-    plan = make_plan(view, pending)
-    effects: list[Effect] = [] if plan.is_empty else [send(compose(view, plan), "append")]
-    return Outcome(plan, "defer" if pending else "skip", UNANNOUNCED, effects)
+    return _restore_pending(view, "defer", place_for_next_prompt(view))
 
 
 def before_request(view: SessionView) -> Outcome:
-    """Its copy is stored, and is still to be added to this request."""
+    place = _place_in_this_request(view)
+    return _restore_pending(view, "guard" if place else "defer", place)
+
+
+def _restore_pending(view: SessionView, delivery: Delivery, place: Place | None) -> Outcome:
     pending = view.those("pending")
     plan = make_plan(view, pending)
-    copy = None if plan.is_empty else compose(view, plan)
-    effects: list[Effect] = [store(copy)] if copy else []
-    return Outcome(plan, "guard" if pending else "skip", UNANNOUNCED, effects, copy)
+    restore = compose(view, plan, place) if place and not plan.is_empty else None
+    return Outcome(plan, delivery if pending else "skip", UNANNOUNCED, restore)
+
+
+def _place_in_this_request(view: SessionView) -> Place | None:
+    """What has been sent stays as it is. None means that the restore waits for the next prompt."""
+    was_pruned = any(skill.latest.was_present for skill in view.those("pending"))
+    if was_pruned or view.context.is_just_compacted:
+        return "start"
+    if view.ledger.has_unanswered_prompt:
+        return "prompt"
+    return "start" if view.ledger.start_may_change else None
 
 
 def cause_of(view: SessionView, event: Compaction) -> Cause:
@@ -97,12 +113,9 @@ def _choose(view: SessionView, event: Compaction, cause: Cause) -> Delivery:
     if cause.source == "manual" and not settings.reinject_on_manual_compaction:
         return "skip"
     # A manual compaction aborts the run first, whatever the phase seems to be.
-    in_run = event.reason != "manual"
-    between_turns = in_run and (call.phase == "running" or event.will_retry)
-    if between_turns and not call.queued:
-        return "steer"
-    if between_turns or (
-        in_run and (call.phase == "preparing" or (call.queued and call.phase == "ended"))
-    ):
-        return "guard" if settings.guard else "defer"
+    in_mid_run = event.reason != "manual" and call.phase in ("preparing", "running")
+    if in_mid_run or event.will_retry:
+        # A message of ours that misses the next request would cause a request of its own.
+        would_be_late = call.queued or call.phase == "preparing"
+        return "defer" if would_be_late and not settings.guard else "steer"
     return "immediate" if settings.integration == "immediate" and view.host.has_ui else "defer"

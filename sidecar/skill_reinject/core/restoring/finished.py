@@ -43,7 +43,7 @@ def note(view: SessionView, event: Compaction) -> str | None:
 def verdict(view: SessionView, event: Compaction) -> Verdict | None:
     if not event.tag or view.context.summary is None:
         return None
-    summary = "\n".join(view.context.messages[view.context.summary].parts)
+    summary = view.context.messages[view.context.summary].text
     opening = _DECORATION.join(["(?i:Finished skill)", re.escape(event.tag), ":", "(.*)"])
     answers = [answer.replace("\\", "") for answer in re.findall(opening, summary)]
     finished = [

@@ -1,7 +1,7 @@
 """What an event teaches that the session must keep, and that its own decisions already heed."""
 
 from ...protocol import Compaction
-from ...stored import Ceiling, Choice, Pause, Stored
+from ...stored import Ceiling, Choice, Pause, Seen, Stored
 from . import finished
 from .delivery import cause_of
 from .view import SessionView
@@ -12,7 +12,7 @@ LEAST_SCALE = 0.5
 
 def learn(view: SessionView) -> list[Stored]:
     event = view.call.event
-    lessons: list[Stored | None] = [_overflow(view), _new_trust(view)]
+    lessons: list[Stored | None] = [_overflow(view), _new_trust(view), _seen(view)]
     if isinstance(event, Compaction) and event.type == "session_compact":
         lessons += [finished.verdict(view, event), _loop(view, event)]
     elif event.type in ("context", "before_agent_start"):
@@ -50,6 +50,17 @@ def _new_trust(view: SessionView) -> Choice | None:
     registered = [record for skill in view.skills if skill.registered for record in skill.records]
     locations = [record.location for record in registered if not record.verified]
     return Choice(action="trust", locations=locations) if locations else None
+
+
+def _seen(view: SessionView) -> Seen | None:
+    if view.call.event.type == "before_agent_start":
+        return None  # The context ends with a prompt that Pi has not stored yet.
+    bodies = {
+        skill.latest.location: view.present_body(skill)
+        for skill in view.skills
+        if not skill.latest.was_present and view.is_present(skill)
+    }
+    return Seen(bodies=bodies) if bodies else None
 
 
 def _pause(view: SessionView) -> Pause | None:

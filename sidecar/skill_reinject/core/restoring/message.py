@@ -1,6 +1,6 @@
-"""What the model is told: the one message that carries a plan."""
+"""What the model is told: the restore that carries a plan."""
 
-from ...stored import Block, Omission, Reason, Restore, RestoreMessage
+from ...stored import Block, Note, Omission, Place, Reason, Restore
 from ..text import byte_length, clipped, counted, printable, tokens
 from .plan import LEAD_IN_TOKENS, Omitted, Plan
 from .view import SessionView
@@ -27,7 +27,7 @@ _WHY: dict[Reason, str] = {
 }
 
 
-def compose(view: SessionView, plan: Plan) -> RestoreMessage:
+def compose(view: SessionView, plan: Plan, place: Place) -> Restore:
     named = plan.omitted + plan.mentioned
     names = ", ".join(printable(item.skill.name) for item in plan.restored or named)
     names = clipped(names, NAMES_LENGTH)
@@ -38,6 +38,8 @@ def compose(view: SessionView, plan: Plan) -> RestoreMessage:
     )
     blocks = [
         Block(
+            kind="file" if skill.latest.plain else "skill",
+            text=block,
             name=skill.name,
             location=skill.location,
             tracked_as=skill.tracked_as,
@@ -45,11 +47,15 @@ def compose(view: SessionView, plan: Plan) -> RestoreMessage:
             repeat=view.is_present(skill),
             label=f"{printable(skill.name)} · restored{', changed' if skill.changed else ''}",
         )
-        for skill, text, _, _ in plan.restored
+        for skill, text, block, _ in plan.restored
     ]
-    details = Restore(
+    notes = _within(_notes(plan), plan.fresh_budget.wording - LEAD_IN_TOKENS)
+    closing = [Note(text="\n".join(notes))] if notes else []
+    return Restore(
+        parts=[Note(text=lead_in), *blocks, *closing],
+        place=place,
+        after_answer=view.ledger.last_answer_time,
         window=view.call.window,
-        blocks=blocks,
         omitted=[
             Omission(location=s.latest.location, reason=reason, since_entry=s.latest.since_entry)
             for s, reason, _ in named
@@ -58,10 +64,6 @@ def compose(view: SessionView, plan: Plan) -> RestoreMessage:
         outlasts_off=not (view.settings.enabled and view.settings.guard),
         title=f"{counted(len(blocks), 'skill')} restored" if blocks else "",
     )
-    notes = _within(_notes(plan), plan.fresh_budget.wording - LEAD_IN_TOKENS)
-    closing = ["\n".join(notes)] if notes else []
-    parts = [lead_in, *(item.block for item in plan.restored), *closing]
-    return RestoreMessage(parts=parts, details=details)
 
 
 def _notes(plan: Plan) -> list[str]:

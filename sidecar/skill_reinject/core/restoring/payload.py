@@ -15,10 +15,7 @@ class PayloadCheck:
 
     def ask(self, view: SessionView) -> list[CheckPayload]:
         # Only the first line, as an extension that masks secrets may change the rest.
-        openers = {
-            f'<skill name="{block.name}" location="{block.location}">': block.body
-            for block in view.request.blocks
-        }
+        openers = {block.text.partition("\n")[0]: block.body for block in view.request.blocks}
         # Another model may have another provider, and so another way of building the payload.
         occasion = view.ledger.compaction, view.call.model
         if not openers or (openers, occasion) == (self._asked, self._asked_after):

@@ -83,7 +83,7 @@ def _budget(view: SessionView, skills: list[Skill], spent: int) -> Budget:
     """`spent` is what our blocks already take up in the request."""
     paths = [path for skill in skills for path in (skill.name, skill.location, *skill.references)]
     wording = LEAD_IN_TOKENS + LINE_TOKENS * len(skills) + tokens(byte_length(" ".join(paths)))
-    return view.limits.budget(view.request.tokens, spent, wording, view.just_compacted)
+    return view.limits.budget(view.request.tokens, spent, wording, view.context.is_just_compacted)
 
 
 def _restorable(skill: Skill, require_registered: bool, asked_for: bool) -> Restored | Reason:

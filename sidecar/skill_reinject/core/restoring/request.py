@@ -1,26 +1,23 @@
-"""The request as the model will get it: which of our texts it carries, and where.
+"""The request as the model will get it: which of our texts it holds.
 
 Every rule here gives the same answer for a request and for any request that extends it, which is
 what keeps the provider's prompt cache (SPEC.md, "The guard").
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...fingerprint import Fingerprint
-from ...protocol import Host, Mend, Rider
-from ...stored import Block, Omission, Restore, RestoreMessage
+from ...protocol import Addition, Host
+from ...stored import Block, Note, Omission, Restore
 from ..text import byte_length, tokens
-from ..tracking.ledger import GuardCopy
-from . import placement
+from ..tracking.ledger import StoredRestore
 from .budget import Limits
 from .context import Context
 
-Needed = Callable[[Block], bool]
-
 
 class Allowed(NamedTuple):
-    """What our messages may still hold, now that the user may have changed their mind."""
+    """What a stored restore may still hold, now that the user may have changed their mind."""
 
     enabled: bool
     bodies: set[Fingerprint]
@@ -29,118 +26,89 @@ class Allowed(NamedTuple):
 
 class Request:
     def __init__(self, context: Context, host: Host, limits: Limits) -> None:
+        self.additions: list[Addition] = []
         self.blocks: list[Block] = []
-        self.restored_tokens = 0
         self.named: dict[tuple[str, str], Omission] = {}
+        self.fixed_bytes = byte_length(host.system_prompt) + host.tool_bytes
         self._context = context
         self._limits = limits
         self._system_prompt = host.system_prompt
-        self.fixed_bytes = byte_length(host.system_prompt) + host.tool_bytes
-        # Our messages are counted as they are admitted.
-        ours = sum(context.messages[index].size for index in context.ours)
+        self._our_messages = [context.messages[index] for index in context.ours]
+        ours = sum(message.size for message in self._our_messages)
         self._size = context.size - ours + self.fixed_bytes
+        self._our_text = ""
         self._restored: set[Fingerprint] = set()
-        self._stored_riders: list[Rider] = []
-        self._copied_riders: list[Rider] = []
 
     @property
     def tokens(self) -> int:
         return tokens(self._size)
 
+    @property
+    def restored_tokens(self) -> int:
+        return sum(tokens(byte_length(block.text)) for block in self.blocks)
+
     def contains(self, text: Fingerprint) -> bool:
         if text in self._restored or self._context.first_holder(text) is not None:
             return True
-        return text.found_in(self._system_prompt)
+        return text.found_in(self._system_prompt) or text.found_in(self._our_text)
 
-    def as_stored(self) -> None:
-        """Take our stored messages as they are: the guard is off."""
-        for index in self._context.ours:
-            message = self._context.messages[index]
-            if message.restore:
-                self._admit(message.parts, message.restore, lambda _: True, message.restore.omitted)
-            else:
-                self._size += message.size
+    def keep_our_messages(self, restores: Sequence[StoredRestore]) -> None:
+        """The guard is off, so the model gets our messages as they are, and nothing else."""
+        self._size += sum(message.size for message in self._our_messages)
+        self._our_text = "\n".join(message.text for message in self._our_messages)
+        for restore, is_message in restores:
+            if is_message:
+                blocks = [b for b in restore.blocks if b.body.found_in(self._our_text)]
+                self._count(blocks, self._still_left_out(restore))
 
-    def guard(self, copies: Sequence[GuardCopy], allowed: Allowed) -> None:
-        context = self._context
-        # Each compaction plans afresh, so what it kept of an earlier restore is left out.
-        current = [i for i in context.ours if not context.is_from_before_the_summary(i)]
-        size = self._size + sum(context.messages[index].size for index in current)
-        size += sum(byte_length(part) for copy in copies for part in copy.message.parts)
+    def add_restores(self, restores: Sequence[StoredRestore], allowed: Allowed) -> None:
+        stored = [restore for restore, _ in restores]
+        with_all = tokens(self._size + sum(_bytes_of(restore.parts) for restore in stored))
+        for restore in stored:
+            is_on = allowed.enabled or restore.outlasts_off
+            if is_on and not self._limits.has_outgrown(restore, with_all):
+                self._add(restore, allowed)
 
-        def surviving(parts: list[str], restore: Restore, needed: Needed) -> list[int]:
-            if self._limits.has_outgrown(restore, tokens(size)):
-                return []
-            if not (allowed.enabled or restore.outlasts_off):
-                return []
-            omitted = [o for o in restore.omitted if o.location in allowed.locations]
-            return self._admit(
-                parts,
-                restore,
-                lambda block: block.body in allowed.bodies and needed(block),
-                omitted,
-            )
+    def _add(self, restore: Restore, allowed: Allowed) -> None:
+        blocks = [
+            block
+            for block in restore.blocks
+            if block.body in allowed.bodies and self._is_needed(block, restore)
+        ]
+        omitted = [o for o in self._still_left_out(restore) if o.location in allowed.locations]
+        if not blocks and all(self.named.get(_key(omission)) == omission for omission in omitted):
+            return
+        parts = [part for part in restore.parts if isinstance(part, Note) or part in blocks]
+        texts = [part.text for part in parts]
+        self.additions.append(
+            Addition(place=restore.place, after_answer=restore.after_answer, texts=texts)
+        )
+        self._size += _bytes_of(parts)
+        self._count(blocks, omitted)
 
-        for message, made_at in copies:
-            keep = surviving(message.parts, message.details, self._needed_since(made_at))
-            self._copy([message.parts[number] for number in keep])
-        for index in current:
-            seen = context.messages[index]
-            # One that was cut into, or cannot be read, is dropped, and its skills are pending.
-            if seen.restore and (
-                keep := surviving(seen.parts, seen.restore, self._needed_at(index))
-            ):
-                into, at_end = placement.of_stored_message(context, index)
-                rider = Rider(into=into, at_end=at_end, source=index, parts=[*keep])
-                self._stored_riders.append(rider)
-
-    def add(self, copy: RestoreMessage) -> None:
-        keep = self._admit(copy.parts, copy.details, lambda _: True, copy.details.omitted)
-        self._copy([copy.parts[number] for number in keep])
-
-    def mending(self) -> list[Mend]:
-        riders = self._stored_riders + self._copied_riders
-        return [Mend(riders=riders)] if riders or self._context.ours else []
-
-    def _copy(self, parts: list[str]) -> None:
-        if parts:
-            into, at_end = placement.at_the_opening(self._context)
-            self._copied_riders.append(Rider(into=into, at_end=at_end, source=None, parts=[*parts]))
-
-    def _needed_at(self, index: int) -> Needed:
-        """Once the model has answered our block, taking it out would cost the cache."""
-        answer = self._context.next_answer(index)
-        return lambda block: block.repeat or self._is_lacking(block, lambda holder: holder < answer)
-
-    def _needed_since(self, made_at: float) -> Needed:
-        """A later load leaves a copy alone. An older message that is back has changed history."""
-        messages = self._context.messages
-        return lambda block: self._is_lacking(block, lambda holder: messages[holder].time < made_at)
-
-    def _is_lacking(self, block: Block, counts: Callable[[int], bool]) -> bool:
-        holder = self._context.first_holder(block.body)
-        if block.body in self._restored or (holder is not None and counts(holder)):
+    def _is_needed(self, block: Block, restore: Restore) -> bool:
+        if block.repeat:
+            return True
+        if block.body in self._restored or block.body.found_in(self._system_prompt):
             return False
-        return not block.body.found_in(self._system_prompt)
+        # A later load leaves our copy alone: taking out what has been answered costs the cache.
+        holder = self._context.first_holder(block.body)
+        return holder is None or holder >= self._context.first_answer_after(restore.after_answer)
 
-    def _admit(
-        self, parts: list[str], restore: Restore, needed: Needed, omitted: list[Omission]
-    ) -> list[int]:
-        """Count one of our messages in, and return the numbers of the parts that stay."""
-        blocks = {number: block for number, block in enumerate(restore.blocks, 1) if needed(block)}
-        # A larger model may have the room that this message lacked.
-        had_less_room = restore.window < self._limits.window
-        settled = {
-            (omission.location, omission.since_entry): omission
-            for omission in omitted
-            if not (had_less_room and omission.reason == "budget")
-        }
-        if not blocks and all(self.named.get(key) == value for key, value in settled.items()):
-            return []
-        keep = [0, *blocks, *range(len(restore.blocks) + 1, len(parts))]
-        self.blocks += blocks.values()
-        self._restored.update(block.body for block in blocks.values())
-        self.restored_tokens += sum(tokens(byte_length(parts[number])) for number in blocks)
-        self.named.update(settled)
-        self._size += sum(byte_length(parts[number]) for number in keep)
-        return keep
+    def _still_left_out(self, restore: Restore) -> list[Omission]:
+        """A larger model may have the room that this restore lacked."""
+        has_more_room = restore.window < self._limits.window
+        return [o for o in restore.omitted if not (has_more_room and o.reason == "budget")]
+
+    def _count(self, blocks: list[Block], omitted: list[Omission]) -> None:
+        self.blocks += blocks
+        self._restored.update(block.body for block in blocks)
+        self.named.update({_key(omission): omission for omission in omitted})
+
+
+def _key(omission: Omission) -> tuple[str, str]:
+    return omission.location, omission.since_entry
+
+
+def _bytes_of(parts: list[Block | Note]) -> int:
+    return sum(byte_length(part.text) for part in parts)

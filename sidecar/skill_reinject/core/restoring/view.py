@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from ...fingerprint import Fingerprint
 from ...protocol import Call
 from ...settings import Configuration
-from ...stored import Ceiling, Reason, RestoreMessage
+from ...stored import Ceiling, Reason
 from ..skill_format import SkillFile
 from ..tracking import lifecycle
 from ..tracking.ledger import Ledger
@@ -53,15 +53,10 @@ class SessionView:
         context.look_for(text for texts in self._texts.values() for text in texts)
         self.request = Request(context, self.host, self.limits)
         if self.settings.guard:
-            self.request.guard(ledger.copies, self._allowed())
+            self.request.add_restores(ledger.restores, self._allowed())
         else:
-            self.request.as_stored()
+            self.request.keep_our_messages(ledger.restores)
         self._standings: dict[str, Standing] = {}
-
-    @property
-    def just_compacted(self) -> bool:
-        context = self.context
-        return context.summary is not None and not context.is_answered_before(len(context.messages))
 
     def standing(self, skill: Skill) -> Standing:
         if skill.location not in self._standings:
@@ -80,6 +75,12 @@ class SessionView:
     def is_present(self, skill: Skill) -> bool:
         return any(map(self.request.contains, self._texts[skill.location]))
 
+    def present_body(self, skill: Skill) -> Fingerprint | None:
+        """Which version of a present skill the request holds."""
+        if isinstance(skill.file, SkillFile) and self.request.contains(skill.file.fingerprint):
+            return skill.file.fingerprint
+        return skill.latest.body
+
     def is_undelivered(self, skill: Skill) -> bool:
         """We put it in the request, and another extension took it out of the payload."""
         if not self._undelivered:
@@ -90,10 +91,6 @@ class SessionView:
     def named_for(self, skill: Skill) -> Reason | None:
         omission = self.request.named.get((skill.latest.location, skill.latest.since_entry))
         return omission.reason if omission else None
-
-    def add_to_request(self, copy: RestoreMessage) -> None:
-        self.request.add(copy)
-        self._standings.clear()
 
     def _allowed(self) -> Allowed:
         enabled = self.settings.enabled
@@ -106,4 +103,6 @@ class SessionView:
 def _texts_of(skill: Skill) -> list[Fingerprint]:
     """The text that was loaded stands for a skill, and so does the file's current body."""
     current = [file.fingerprint for file in (skill.file, skill.text) if isinstance(file, SkillFile)]
+    if skill.latest.plain and not skill.latest.was_present:
+        return current  # After a compaction, a file comes back as it is on disk.
     return list(dict.fromkeys(skill.latest.texts + current))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
-from ... import stored
+from ... import migration, stored
 from ...fingerprint import fingerprint
 from ...protocol import Json
 from ..skill_format import FoundBlock, split_blocks
@@ -62,7 +62,7 @@ def load_of(block: FoundBlock, location: str, via: str) -> stored.SkillLoad:
 
 class Fold:
     def __init__(self) -> None:
-        self.skipped: set[stored.Skipped] = set()
+        self.skipped: set[migration.Skipped] = set()
         self._arguments: dict[str, Json] = {}
         self._reads: dict[str, stored.Read] = {}
         self._judged: set[str] = set()
@@ -79,6 +79,8 @@ class Fold:
         kind = entry.get("type")
         if kind == "message":
             return self._message(ledger, entry, judge)
+        if kind == "model_change":
+            return ledger.with_model_change()
         if kind == "compaction":
             size = entry.get("tokensBefore")
             when = str(entry.get("timestamp", ""))
@@ -87,14 +89,16 @@ class Fold:
             match self.load(entry):
                 case stored.Read(source=source):
                     return self._with_read(ledger, self._reads.pop(source, None), by_user=False)
+                case stored.Restore() as restore:
+                    return ledger.with_restore(restore, is_message=kind == "custom_message")
                 case stored.Stored() as ours:
-                    return ledger.with_stored(str(entry["id"]), ours, time_of(entry))
+                    return ledger.with_stored(str(entry["id"]), ours)
         elif kind == "custom_message":
             return self._said(ledger, entry, entry.get("content"), "extension", judge)
         return ledger
 
     def load(self, entry: Json) -> stored.Stored | None:
-        loaded = stored.load(entry["customType"], entry.get("data", entry.get("details")))
+        loaded = migration.load(entry)
         if isinstance(loaded, str):
             self.skipped.add(loaded)
             return None
@@ -109,7 +113,8 @@ class Fold:
                 if isinstance(part, dict) and part.get("type") == "toolCall":
                     self._arguments[part["id"]] = _arguments_of(part)
                     called_a_tool = True
-            return ledger.with_answer(message.get("stopReason"), called_a_tool)
+            time = float(message.get("timestamp") or 0)
+            return ledger.with_answer(time, message.get("stopReason"), called_a_tool)
         if role == "user":
             return self._said(ledger, entry, message.get("content"), "/skill", judge)
         if role in ("custom", "hookMessage"):

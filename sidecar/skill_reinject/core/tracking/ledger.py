@@ -24,9 +24,10 @@ class LastCompaction(NamedTuple):
     repeats: int | None
 
 
-class GuardCopy(NamedTuple):
-    message: stored.RestoreMessage
-    made_at: float
+class StoredRestore(NamedTuple):
+    restore: stored.Restore
+    # Whether it is a message in Pi's transcript, which Pi sends even when the guard is off.
+    is_message: bool
 
 
 class Ledger(NamedTuple):
@@ -35,7 +36,10 @@ class Ledger(NamedTuple):
     glances: Mapping[str, list[int]] = {}
     compaction: LastCompaction | None = None
     report: stored.Report | None = None
-    copies: tuple[GuardCopy, ...] = ()
+    # Since the last compaction.
+    restores: tuple[StoredRestore, ...] = ()
+    # A command or a change of model lets the next restore change the start of the request.
+    start_may_change: bool = False
     # The locations in the last compaction's verdict.
     just_finished: frozenset[str] = frozenset()
     # The remarks that the user has had, and that still stand.
@@ -45,9 +49,12 @@ class Ledger(NamedTuple):
     run: int = 0
     run_is_over: bool = True
     prompt: str = ""
-    # Since the last compaction, counted only as far as it matters.
+    # Since the last compaction.
     answers: int = 0
     called_a_tool: bool = False
+    # In milliseconds.
+    last_answer_time: float = 0
+    has_unanswered_prompt: bool = False
 
     @property
     def current_run(self) -> int:
@@ -55,24 +62,31 @@ class Ledger(NamedTuple):
         return self.run + self.run_is_over
 
     def with_prompt(self, text: str) -> "Ledger":
+        ledger = self._replace(has_unanswered_prompt=True)
         if not self.run_is_over:
-            return self
-        return self._replace(
-            run=self.run + 1, run_is_over=False, prompt=clipped(text, PROMPT_LENGTH)
+            return ledger
+        return ledger._replace(
+            run=self.run + 1,
+            run_is_over=False,
+            prompt=clipped(text, PROMPT_LENGTH),
+            start_may_change=False,
         )
 
-    def with_answer(self, stop_reason: object, called_a_tool: bool) -> "Ledger":
+    def with_answer(self, time: float, stop_reason: object, called_a_tool: bool) -> "Ledger":
         if stop_reason == "error":
-            return self  # Pi may try again, in the same run.
+            return self._replace(last_answer_time=time)  # Pi may try again, in the same run.
         if stop_reason == "aborted":
-            return self._replace(run_is_over=True)
-        if called_a_tool and self.called_a_tool and self.answers > HASTY_ANSWERS:
-            return self
+            return self._replace(last_answer_time=time, run_is_over=True)
         return self._replace(
-            answers=min(self.answers, HASTY_ANSWERS) + 1,
+            last_answer_time=time,
+            has_unanswered_prompt=False,
+            answers=self.answers + 1,
             called_a_tool=called_a_tool,
             run_is_over=self.run_is_over or not called_a_tool,
         )
+
+    def with_model_change(self) -> "Ledger":
+        return self._replace(start_may_change=True)
 
     def with_read(self, read: stored.Read, by_user: bool) -> "Ledger":
         ledger = self
@@ -101,20 +115,38 @@ class Ledger(NamedTuple):
             compaction=LastCompaction(timestamp, tokens_before, self.called_a_tool, repeats),
             glances={},
             report=None,
-            copies=(),
+            restores=(),
             just_finished=frozenset(),
             answers=0,
         )
 
-    def with_stored(self, entry_id: str, entry: stored.Stored, made_at: float = 0) -> "Ledger":
+    def with_restore(self, restore: stored.Restore, is_message: bool) -> "Ledger":
+        """A restore is applied when it is planned. Applying its entry again changes nothing."""
+        if restore.v < 3:
+            # These did not store their place. It follows from where they are in the branch.
+            place = restore.place if self.answers else "start"
+            restore = restore.replace(place=place, after_answer=self.last_answer_time)
+        bodies = {known: block.body for block in restore.blocks for known in block.tracked_as}
+        ledger = self._change(
+            bodies, lambda skill: skill.restored(bodies[skill.location], restore.outlasts_off)
+        )
+        ledger = ledger._change([o.location for o in restore.omitted], Tracked.named_instead)
+        solved = {remark_key(why, path) for path in bodies for why in get_args(stored.Reason)}
+        made = {remark_key(omission.reason, omission.location) for omission in restore.omitted}
+        added = StoredRestore(restore, is_message)
+        return ledger._replace(
+            restores=self.restores if added in self.restores else (*self.restores, added),
+            start_may_change=False,
+            reported=(self.reported - solved) | made,
+            paused=self.paused and restore.outlasts_off,
+        )
+
+    def with_stored(self, entry_id: str, entry: stored.Stored) -> "Ledger":
         match entry:
             case stored.Choice():
                 return self._with_choice(entry_id, entry)
-            case stored.Restore():
-                return self._with_restore(entry)
-            case stored.RestoreMessage():
-                copies = (*self.copies, GuardCopy(entry, made_at))
-                return self._with_restore(entry.details)._replace(copies=copies)
+            case stored.Seen(bodies=bodies):
+                return self._change(bodies, lambda skill: skill.seen(bodies[skill.location]))
             case stored.Report():
                 ledger = self._change(entry.suppressed, Tracked.suppress)
                 return ledger._replace(report=entry, reported=self.reported.union(entry.reported))
@@ -125,7 +157,7 @@ class Ledger(NamedTuple):
                 return self._replace(paused=entry.paused)
             case stored.Override(key="enabled", enabled=True):
                 ledger = self._change(self.skills, lambda skill: skill.suppress(False))
-                return ledger._replace(paused=False)
+                return ledger._replace(paused=False, start_may_change=True)
             case stored.Override(key="enabled", enabled=False):
                 return self._replace(paused=True)
         return self
@@ -155,18 +187,7 @@ class Ledger(NamedTuple):
             new = Tracked(choice.name, location, "pin", entry_id, verified=not plain, plain=plain)
             skill = self.skills.get(location, new)
             ledger = ledger._used(skill.pinned(entry_id, self.current_run))
-        return ledger
-
-    def _with_restore(self, restore: stored.Restore) -> "Ledger":
-        bodies = {known: block.body for block in restore.blocks for known in block.tracked_as}
-        ledger = self._change(
-            bodies, lambda skill: skill.restored(bodies[skill.location], restore.outlasts_off)
-        )
-        ledger = ledger._change([o.location for o in restore.omitted], Tracked.named_instead)
-        mended = {remark_key(why, path) for path in bodies for why in get_args(stored.Reason)}
-        made = {remark_key(omission.reason, omission.location) for omission in restore.omitted}
-        paused = self.paused and restore.outlasts_off
-        return ledger._replace(reported=(self.reported - mended) | made, paused=paused)
+        return ledger._replace(start_may_change=True)
 
     def _used(self, skill: Tracked) -> "Ledger":
         skills = dict(self.skills)

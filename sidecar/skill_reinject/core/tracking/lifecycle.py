@@ -50,9 +50,11 @@ class Tracked(NamedTuple):
     excerpt: Fingerprint | None = None
     anchored: Fingerprint | None = None
     filled: Filled | None = None
+    # Its text has been in the context since the last compaction. Only a pruner can remove it.
+    was_present: bool = False
     references: tuple[str, ...] = ()
     # The bodies that we have put back since the last compaction, and whether each outlasts `off`.
-    restores: tuple[tuple[Fingerprint, bool], ...] = ()
+    restores: frozenset[tuple[Fingerprint, bool]] = frozenset()
     pin: bool | None = None
     just_pinned: bool = False
     # Dropped by the user's own /compact, and so left alone.
@@ -72,7 +74,7 @@ class Tracked(NamedTuple):
         skill = self.revived(run)._replace(verified=self.verified or load.registered)
         if load.excerpt and self.texts and not self.excerpt and not self.judged_finished:
             return skill  # A part of a skill that was seen whole changes nothing about its text.
-        skill = skill._reopened(entry_id)
+        skill = skill._reopened(entry_id)._replace(was_present=True)
         return skill._replace(body=load.body, excerpt=load.excerpt, anchored=load.anchored)
 
     def given_in_a_message(self, name: str, via: str, filled: Filled | None) -> Self:
@@ -82,18 +84,21 @@ class Tracked(NamedTuple):
         others = (known for known in self.references if known != path)
         return self._replace(references=(*others, path)[-MAX_REFERENCES:])
 
+    def seen(self, body: Fingerprint | None) -> Self:
+        """Keeping its text means that a later edit to the file is not taken for a loss."""
+        return self._replace(body=body, was_present=True)
+
     def compacted(self, entry_id: str) -> Self:
-        # A pinned file is kept as it is on disk, so an older text does not stand for it.
-        body = None if self.plain else self.body
-        return self._reopened(entry_id)._replace(body=body, excerpt=None, restores=())
+        skill = self._reopened(entry_id)
+        return skill._replace(excerpt=None, restores=frozenset(), was_present=False)
 
     def restored(self, body: Fingerprint, outlasts_off: bool) -> Self:
         """The restored text is the version now loaded. It is no new use."""
-        restores = (*self.restores, (body, outlasts_off))
-        return self._replace(body=body, excerpt=None, suppressed=False, restores=restores)
+        restores = self.restores | {(body, outlasts_off)}
+        return self.seen(body)._replace(excerpt=None, suppressed=False, restores=restores)
 
     def named_instead(self) -> Self:
-        return self._replace(restores=())
+        return self._replace(restores=frozenset(), was_present=False)
 
     def suppress(self, suppressed: bool = True) -> Self:
         return self._replace(suppressed=suppressed)

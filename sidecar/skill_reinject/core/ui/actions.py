@@ -5,7 +5,7 @@ import json
 from ...protocol import Effect
 from ...settings import SECTION, Integration, SettingsError
 from ...stored import Action, Choice, Override
-from ..restoring.delivery import send, store
+from ..restoring.delivery import deliver, place_for_next_prompt, store
 from ..restoring.message import compose
 from ..restoring.plan import make_plan
 from ..restoring.view import SessionView
@@ -82,6 +82,10 @@ def forget(skills: list[Skill]) -> list[Effect]:
 def restore_now(view: SessionView, skills: list[Skill]) -> list[Effect]:
     if not skills:
         return [say("there is no skill to restore.")]
+    is_idle = view.call.phase == "idle"
+    can_append = is_idle or version_numbers(view.host.version) >= PI_WITH_SAFE_APPEND
+    if not (view.settings.guard or can_append):
+        return [say("with the guard off, this Pi can restore only between runs.", "warning")]
     needed = [s for s in skills if s.changed or not view.is_present(s)]
     plan = make_plan(view, needed or skills, asked_for=True)
     sentences = [restoring(plan, waiting=False)] if plan.restored else []
@@ -89,11 +93,8 @@ def restore_now(view: SessionView, skills: list[Skill]) -> list[Effect]:
     effects: list[Effect] = [_choice("revive", skill) for skill in skills if skill.finished]
     unnamed = [o for o in plan.omitted if not (view.named_for(o.skill) or view.is_present(o.skill))]
     if plan.restored or unnamed:
-        safe = (
-            view.call.phase == "idle" or version_numbers(view.host.version) >= PI_WITH_SAFE_APPEND
-        )
-        message = compose(view, plan._replace(omitted=unnamed))
-        effects.append(send(message, "append" if safe else "after_run"))
+        place = place_for_next_prompt(view) if is_idle else "start"
+        effects.append(deliver(view, compose(view, plan._replace(omitted=unnamed), place)))
     return [*effects, say(" ".join(sentences), "warning" if plan.omitted else "info")]
 
 

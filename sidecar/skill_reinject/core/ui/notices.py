@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from ...migration import Skipped
 from ...protocol import Compaction, Effect, Footer, Notify, Refresh, Words
-from ...stored import Skipped
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
 from .wording import COMMAND, names, say

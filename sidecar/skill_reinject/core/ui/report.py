@@ -15,7 +15,7 @@ def tell(view: SessionView, outcome: Outcome) -> list[Effect]:
     ledger = view.ledger
     if ledger.compaction and not ledger.report:
         return _report(view, outcome)
-    new = about_plan(outcome.plan, ledger.reported)
+    new = about_plan(outcome.plan, ledger.reported) if outcome.restore else []
     return [say(" ".join(remark.text for remark in new), _level(new))] if new else []
 
 
@@ -48,7 +48,7 @@ def _report(view: SessionView, outcome: Outcome) -> list[Effect]:
 def _headlines(view: SessionView, outcome: Outcome, dropped: list[Skill]) -> list[str]:
     plan, lines = outcome.plan, []
     if plan.restored:
-        lines.append(restoring(plan, waiting=outcome.delivery == "defer" and not outcome.effects))
+        lines.append(restoring(plan, waiting=not outcome.restore))
     elif dropped:
         lines.append(_dropped(view, dropped))
     elif view.settings.enabled and not plan.omitted and (kept := view.those("in context")):

@@ -1,0 +1,68 @@
+"""The machine that the core asks about, in memory."""
+
+from skill_reinject.core.files import Unreadable
+from skill_reinject.core.paths import is_windows
+from skill_reinject.core.skill_format import SkillFile
+from skill_reinject.settings import SettingsError, SettingsFile
+
+RESERVE = 1_000
+
+
+class Clock:
+    def __init__(self):
+        self.now = 1_800_000_000_000
+
+    def __call__(self):
+        self.now += 1_000
+        return self.now
+
+
+class PaperDisk:
+    def __init__(self, clock):
+        self.files, self.changed, self.clock = {}, {}, clock
+        self.links, self.ours, self.compaction = {}, {}, {"reserveTokens": RESERVE}
+        self.is_read_only = False
+        self.hints, self.passed_over, self.asked = {"welcome"}, [], 0
+
+    def save(self, path, text):
+        self.files[path], self.changed[path] = text, self.clock()
+
+    def skill_file(self, path, plain=False):
+        path = self.identity(path)
+        if path not in self.files:
+            return Unreadable("is missing", missing=True)
+        return SkillFile(self.files[path], self.changed[path], plain)
+
+    def text_file(self, path):
+        return self.skill_file(path, plain=True)
+
+    def identity(self, path):
+        self.asked += 1
+        if is_windows(path):
+            return next(
+                (known for known in self.files if known.lower() == path.lower()), path.lower()
+            )
+        return self.links.get(path, path)
+
+    def opening(self, path):
+        return self.files.get(path, "")[:80]
+
+    def settings_files(self, host):
+        content = {"skillReinject": dict(self.ours), "compaction": dict(self.compaction)}
+        return [SettingsFile("global", "/agent/settings.json", content)]
+
+    def save_setting(self, host, key, value):
+        if self.is_read_only:
+            raise SettingsError(f"{host.agent_dir} is read-only.")
+        self.ours[key] = value
+
+    def still_working(self):
+        pass
+
+    def pass_over(self, error):
+        self.passed_over.append(error)
+
+    def claim_hint(self, host, name):
+        first = name not in self.hints
+        self.hints.add(name)
+        return first
