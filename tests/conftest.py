@@ -20,3 +20,11 @@ def newest():
     """For what the oldest Pi cannot do, and for what does not depend on Pi's version."""
     with Sandbox() as sandbox:
         yield sandbox
+
+
+@pytest.fixture
+def bare(box):
+    """The same Pi as in `box`, without the extension."""
+    with Sandbox(box.pi_version) as sandbox:
+        sandbox.extensions = []
+        yield sandbox

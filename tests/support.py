@@ -1,6 +1,5 @@
 """Steps and checks that the tests in the real Pi share."""
 
-import json
 import shutil
 import sys
 from itertools import pairwise
@@ -51,9 +50,14 @@ def assert_promise(box, **expected):
     assert not [e for pi in box.running for e in pi.events if e["type"] == "extension_error"]
 
 
+def must_alternate(request):
+    """A strict server's rule."""
+    pairs = set(pairwise(request.roles))
+    return "roles must alternate" if pairs & {("tool", "user"), ("user", "user")} else None
+
+
 def stored(box, kind):
-    lines = (line for file in box.session_files() for line in file.read_bytes().splitlines())
-    return [e for e in map(json.loads, lines) if e.get("customType") == f"skill-reinject:{kind}"]
+    return [entry for entry in box.entries() if entry.get("customType") == f"skill-reinject:{kind}"]
 
 
 def branches(box):

@@ -10,6 +10,8 @@ from .model import Request
 from .sandbox import Sandbox
 
 _LEAD_IN = re.compile(r"Skills (not )?restored: ")
+# Codemode says how long a script took.
+_TIMING = re.compile(r"Wall time [\d.]+ seconds")
 _NOTE = re.compile(r"\n\n\[User\]: \(A note for the summary.*?If unsure, add no line\.", re.DOTALL)
 
 
@@ -22,10 +24,13 @@ def _differences(bare: Sandbox, ours: Sandbox, may_lose_cache: Collection[int]) 
     counts = [(len(box.model.requests), box.model.summaries) for box in (bare, ours)]
     if counts[0] != counts[1]:
         yield f"requests and summaries: {counts[1]}, against {counts[0]} in bare Pi"
+    messages = [entry for entry in ours.entries() if entry["type"] == "custom_message"]
+    if any(entry["customType"].startswith("skill-reinject:") for entry in messages):
+        yield "the session holds a message of ours"
     summaries = zip(bare.model.summary_requests, ours.model.summary_requests, strict=False)
     for number, (theirs, mine) in enumerate(summaries):
         without_note = _NOTE.sub("", mine.conversation).replace(str(ours.root), str(bare.root))
-        if without_note != theirs.conversation:
+        if _TIMING.sub("", without_note) != _TIMING.sub("", theirs.conversation):
             yield f"summary {number} read other text"
     before: tuple[list[Json], list[Json]] = [], []
     requests = zip(bare.model.requests, ours.model.requests, strict=False)
@@ -33,7 +38,7 @@ def _differences(bare: Sandbox, ours: Sandbox, may_lose_cache: Collection[int]) 
         now = _comparable(theirs, bare), _comparable(mine, ours)
         if theirs.roles != mine.roles:
             yield f"request {number} has the roles {mine.roles}, against {theirs.roles}"
-        elif not all(map(_same_but_for_riders, *now)):
+        elif not all(map(_same_but_for_restores, *now)):
             yield f"request {number} differs by more than the skills"
         extends = [new[: len(old)] == old for old, new in zip(before, now, strict=True)]
         if extends == [True, False] and number not in may_lose_cache:
@@ -50,12 +55,12 @@ def _comparable(request: Request, box: Sandbox) -> list[Json]:
             value["content"] = [{"type": "text", "text": value["content"]}]
         return value
 
-    text = json.dumps(request.messages).replace(str(box.root), "")
+    text = _TIMING.sub("", json.dumps(request.messages).replace(str(box.root), ""))
     messages: list[Json] = json.loads(text, object_hook=plain)
     return messages
 
 
-def _same_but_for_riders(theirs: Json, mine: Json) -> bool:
+def _same_but_for_restores(theirs: Json, mine: Json) -> bool:
     if theirs == mine:
         return True
     if theirs.get("role") != "user":

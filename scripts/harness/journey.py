@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from . import toolchain
-from .model import Answer
+from .model import Answer, Request
 from .sandbox import FULL, LONG_TEXT, OVERFLOW, Sandbox, last_rule, rules
 
 # Loaded first and never forgotten, so every later request must hold each once.
 STANDING = ("alpha", "beta")
+# Pinned at the start, and edited now and then.
+PLAN = "plan"
 SIZES = {"alpha": 20, "beta": 600, "gamma": 300}
 ORDINARY_TOKENS = 30_000
 COMMANDS = ("list", "pin gamma", "unpin gamma", "now gamma", "forget gamma", "off", "reset")
@@ -39,25 +41,35 @@ class Journey:
         box.extensions = [box.root / "moves.ts", *[toolchain.SHIM] * with_extension]
         box.offer_models(api, scripted=64_000, other=64_000)
         box.configure(enabled=True, reinjectOnManualCompaction=True)
+        self._is_newest = box.pi_version != toolchain.OLDEST_PI
+        if self._is_newest:
+            box.change_pis_settings(defaultTools=["+codemode"])
+        self._edits = 0
+        (box.project / "plan.md").write_text(self._plan())
         self._paths = {name: box.add_skill(name, rules(name, n)) for name, n in SIZES.items()}
         self.pi = box.start()
 
     def run(self, compactions: int) -> None:
+        if self._with_extension:
+            self.pi.slash("/sr pin plan.md")
         for name in STANDING:
             self._prompt(f"/skill:{name}", self._answer())
         often = [self._work, self._fill_up, self._fill_up, self._fill_up_midway, self._overflow]
         seldom = [self._compact, self._read, self._command, self._switch_model, self._go_back]
+        seldom += [self._steer, self._follow_up, self._edit_the_plan]
+        if self._is_newest:
+            seldom += [self._take_back, self._run_a_script]
         while self.compactions < compactions:
             self._chance.choice([*often * 3, *seldom * 2, self._resume])()
         self._work()
 
     def copies(self) -> list[list[int]]:
-        """Of each standing skill, in each request since they were loaded."""
+        """Of each standing skill and of the plan, in each request since they were loaded."""
         texts = (request.conversation for request in self.box.model.requests[len(STANDING) - 1 :])
-        return [[text.count(last_rule(name)) for name in STANDING] for text in texts]
+        return [[text.count(last_rule(name)) for name in (*STANDING, PLAN)] for text in texts]
 
     def _answer(self, full: bool = False, long: bool = False) -> Answer:
-        # Short answers leave our message among what the next compaction keeps.
+        # Short answers leave our entries among what the next compaction keeps.
         length = len(LONG_TEXT) if long else self._chance.choice([9, 900, len(LONG_TEXT)])
         size = FULL if full else ORDINARY_TOKENS
         return Answer(LONG_TEXT[:length].strip(), reported_tokens=size, meanwhile=self.meanwhile)
@@ -80,8 +92,46 @@ class Journey:
         self._prompt("Fill it up.", self._answer(full=True))
 
     def _fill_up_midway(self) -> None:
-        last = self._answer(full=self.box.pi_version == toolchain.OLDEST_PI)
+        last = self._answer(full=not self._is_newest)
         self._prompt("Go a long way.", self._step(full=True), self._step(), last)
+
+    def _queueing(self, answer: Answer, how: str) -> Answer:
+        """The user queues a message while Pi waits for this answer."""
+        return replace(answer, meanwhile=lambda: self.pi.ask(how, message=f"A {how} message."))
+
+    def _steer(self) -> None:
+        full = self._queueing(self._step(full=True), "steer")
+        self._prompt("Await my word.", full, self._answer(full=not self._is_newest))
+
+    def _follow_up(self) -> None:
+        full = self._queueing(self._answer(full=True), "follow_up")
+        self._prompt("There is more to come.", full, self._answer())
+
+    def _take_back(self) -> None:
+        """The queue is emptied while the summary is being written."""
+
+        def clear_queue(_: Request) -> str:
+            self.pi.ask("clear_queue")
+            return ""
+
+        model = self.box.model
+        usual, model.adds_to_summary = model.adds_to_summary, clear_queue
+        full = self._queueing(self._step(full=True, long=True), "steer")
+        self._prompt("Never mind.", self._step(long=True), full, self._answer())
+        model.adds_to_summary = usual
+
+    def _run_a_script(self) -> None:
+        code = 'await tools.write({path: "made" + ".txt", content: "x"});'
+        script = replace(self._answer(), calls=[("codemode", {"code": code})])
+        self._prompt("Use a script.", script, self._answer())
+
+    def _plan(self) -> str:
+        return f"- [ ] Step {self._edits}\n\n{last_rule(PLAN)}\n"
+
+    def _edit_the_plan(self) -> None:
+        self._edits += 1
+        write = ("write", {"path": "plan.md", "content": self._plan()})
+        self._prompt("Tick a box.", replace(self._answer(), calls=[write]), self._answer())
 
     def _overflow(self) -> None:
         steps = self._step(long=True), self._step(long=True)

@@ -101,6 +101,9 @@ class Sandbox:
         }
         self.settings.write_text(json.dumps(content, indent=2))
 
+    def change_pis_settings(self, **values: Any) -> None:
+        self.settings.write_text(json.dumps(json.loads(self.settings.read_text()) | values))
+
     def use_pis_defaults(self, window: int, **ours: Any) -> None:
         self.offer_models(scripted=window)
         self.configure({"reserveTokens": 16_384, "keepRecentTokens": 20_000}, enabled=True, **ours)
@@ -138,3 +141,7 @@ class Sandbox:
 
     def session_files(self) -> list[Path]:
         return sorted((self.agent / "sessions").rglob("*.jsonl"))
+
+    def entries(self) -> list[dict[str, Any]]:
+        lines = (line for file in self.session_files() for line in file.read_bytes().splitlines())
+        return list(map(json.loads, lines))

@@ -26,14 +26,23 @@ def test_between_turns_it_steers(newest):
     ask(newest, newest.start(), "/skill:alpha", step(), step(full=True), step(), Answer())
     assert_promise(newest, alpha=1)
     assert branches(newest) == ["steer"]
-    assert not stored(newest, "guard")
+
+
+def test_without_the_guard_it_is_pis_own_steer(newest):
+    newest.configure(enabled=True, guard=False)
+    newest.add_skill("alpha")
+    pi = newest.start()
+    ask(newest, pi, "/skill:alpha", step(), step(full=True), step(), Answer())
+    assert [entry["type"] for entry in stored(newest, "restore")] == ["custom_message"]
+    through_compaction(newest, pi, "More.")
+    assert_promise(newest, alpha=1)
+    assert branches(newest) == ["steer", "defer"]
 
 
 def test_before_an_overflow_retry_it_steers(box):
     box.add_skill("alpha")
     ask(box, box.start(), "/skill:alpha", step(), step(), Answer(error=OVERFLOW), Answer())
     assert_promise(box, alpha=1)
-    assert not stored(box, "guard")
     assert branches(box) == ["steer"]
 
 
@@ -47,7 +56,7 @@ def test_a_prompt_that_loads_the_skill_itself_gets_no_second_copy(box):
     assert_promise(box, alpha=1, beta=1)
 
 
-def test_immediate_stores_the_message_before_any_prompt(box):
+def test_immediate_stores_the_restore_before_any_prompt(box):
     box.configure(enabled=True, integration="immediate")
     box.add_skill("alpha")
     pi = box.start()
@@ -175,7 +184,7 @@ def test_another_extensions_steer_costs_no_extra_request(newest, order):
     newest.add_skill("alpha")
     request = ask(newest, newest.start(), "/skill:alpha", step(), step(full=True), Answer())
     assert_promise(newest, alpha=1)
-    assert (branches(newest), request.texts[-1]) == (["guard"], "CI is green.")
+    assert (branches(newest), request.texts[-1]) == (["steer"], "CI is green.")
 
 
 def test_the_users_steer_stays_last(newest):
@@ -230,7 +239,7 @@ def test_a_virtual_model_is_guarded_within_the_routed_models_window(newest):
     ask(newest, pi, "/skill:huge")
     ask(newest, pi, "/skill:alpha", step(), step(full=True), Answer())
     assert_promise(newest, alpha=1, huge=0)
-    assert branches(newest) == ["guard"]
+    assert branches(newest) == ["steer"]
 
 
 def test_a_switch_to_a_small_model_is_not_jammed_by_a_stored_restore(box):

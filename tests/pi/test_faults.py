@@ -152,7 +152,7 @@ def test_damaged_and_newer_entries_are_skipped_with_one_notice(newest):
     first.stop()
     (file,) = newest.session_files()
     text = file.read_text().replace('"action":"pin"', '"action":7')
-    file.write_text(text.replace('"v":2,"key"', '"v":3,"key"'))
+    file.write_text(text.replace('"v":3,"key"', '"v":4,"key"'))
     pi = newest.start("--continue")
     through_compaction(newest, pi, "More.")
     assert_promise(newest, alpha=1)

@@ -71,7 +71,8 @@ def test_the_oldest_libraries_that_are_allowed(newest):
     assert "--runs" in cli(newest, "experiment", "--help", python=python).stdout
 
 
-def test_an_exported_restore_is_text_and_not_a_list_of_parts(box):
+def test_without_the_guard_an_exported_restore_is_text_and_not_a_list_of_parts(box):
+    box.configure(enabled=True, guard=False)
     box.add_skill("alpha")
     pi = box.start()
     through_compaction(box, pi, "/skill:alpha")

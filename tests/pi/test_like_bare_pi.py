@@ -8,22 +8,19 @@ from harness import toolchain
 from harness.comparison import differences
 from harness.journey import Journey
 from harness.model import Answer
-from harness.sandbox import LONG_TEXT, OVERFLOW, Sandbox, last_word, rules, step
-from support import ask, assert_promise, call, copies, load_beside, stored, through_compaction
+from harness.sandbox import LONG_TEXT, OVERFLOW, last_word, rules, step
+from support import (
+    ask,
+    assert_promise,
+    call,
+    copies,
+    load_beside,
+    must_alternate,
+    stored,
+    through_compaction,
+)
 
 APIS = ["openai-completions", "anthropic-messages", "openai-responses"]
-
-
-@pytest.fixture
-def bare(box):
-    with Sandbox(box.pi_version) as sandbox:
-        sandbox.extensions = []
-        yield sandbox
-
-
-def must_alternate(request):
-    pairs = set(zip(request.roles, request.roles[1:], strict=False))
-    return "roles must alternate" if pairs & {("tool", "user"), ("user", "user")} else None
 
 
 @pytest.mark.parametrize(("seed", "api"), list(enumerate([*APIS, APIS[0]])))
@@ -42,8 +39,8 @@ def test_the_comparison_notices_a_turn_of_our_own(box, bare):
         sandbox.add_skill("alpha")
         request = through_compaction(sandbox, sandbox.start(), "/skill:alpha")
     assert request.texts[-2].startswith("Skills restored: alpha.")
-    (difference,) = differences(bare, box)
-    assert "has the roles" in difference
+    message, roles = differences(bare, box)
+    assert "a message of ours" in message and "has the roles" in roles
 
 
 @pytest.mark.parametrize(("window", "turns", "size"), [(128_000, 45, 6_500), (32_768, 30, 1_500)])
@@ -138,11 +135,11 @@ def test_a_session_of_format_1_passes_a_strict_server(box):
     pi.stop()
     (file,) = box.session_files()
     entries = list(map(json.loads, file.read_text().splitlines()))
-    (restore,) = [entry for entry in entries if entry["type"] == "custom_message"]
-    restore["content"] = [{"type": "text", "text": t} for t in restore["content"].split("\n\n", 1)]
-    restore["details"] = {"v": 1} | {
-        k: restore["details"][k] for k in ("window", "blocks", "omitted")
-    }
+    (restore,) = [entry for entry in entries if entry.get("customType") == "skill-reinject:restore"]
+    data = restore.pop("data")
+    content = [{"type": "text", "text": part["text"]} for part in data["parts"]]
+    details = {"v": 1, "window": data["window"], "blocks": data["parts"][1:], "omitted": []}
+    restore |= {"type": "custom_message", "content": content, "details": details, "display": True}
     file.write_text("".join(f"{json.dumps(entry)}\n" for entry in entries))
     ask(box, box.start("--continue"), "More.")
     assert_promise(box, alpha=1)

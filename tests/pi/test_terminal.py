@@ -4,10 +4,12 @@ import json
 import re
 import shlex
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from harness import toolchain
+from harness.comparison import differences
 from harness.model import Answer
 from harness.rpc import eventually
 from harness.sandbox import last_rule, last_word, rules, step
@@ -95,7 +97,7 @@ def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, t
     terminal.sees("Reloaded")
     terminal.sees("off, and this compaction dropped alpha. To restore, run /skill-reinject on")
     assert terminal.screen.count("dropped alpha") == 1
-    terminal.enter("/sr")
+    terminal.enter("/sr status")
     terminal.sees("pending: 0; out of context and not pending: alpha")
     terminal.type("/sr forget a")
     terminal.sees("→ alpha")
@@ -107,7 +109,7 @@ def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, t
     terminal.sees("set the default for all sessions")
 
 
-def test_a_guard_copy_is_drawn_too(box, terminal):
+def test_a_restore_after_a_pruners_cut_is_drawn_too(box, terminal):
     load_beside(box, "pruner")
     box.add_skill("alpha")
     box.model.will_say(Answer("First answer."), Answer())
@@ -117,6 +119,76 @@ def test_a_guard_copy_is_drawn_too(box, terminal):
     terminal.sees("First answer.")
     terminal.enter("Prune.")
     terminal.sees("[skill] 1 skill restored")
+
+
+@pytest.fixture
+def newest_terminal(newest):
+    opened = Terminal(newest)
+    yield opened
+    opened.tmux("kill-server")
+
+
+def during_the_summary(box, action):
+    def adds_nothing(_):
+        action()
+        return ""
+
+    box.model.adds_to_summary = adds_nothing
+
+
+def test_a_message_typed_during_a_summary_is_in_the_next_request(newest, newest_terminal):
+    def interrupt():
+        newest_terminal.enter("STOP, delete nothing")
+        newest_terminal.sees("Steering: STOP")
+
+    newest.add_skill("alpha")
+    during_the_summary(newest, interrupt)
+    newest.model.will_say(step(), step(full=True), Answer("Stopped."))
+    newest_terminal.open()
+    newest_terminal.sees("skills on·0")
+    newest_terminal.enter("/skill:alpha go")
+    newest_terminal.sees("Stopped.")
+    assert newest.model.requests[2].texts[-1] == "STOP, delete nothing"
+    assert_promise(newest, alpha=1)
+
+
+def take_back_during_a_summary(box, key):
+    terminal = Terminal(box)
+
+    def queue():
+        terminal.type("Next job")
+        terminal.press(key)
+        terminal.sees(": Next job")
+
+    def take_back():
+        terminal.press("M-Up")
+        terminal.sees("Restored 1 queued message")
+
+    box.add_skill("alpha")
+    during_the_summary(box, take_back)
+    box.model.will_say(step(), replace(last_word(full=True), meanwhile=queue))
+    box.model.improvise = lambda request: Answer(f"Heard: {request.texts[-1][:20]}")
+    try:
+        terminal.open()
+        terminal.sees("skills on·0" if box.extensions else "scripted")
+        terminal.enter("/skill:alpha go")
+        terminal.sees("Compacted from")
+        terminal.no_longer_sees("Working")
+        terminal.press("C-u")
+        terminal.enter("The end")
+        terminal.sees("Heard: The end")
+    finally:
+        terminal.tmux("kill-server")
+
+
+@pytest.mark.parametrize("key", ["Enter", "M-Enter"], ids=["steer", "follow-up"])
+def test_a_message_taken_back_during_a_summary_causes_no_request_of_ours(box, bare, key):
+    if box.pi_version == toolchain.OLDEST_PI:
+        pytest.skip("this Pi takes a queued message before it compacts")
+    for sandbox in (bare, box):
+        take_back_during_a_summary(sandbox, key)
+    assert differences(bare, box) == []
+    assert_promise(box, alpha=1)
 
 
 def test_completion_the_list_and_the_panel(box, terminal):

@@ -1,0 +1,58 @@
+"""The in-memory Pi of the core's tests does what the real one does."""
+
+import pytest
+
+from harness.model import Answer
+from harness.sandbox import last_word, step
+from paper_pi import PaperPi
+from support import ask
+
+PIS_OWN = ("message", "compaction")
+ROLES = {"compactionSummary": "user", "custom": "user", "toolResult": "tool"}
+
+
+def outline(entries):
+    """The entries that both keep, each with what the core reads from it."""
+    return [
+        (
+            entry["type"],
+            entry.get("customType"),
+            entry.get("message", {}).get("role"),
+            entry.get("message", {}).get("stopReason"),
+        )
+        for entry in entries
+        if ("customType" in entry or entry["type"] in PIS_OWN)
+        and entry.get("message", {}).get("role") != "system"
+    ]
+
+
+def places(roles, texts):
+    """Each message's role, and whether it holds a restore."""
+    pairs = zip(roles, texts, strict=True)
+    return [(ROLES.get(role, role), "Skills restored" in text) for role, text in pairs]
+
+
+@pytest.mark.parametrize("guard", [True, False])
+@pytest.mark.parametrize("when", ["in mid-run", "after the run"])
+def test_the_same_entries_are_stored_and_the_restore_has_the_same_place(newest, guard, when):
+    newest.configure(enabled=True, guard=guard)
+    newest.add_skill("alpha")
+    real, paper = newest.start(), PaperPi(guard=guard)
+    real.slash("/sr")
+    paper.write("alpha")
+    paper.begin(paper.block("alpha"))
+    paper.tool("bash", "(no output)", command="true")
+    if when == "in mid-run":
+        request = ask(newest, real, "/skill:alpha", step(), step(full=True), Answer())
+        paper.run_tool("bash", "(no output)", command="true")
+        paper.compact(keep=2, phase="running")
+        texts = paper.request()
+        paper.say("Done.")
+    else:
+        ask(newest, real, "/skill:alpha", step(), last_word(full=True))
+        request = ask(newest, real, "And then?")
+        paper.say("Done.")
+        paper.compact(keep=1)
+        texts = paper.prompt("And then?")
+    assert outline(paper.branch) == outline(newest.entries())
+    assert places(paper.roles, texts) == places(request.roles[1:], request.texts[1:])
