@@ -23,7 +23,7 @@ export interface Block {
   name: string;
   location: string;
   trackedAs: string[];
-  body: [string, number, string];
+  body: Fingerprint;
   repeat: boolean;
   label: string;
 }
@@ -77,6 +77,8 @@ export interface ContextChange {
   keep: number;
   add: (number | Message)[];
 }
+
+export type Fingerprint = [string, number, string];
 
 export interface Footer {
   type: "footer";

@@ -1,6 +1,6 @@
 """The machine that the core asks about, in memory."""
 
-from skill_reinject.core.files import Unreadable
+from skill_reinject.core.machine import Machine, Unreadable
 from skill_reinject.core.paths import is_windows
 from skill_reinject.core.skill_format import SkillFile
 from skill_reinject.settings import SettingsError, SettingsFile
@@ -23,6 +23,10 @@ class PaperDisk:
         self.links, self.ours, self.compaction = {}, {}, {"reserveTokens": RESERVE}
         self.is_read_only = False
         self.hints, self.passed_over, self.asked = {"welcome"}, [], 0
+
+    @property
+    def machine(self):
+        return Machine(self, self, self, None, self.claim_hint)
 
     def save(self, path, text):
         self.files[path], self.changed[path] = text, self.clock()

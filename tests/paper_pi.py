@@ -211,9 +211,9 @@ class PaperPi:
             **self.sizes,
             **facts,
         }
-        self.session = self.session or Session(self._host(), self.disk)
+        self.session = self.session or Session(self._host(), self.disk.machine)
         self._entries_sent, self._messages_sent = len(self.branch), messages
-        effects = self.session.handle(Call.from_data(call))
+        effects = self.session.handle(Call.model_validate(call))
         for effect in effects:
             self._apply(effect, call.get("phase", "idle"))
         return effects
@@ -241,7 +241,7 @@ class PaperPi:
 
     def _add_our_message(self, restore):
         content = "\n\n".join(part.text for part in restore.parts)
-        ours = {"customType": restore.custom_type, "details": restore.to_data()}
+        ours = {"customType": restore.custom_type, "details": restore.model_dump(mode="json")}
         self.add("custom_message", content=content, **ours)
 
     def _host(self):

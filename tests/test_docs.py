@@ -10,7 +10,6 @@ from harness.generate import generated
 from harness.toolchain import ROOT
 from skill_reinject import protocol, stored
 from skill_reinject.core.ui.commands import WORDS
-from skill_reinject.model import fields_of
 from skill_reinject.settings import Settings
 
 MODELS = {m.__name__: m for m in (Settings, protocol.Call, protocol.Reply, *stored.KINDS.values())}
@@ -30,22 +29,25 @@ def cut_down(whole, example):
 @pytest.mark.parametrize(("model", "text"), EXAMPLES, ids=[model for model, _ in EXAMPLES])
 def test_an_example_in_the_spec_is_valid_and_has_no_stray_field(model, text):
     example = json.loads(text)
-    assert cut_down(MODELS[model].from_json(text).to_data(), example) == example
+    assert (
+        cut_down(MODELS[model].model_validate_json(text).model_dump(mode="json"), example)
+        == example
+    )
 
 
 def test_the_spec_shows_every_entry_event_effect_and_default():
     assert {model for model, _ in EXAMPLES} == set(MODELS)
     for kind in get_args(protocol.Event) + get_args(protocol.Effect):
-        for name in get_args(fields_of(kind)["type"].annotation):
+        for name in get_args(kind.model_fields["type"].annotation):
             assert f"`{name}`" in SPEC or f'"type": "{name}"' in SPEC
-    assert json.loads(dict(EXAMPLES)["Settings"]) == Settings().to_data()
+    assert json.loads(dict(EXAMPLES)["Settings"]) == Settings().model_dump(mode="json")
 
 
 def test_every_command_and_setting_is_in_the_manual():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert [word for word in WORDS if f"`{word}" not in readme] == []
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert [key for key in Settings().to_data() if f"| `{key}` |" not in page] == []
+    assert [key for key in Settings().model_dump(mode="json") if f"| `{key}` |" not in page] == []
 
 
 def test_links_lead_somewhere():

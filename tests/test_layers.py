@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from graphlib import TopologicalSorter
 
 from harness.toolchain import PACKAGE, SHIM
@@ -17,7 +18,17 @@ PURE = {
     "functools",
     "json",
 }
-PURE |= {"math", "ntpath", "posixpath", "re", "typing", "unicodedata", "urllib.parse", "yaml"}
+PURE |= {
+    "math",
+    "ntpath",
+    "posixpath",
+    "pydantic",
+    "re",
+    "typing",
+    "unicodedata",
+    "urllib.parse",
+    "yaml",
+}
 
 
 def python_imports(file):
@@ -57,3 +68,15 @@ def test_the_shim():
 
     graph = {file: imports(file) for file in SHIM.parent.rglob("*.ts")}
     assert_one_way(graph, SHIM.parent, ["", "pi", "sidecar", "session", "ui"], "index.ts")
+
+
+def test_the_packages():
+    def package(file):
+        return file.relative_to(PACKAGE).parts[0]
+
+    graph = defaultdict(set)
+    for file in PACKAGE.rglob("*.py"):
+        ours = {package(t) for t in python_imports(file) if not isinstance(t, str)}
+        graph[package(file)] |= ours - {package(file)}
+    assert "audit" in graph["edge"]
+    TopologicalSorter(graph).prepare()

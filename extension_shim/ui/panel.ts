@@ -1,6 +1,6 @@
 // The settings panel. Its rows come from the sidecar.
 import { DynamicBorder, type ExtensionContext, getSettingsListTheme } from "@earendil-works/pi-coding-agent";
-import { Container, SettingsList, Text } from "@earendil-works/pi-tui";
+import { Container, Input, SettingsList, Text } from "@earendil-works/pi-tui";
 import type { Panel } from "../protocol.ts";
 
 const PANEL_ROWS = 12;
@@ -14,7 +14,8 @@ export async function showPanel(ctx: ExtensionContext, { title, rows }: Panel): 
     else changed.set(row, value);
   };
   await ctx.ui.custom<void>((tui, theme, _keys, done) => {
-    const list = new SettingsList(rows, PANEL_ROWS, getSettingsListTheme(), change, () => done());
+    const items = rows.map((row) => (row.values.length > 0 ? row : { ...row, submenu: textField }));
+    const list = new SettingsList(items, PANEL_ROWS, getSettingsListTheme(), change, () => done());
     const border = new DynamicBorder((line) => theme.fg("border", line));
     const frame = new Container();
     for (const child of [border, new Text(theme.fg("accent", theme.bold(title)), 1, 0), list, border]) {
@@ -30,4 +31,13 @@ export async function showPanel(ctx: ExtensionContext, { title, rows }: Panel): 
     };
   });
   return changed;
+}
+
+function textField(current: string, done: (typed?: string) => void): Input {
+  const input = new Input();
+  // As if typed, so that the cursor is at the end.
+  input.handleInput(current);
+  input.onSubmit = done;
+  input.onEscape = () => done();
+  return input;
 }

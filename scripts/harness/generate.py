@@ -4,10 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core.core_schema import ModelSchema
+from pydantic.json_schema import models_json_schema
 
-from skill_reinject.model import StrictModel, fields_of, schema_of
 from skill_reinject.protocol import Call, Reply
 from skill_reinject.settings import Settings
 from skill_reinject.stored import Report, Restore
@@ -23,24 +21,10 @@ _SCALARS = {
 }
 
 
-class _JsonSchema(GenerateJsonSchema):
-    """pydantic would ask each class for what only its own `BaseModel` has."""
-
-    def model_schema(self, schema: ModelSchema) -> dict[str, Any]:
-        model = schema["cls"]
-        described = self.generate_inner(schema["schema"])
-        for declared in fields_of(model).values():
-            if declared.description:
-                described["properties"][declared.key]["description"] = declared.description
-        if issubclass(model, StrictModel):
-            described["additionalProperties"] = False
-        return {**described, "title": model.__name__, "description": model.__doc__}
-
-
 def generated() -> dict[Path, str]:
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **_JsonSchema().generate(schema_of(Settings)),
+        **Settings.model_json_schema(),
     }
     return {
         ROOT / "extension_shim" / "protocol.ts": _typescript(),
@@ -50,11 +34,9 @@ def generated() -> dict[Path, str]:
 
 def _typescript() -> str:
     models = (Call, Reply, Restore, Report)
-    _, definitions = _JsonSchema().generate_definitions(
-        [(model, "serialization", schema_of(model)) for model in models]
-    )
+    _, schema = models_json_schema([(model, "serialization") for model in models])
     declarations = ["// Generated from the sidecar's models by scripts/generate. Do not edit."]
-    for name, definition in definitions.items():
+    for name, definition in schema["$defs"].items():
         if "properties" in definition:
             fields = (
                 f"  {key}: {_type(value)};\n" for key, value in definition["properties"].items()

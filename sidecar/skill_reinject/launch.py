@@ -3,7 +3,6 @@
 It is run by path, with whatever Python was found, so its syntax must suit old versions too.
 """
 
-import gc
 import os
 import sys
 
@@ -19,7 +18,6 @@ def main() -> int:
             f"{sys.executable} is Python {version}; install Python 3.11 or later", file=sys.stderr
         )
         return TOO_OLD
-    gc.disable()  # Nothing made while importing is garbage. The server switches it on again.
     root = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     if root not in sys.path:
         sys.path.insert(0, root)
@@ -27,9 +25,6 @@ def main() -> int:
         from skill_reinject.bootstrap.environment import build
 
         return build(sys.argv[2])
-    from skill_reinject.bootstrap.quick_start import put_off_package_metadata
-
-    put_off_package_metadata()
     try:
         from skill_reinject.edge import server
     except ImportError as error:

@@ -25,7 +25,7 @@ def load(entry: Json) -> Stored | Skipped:
             return _from_guard_copy(data)
         if custom_type == Restore.custom_type and version < 3:
             return _from_message(entry["content"], data)
-        return KINDS[custom_type].from_data(data)
+        return KINDS[custom_type].model_validate(data)
     except (KeyError, TypeError, ValueError):
         return "damaged"
 
@@ -61,4 +61,4 @@ def _restore(texts: list[str], details: Json) -> Restore:
         for block, text in zip(details["blocks"], rest[:count], strict=True)
     ]
     parts = [{"text": lead_in}, *blocks, *({"text": text} for text in rest[count:])]
-    return Restore.from_data({**details, "parts": parts, "afterAnswer": 0})
+    return Restore.model_validate({**details, "parts": parts, "afterAnswer": 0})

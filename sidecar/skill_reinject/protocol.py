@@ -5,19 +5,19 @@
 
 from typing import Any, Literal
 
-from .model import Model
+from .record import Record
 from .stored import Level, Place, Restore
 
 Json = dict[str, Any]
 Phase = Literal["idle", "preparing", "running", "ended"]
 
 
-class RegisteredSkill(Model):
+class RegisteredSkill(Record):
     name: str
     location: str
 
 
-class Host(Model):
+class Host(Record):
     """What only Pi knows, and seldom changes."""
 
     version: str
@@ -41,7 +41,7 @@ class Host(Model):
         return self.mode in ("tui", "rpc")
 
 
-class Message(Model):
+class Message(Record):
     role: str
     parts: list[str]
     other_bytes: int
@@ -51,25 +51,25 @@ class Message(Model):
     ours: bool = False
 
 
-class ContextChange(Model):
+class ContextChange(Record):
     """The first `keep` messages stand. In `add`, a number is an index into the previous list."""
 
     keep: int
     add: list[int | Message]
 
 
-class Signal(Model):
+class Signal(Record):
     """An event that carries nothing but its name."""
 
     type: Literal["open", "close", "before_agent_start", "context"]
 
 
-class Refresh(Model):
+class Refresh(Record):
     type: Literal["refresh"]
     before_redraw: bool
 
 
-class Compaction(Model):
+class Compaction(Record):
     type: Literal["session_before_compact", "session_compact"]
     reason: str
     will_retry: bool
@@ -81,19 +81,19 @@ class Compaction(Model):
     next_prompt: str = ""
 
 
-class PayloadChecked(Model):
+class PayloadChecked(Record):
     type: Literal["payload_checked"]
     missing: list[str]
 
 
-class Words(Model):
+class Words(Record):
     """What follows the slash command: to be run, or to be completed."""
 
     type: Literal["command", "complete"]
     text: str
 
 
-class PanelChange(Model):
+class PanelChange(Record):
     type: Literal["panel_change"]
     row: str
     value: str
@@ -102,7 +102,7 @@ class PanelChange(Model):
 Event = Signal | Refresh | Compaction | PayloadChecked | Words | PanelChange
 
 
-class Call(Model):
+class Call(Record):
     session: str
     event: Event
     phase: Phase = "idle"
@@ -121,24 +121,24 @@ class Call(Model):
     context: ContextChange | None = None
 
 
-class Footer(Model):
+class Footer(Record):
     type: Literal["footer"] = "footer"
     text: str
 
 
-class Notify(Model):
+class Notify(Record):
     type: Literal["notify"] = "notify"
     level: Level
     text: str
 
 
-class Append(Model):
+class Append(Record):
     type: Literal["append"] = "append"
     custom_type: str
     data: Json
 
 
-class Send(Model):
+class Send(Record):
     """With the guard off, a restore is a message of its own."""
 
     type: Literal["send"] = "send"
@@ -146,7 +146,7 @@ class Send(Model):
     restore: Restore
 
 
-class Addition(Model):
+class Addition(Record):
     """The texts of one restore, and where in the request they go."""
 
     place: Place
@@ -154,49 +154,50 @@ class Addition(Model):
     texts: list[str]
 
 
-class AddToRequest(Model):
+class AddToRequest(Record):
     """Any message of ours leaves the request, and these texts join messages that are in it."""
 
     type: Literal["add_to_request"] = "add_to_request"
     additions: list[Addition]
 
 
-class CheckPayload(Model):
+class CheckPayload(Record):
     """Say which of these texts the provider's next payload lacks."""
 
     type: Literal["check_payload"] = "check_payload"
     texts: list[str]
 
 
-class NoteForSummary(Model):
+class NoteForSummary(Record):
     type: Literal["note_for_summary"] = "note_for_summary"
     text: str
 
 
-class CancelCompaction(Model):
+class CancelCompaction(Record):
     type: Literal["cancel_compaction"] = "cancel_compaction"
 
 
-class Completion(Model):
+class Completion(Record):
     value: str
     label: str
     description: str
 
 
-class Completions(Model):
+class Completions(Record):
     type: Literal["completions"] = "completions"
     items: list[Completion]
 
 
-class PanelRow(Model):
+class PanelRow(Record):
     id: str
     label: str
     description: str
     current_value: str
+    # Empty if the value has to be typed.
     values: list[str]
 
 
-class Panel(Model):
+class Panel(Record):
     """Rows are reported when the panel closes, so that moving past a value does not apply it."""
 
     type: Literal["panel"] = "panel"
@@ -218,7 +219,7 @@ Effect = (
 )
 
 
-class Reply(Model):
+class Reply(Record):
     """One for each call, in order. `changed` and `busy` come unasked."""
 
     type: Literal["effects", "error", "changed", "busy"]

@@ -3,50 +3,67 @@
 import json
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
-from pydantic_core import ValidationError
+from pydantic import ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
 
-from .model import StrictModel, field, fields_of
+from .record import Record
 
 SECTION = "skillReinject"
 Integration = Literal["auto", "defer", "immediate", "off"]
 Layer = Literal["default", "global", "project", "host", "session"]
+# The words for what a JSON Schema allows.
+_TYPES = {
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "number": "a number",
+    "string": "a text",
+    "array": "a list",
+    "object": "an object",
+    "null": "null",
+}
+_BOUNDS = {
+    "minimum": "{} or more",
+    "maximum": "{} or less",
+    "exclusiveMinimum": "over {}",
+    "exclusiveMaximum": "under {}",
+}
 
 
-class Settings(StrictModel):
+class Settings(Record):
     """The `skillReinject` object in Pi's settings.json."""
 
-    enabled: bool = field(default=False, description="Restore skills after a compaction.")
-    track_read_paths: bool = field(default=True, description="Count a tool's read as a use.")
-    require_registered: bool = field(
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    enabled: bool = Field(default=False, description="Restore skills after a compaction.")
+    track_read_paths: bool = Field(default=True, description="Count a tool's read as a use.")
+    require_registered: bool = Field(
         default=False, description="Restore only skills that Pi has registered now."
     )
-    integration: Integration = field(
+    integration: Integration = Field(
         default="auto", description="How to deliver beside compaction extensions."
     )
-    reinject_on_manual_compaction: bool = field(
+    reinject_on_manual_compaction: bool = Field(
         default=False, description="Restore after your own /compact too."
     )
-    guard: bool = field(default=True, description="Check and mend every outgoing request.")
-    max_tokens: int = field(
-        default=32_000, minimum=0, description="The most tokens restored at once."
-    )
-    retire_finished: Literal["read", "all", "off"] = field(
+    guard: bool = Field(default=True, description="Check and mend every outgoing request.")
+    max_tokens: int = Field(default=32_000, ge=0, description="The most tokens restored at once.")
+    retire_finished: Literal["read", "all", "off"] = Field(
         default="read", description="Whose finished skills shrink to a line: the model's, or all."
     )
-    pinned: list[str] = field(
+    pinned: list[str] = Field(
         default=[], description="Names or globs of skills with first claim on the budget."
     )
-    exclude: list[str] = field(default=[], description="Names or globs of skills not to restore.")
-    postpone_final_compaction: bool = field(
+    exclude: list[str] = Field(default=[], description="Names or globs of skills not to restore.")
+    postpone_final_compaction: bool = Field(
         default=False,
         description="In print and JSON modes, skip the compaction after the last answer.",
     )
-    debug: bool = field(default=False, description="Show a snapshot at each compaction.")
+    debug: bool = Field(default=False, description="Show a snapshot at each compaction.")
 
 
-FIELDS = {declared.key: declared for declared in fields_of(Settings).values()}
+FIELDS = {to_camel(name): field for name, field in Settings.model_fields.items()}
 
 
 class SettingsError(Exception):
@@ -81,13 +98,13 @@ class Configuration:
                 self.problems.append(f'{file.path}: {SECTION} must be like {{"enabled": true}}.')
                 continue
             for key, value in section.items():
-                if problem := _problem(key, value):
+                if problem := problem_with(key, value):
                     self.problems.append(f"{file.path}: {problem}")
                 else:
                     values[key], self.layers[key] = value, file.layer
         for key, value in overrides.items():
             values[key], self.layers[key] = value, "session"
-        self.settings = Settings.from_data(values)
+        self.settings = Settings.model_validate(values)
 
     def layer_over_global(self, key: str) -> Layer | None:
         """The layer whose value wins over whatever is saved globally."""
@@ -115,25 +132,30 @@ def _object(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _problem(key: str, value: object) -> str | None:
+def problem_with(key: str, value: object) -> str | None:
     if key not in FIELDS:
         near = get_close_matches(key, FIELDS, n=1)
         advice = f"Did you mean {near[0]}?" if near else "It is ignored."
         return f"{SECTION}.{key[:60]} is not a setting. {advice} Allowed: {', '.join(FIELDS)}."
     try:
-        Settings.from_data({key: value})
+        Settings.model_validate({key: value})
     except ValidationError:
         shown = json.dumps(value, ensure_ascii=False)[:60]
-        return f"{SECTION}.{key} is {shown}, which is ignored. Allowed: {_allowed(key)}."
+        return f"{SECTION}.{key} is {shown}, which is ignored. Allowed: {_allowed(schema_of(key))}."
     return None
 
 
-def _allowed(key: str) -> str:
-    kind = FIELDS[key].annotation
-    if kind is bool:
-        return "true or false"
-    if kind is int:
-        return "a whole number, 0 or more"
-    if kind == list[str]:
+def schema_of(key: str) -> dict[str, Any]:
+    schema: dict[str, Any] = Settings.model_json_schema()["properties"][key]
+    return schema
+
+
+def _allowed(schema: dict[str, Any]) -> str:
+    if "anyOf" in schema:
+        return ", or ".join(map(_allowed, schema["anyOf"]))
+    if "enum" in schema:
+        return ", ".join(map(json.dumps, schema["enum"]))
+    if schema.get("items") == {"type": "string"}:
         return 'a list of names or globs, like ["deploy", "style-*"]'
-    return ", ".join(json.dumps(choice) for choice in get_args(kind))
+    bounds = [words.format(schema[key]) for key, words in _BOUNDS.items() if key in schema]
+    return ", ".join([_TYPES.get(schema.get("type", ""), "any JSON"), *bounds])

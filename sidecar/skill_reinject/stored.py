@@ -4,10 +4,12 @@ Users' sessions hold these for good, so a change here needs a new version and a 
 Fields that a later version added have defaults. migration.py converts the rest.
 """
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
 
 from .fingerprint import Fingerprint
-from .model import Model, field
+from .record import Record
 from .settings import Integration
 
 VERSION = 3
@@ -30,12 +32,12 @@ Action = Literal["pin", "pin-file", "unpin", "forget", "clear", "revive", "trust
 Place = Literal["start", "prompt"]
 
 
-class Stored(Model):
+class Stored(Record):
     custom_type: ClassVar[str]
     v: Literal[1, 2, 3] = 3
 
 
-class SkillLoad(Model):
+class SkillLoad(Record):
     name: str
     location: str
     via: str
@@ -49,14 +51,14 @@ class SkillLoad(Model):
     filled_from: Fingerprint | None = None
 
 
-class Glance(Model):
+class Glance(Record):
     """The lines of a body that reads have shown so far, while they are too few for a use."""
 
     location: str
     lines: list[int]
 
 
-class Reference(Model):
+class Reference(Record):
     location: str
     path: str
 
@@ -121,7 +123,7 @@ class Pause(Stored):
     paused: bool
 
 
-class Snapshot(Model):
+class Snapshot(Record):
     reason: str
     compaction_source: Literal["auto", "manual"]
     source_inferred: bool
@@ -139,20 +141,20 @@ class Report(Stored):
 
     custom_type = PREFIX + "report"
     snapshot: Snapshot
-    suppressed: list[str] = field(key="held")
-    reported: list[str] = field(key="told")
+    suppressed: Annotated[list[str], Field(alias="held")]
+    reported: Annotated[list[str], Field(alias="told")]
     level: Level
     text: str
 
 
-class Note(Model):
+class Note(Record):
     """Our own words to the model."""
 
     kind: Literal["note"] = "note"
     text: str
 
 
-class Block(Model):
+class Block(Record):
     """One skill or file, as the model gets it."""
 
     kind: Literal["skill", "file"]
@@ -166,10 +168,10 @@ class Block(Model):
     label: str
 
 
-class Omission(Model):
+class Omission(Record):
     location: str
     reason: Reason
-    since_entry: str = field(key="round")
+    since_entry: Annotated[str, Field(alias="round")]
 
 
 class Restore(Stored):

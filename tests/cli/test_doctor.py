@@ -55,7 +55,7 @@ def test_each_fault_is_named_with_its_remedy(newest):
 def test_a_python_without_the_libraries_fails_the_handshake(newest):
     newest.execute(["python3", "-m", "venv", "--without-pip", newest.root / "bare"])
     newest.env["PI_SKILL_REINJECT_PYTHON"] = str(newest.root / "bare" / "bin" / "python")
-    assert "lacks pydantic_core; install pi-skill-reinject into it" in failures(newest)
+    assert "lacks pydantic; install pi-skill-reinject into it" in failures(newest)
 
 
 def test_a_pi_without_the_extension_gets_a_warning_whose_remedy_works(box):

@@ -68,7 +68,23 @@ def test_the_panel_marks_only_the_setting_that_the_session_overrides(pi):
         "enabled"
     ]
     assert rows["retireFinished"].values == ["read", "all", "off"]
-    assert "debug" in rows and "pinned" not in rows
+    assert (rows["debug"].values, rows["maxTokens"].values) == (["true", "false"], [])
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "saved"),
+    [("maxTokens", "12500", 12_500), ("pinned", '["a*"]', ["a*"]), ("integration", "off", "off")],
+)
+def test_the_panel_saves_what_is_typed(pi, key, typed, saved):
+    pi.emit({"type": "panel_change", "row": f"setting:{key}", "value": typed})
+    assert pi.disk.ours[key] == saved
+
+
+@pytest.mark.parametrize("typed", ["many", "-1", "1.5", ""])
+def test_the_panel_refuses_a_bad_value_and_says_what_is_allowed(pi, typed):
+    pi.emit({"type": "panel_change", "row": "setting:maxTokens", "value": typed})
+    assert "maxTokens" not in pi.disk.ours
+    assert pi.warnings[-1].endswith("Allowed: a whole number, 0 or more.")
 
 
 def test_the_panel_pins_a_skill_with_a_colon_in_its_path(pi):

@@ -41,18 +41,20 @@ def test_global_says_when_the_session_still_wins(pi):
     assert "This session's own value still wins" in pi.command("global on")
 
 
-def test_the_list_is_aligned_within_80_columns(pi):
+def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
     for name in ("日本語の技能" * 5, "x" * 64):
         pi.write(name, "Rule. " * 150_000)
         pi.command(f"pin {name}")
     pi.command("pin alpha")
     pi.write("alpha", "Edited.")
     assert pi.command("list").splitlines() == [
-        "skill                       loaded by   tokens  state",
-        "alpha                       /skill           8  in context, changed, pinned",
-        "xxxxxxxxxxxxxxxxxxxxxxxxx…  pin        225,035  pending, pinned",
-        "日本語の技能日本語の技能…   pin        225,048  pending, pinned",
-        "alpha-two                   /skill          10  in context",
+        "skill                          loaded by   tokens  state",
+        "alpha                          /skill           8  in context, changed, pinned",
+        "x" * 64,
+        "                               pin        225,035  pending, pinned",
+        "日本語の技能" * 5,
+        "                               pin        225,048  pending, pinned",
+        "alpha-two                      /skill          10  in context",
         "total: 450,101 tokens in use, of a budget of about 32,000",
     ]
 

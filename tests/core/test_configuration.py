@@ -17,7 +17,7 @@ def test_the_session_beats_the_project_which_beats_the_global_file():
         {"enabled": True, "debug": False, "maxTokens": "many"},
         {"enabled": False},
     )
-    values = found.settings.to_data()
+    values = found.settings.model_dump(mode="json")
     assert [
         (values[key], found.layers[key]) for key in ("enabled", "debug", "maxTokens", "guard")
     ] == [

@@ -57,11 +57,11 @@ def test_a_bad_call_gets_an_error_and_the_log_stays_small_and_free_of_its_text(a
     assert "ValidationError" in logs[0] and "confidential" not in "".join(logs)
 
 
-def test_the_sidecar_loads_nothing_of_the_command_line_and_only_the_engine_of_pydantic():
+def test_the_sidecar_loads_nothing_of_the_command_line():
     probe = (
         "import sys, skill_reinject.edge.server, skill_reinject.edge.watcher; print(*sys.modules)"
     )
     loaded = subprocess.check_output(
         [sys.executable, "-c", probe], cwd=toolchain.PACKAGE.parent, text=True
     )
-    assert not {"rich", "typer", "click", "skill_reinject.cli", "pydantic"} & set(loaded.split())
+    assert not {"rich", "typer", "click", "skill_reinject.cli"} & set(loaded.split())

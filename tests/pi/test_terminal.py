@@ -217,12 +217,16 @@ def test_completion_the_list_and_the_panel(box, terminal):
     terminal.sees("skill alpha forget")
     terminal.press("Down", "Down", "Enter", "Down", "Enter", "Enter", "Down", "Enter")
     terminal.sees("requireRegistered true")
+    terminal.press("Down", "Down", "Down", "Down", "Enter")
+    terminal.sees("> 32000")
+    terminal.press("BSpace", "Enter")
+    terminal.sees("maxTokens 3200 ")
     assert json.loads(box.settings.read_text())["skillReinject"] == {"enabled": True}
     terminal.press("Escape")
     terminal.sees("skills off·1")
-    terminal.sees("saved skillReinject.requireRegistered")
+    terminal.sees("saved skillReinject.maxTokens")
     saved = json.loads(box.settings.read_text())["skillReinject"]
-    assert saved == {"enabled": False, "requireRegistered": True}
+    assert saved == {"enabled": False, "requireRegistered": True, "maxTokens": 3_200}
 
 
 def test_a_compaction_of_fifteen_skills_takes_four_lines(box, terminal):

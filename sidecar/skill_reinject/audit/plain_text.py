@@ -3,38 +3,23 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..core.text import columns, counted, padded, printable
+from ..core.text import WIDTH, aligned, columns, counted, printable
 from . import wording
 from .findings import Findings
 from .survey import Survey
-
-# Pi indents a notification.
-WIDTH = 78
 
 
 def render(survey: Survey, shown: list[Findings]) -> list[str]:
     lines = [row for line in wording.headline(survey.totals) for row in _wrapped(line)]
     if rows := wording.skill_rows(survey.totals):
-        lines += ["", *_table([list(wording.SKILL_COLUMNS), *rows]), wording.SKILL_KEY]
+        cells = [list(map(printable, row)) for row in (wording.SKILL_COLUMNS, *rows)]
+        lines += ["", *aligned(cells, right=range(1, len(rows[0]))), wording.SKILL_KEY]
     for findings in shown:
         lines += ["", *_session(findings)]
     lines.append("")
     if hidden := len(survey.sessions) - len(shown):
         lines.append(f"{counted(hidden, 'session')} lost nothing. --every-session lists them too.")
     return lines + [row for note in wording.notes(survey) for row in _wrapped(note)]
-
-
-def _table(rows: list[list[str]]) -> Iterator[str]:
-    widths = [max(len(row[column]) for row in rows) + 2 for column in range(1, len(rows[0]))]
-    names = [printable(row[0]) for row in rows]
-    room = min(WIDTH - sum(widths), max(map(columns, names)))
-    for name, row in zip(names, rows, strict=True):
-        figures = "".join(map(str.rjust, row[1:], widths))
-        if columns(name) > room:
-            # A name is never cut. One that is too long gets a line of its own.
-            yield name
-            name = ""
-        yield padded(name, room) + figures
 
 
 def _session(findings: Findings) -> Iterator[str]:

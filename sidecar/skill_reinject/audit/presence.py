@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..core.text import byte_length, tokens, unix_lines
 from ..core.tracking.ledger import Ledger, remark_key
-from ..core.tracking.lifecycle import Tracked
+from ..core.tracking.lifecycle import Tracked, obstacle
 from ..fingerprint import Fingerprint
 from ..stored import Snapshot
 from .findings import CompactionFinding, Presence
@@ -93,8 +93,10 @@ class BranchState:
         return replace(branch, seen_by_extension=unexplained, finished=frozenset(snapshot.finished))
 
     def _is_in_use(self, skill: Tracked) -> bool:
-        only_named = remark_key("user-only", skill.location) in self.ledger.reported
-        return bool(skill.pin) or (skill.verified and (skill.by_user or not only_named))
+        # That day's file is unknown, so go by what the extension said of it.
+        said = remark_key("user-only", skill.location) in self.ledger.reported
+        user_only = said and not (skill.by_user or skill.pin)
+        return not obstacle(trusted=skill.is_trusted, user_only=user_only)
 
     def _presence_of(self, skill: Tracked) -> Presence:
         holders = [holder for holder in self.holders if holder.text in skill.texts]

@@ -74,7 +74,7 @@ def _wait_for(lock: IO[str]) -> None:
 
 def _works(environment: Path) -> bool:
     python = interpreter(environment)
-    imports = "import pydantic_core, watchdog.observers, websockets.server, yaml"
+    imports = "import pydantic, watchdog.observers, websockets.server, yaml"
     probe = [str(python), "-I", "-c", imports]
     return python.exists() and subprocess.run(probe, capture_output=True).returncode == 0
 

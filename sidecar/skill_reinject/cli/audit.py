@@ -10,10 +10,11 @@ from pathlib import Path
 
 import typer
 
-from ..audit import discover, page, plain_text, wording
+from ..audit import page, plain_text, wording
 from ..audit.survey import survey
 from ..core.text import counted
 from ..places import Places
+from . import discover
 from .configuration import configuration_for
 from .terminal import err, fail, say
 

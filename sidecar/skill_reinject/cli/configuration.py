@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ..edge.disk import Disk
+from ..edge.settings_store import SettingsOnDisk
 from ..places import Places
 from ..settings import Configuration
 
 
 def configuration_for(project: Path, places: Places) -> Configuration:
-    return Configuration(Disk().layers(*places.settings_folders(project)), {})
+    return Configuration(SettingsOnDisk().layers(*places.settings_folders(project)), {})

@@ -36,7 +36,7 @@ def run(places: Places, pi: str, as_json: bool) -> None:
 
 def _print_settings(configuration: Configuration) -> None:
     out.print()
-    values = configuration.settings.to_data().items()
+    values = configuration.settings.model_dump(mode="json").items()
     rows = ([k, json.dumps(v, ensure_ascii=False), configuration.layers[k]] for k, v in values)
     table(["setting", "value", "from"], rows)
     out.print()
@@ -47,7 +47,7 @@ def _print_settings(configuration: Configuration) -> None:
 
 
 def _print_json(findings: list[Finding], configuration: Configuration) -> None:
-    values = configuration.settings.to_data().items()
+    values = configuration.settings.model_dump(mode="json").items()
     report = {
         "version": __version__,
         "platform": platform.platform(),

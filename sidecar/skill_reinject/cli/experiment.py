@@ -12,7 +12,7 @@ import typer
 
 from .. import pi_process
 from ..audit.session_file import BadSession
-from ..core.files import Unreadable
+from ..core.machine import Unreadable
 from ..core.paths import SKILL_FILE
 from ..core.text import counted
 from ..edge.disk import Disk

@@ -9,7 +9,7 @@ from .. import protocol
 from ..protocol import AddToRequest, Call, Effect, Host, Json
 from ..settings import Configuration
 from ..stored import Ceiling, Override, Stored
-from .files import Files
+from .machine import Machine
 from .restoring import delivery, lessons
 from .restoring.context import Context
 from .restoring.payload import PayloadCheck
@@ -23,12 +23,12 @@ from .ui.notices import Notices
 
 
 class Session:
-    def __init__(self, host: Host, files: Files) -> None:
+    def __init__(self, host: Host, machine: Machine) -> None:
         self.host = host
         # The files whose change would change the footer or the list.
         self.skill_paths: list[str] = []
-        self._files = files
-        self._catalogue = Catalogue(host.skills, files)
+        self._machine = machine
+        self._catalogue = Catalogue(host.skills, machine.files)
         self._configuration = Configuration([], {})
         self._notices = Notices()
         self._start_over()
@@ -45,11 +45,11 @@ class Session:
     def handle(self, call: Call) -> list[Effect]:
         self.host = call.host or self.host
         if call.host and call.host.skills != self._catalogue.skills:
-            self._catalogue = Catalogue(call.host.skills, self._files)
+            self._catalogue = Catalogue(call.host.skills, self._machine.files)
         if call.event.type == "open":
             self._start_over()
             return []
-        registry = Registry(self.host, self._files, self._catalogue)
+        registry = Registry(self.host, self._machine, self._catalogue)
         to_store = self._take_in(call, registry)
         view = self._view(call, registry)
         if learned := lessons.learn(view):
@@ -68,12 +68,12 @@ class Session:
         judge = RegistryJudge(registry)
         self._fold.look_ahead(call.entries)
         for entry in call.entries:
-            self._files.still_working()
+            self._machine.monitor.still_working()
             try:
                 self.ledger = self._fold.step(self.ledger, entry, judge)
             except Exception as error:
                 # It would fail at every replay, and so end restoring for the whole session.
-                self._files.pass_over(error)
+                self._machine.monitor.pass_over(error)
         for entry in call.entries if call.overrides is None else call.overrides:
             self._take_in_if_session_wide(entry)
         if call.context:
@@ -101,7 +101,7 @@ class Session:
             self.ledger = self.ledger.with_stored("", lesson)
 
     def _view(self, call: Call, registry: Registry) -> SessionView:
-        files, known = self._files.settings_files(self.host), self._configuration
+        files, known = self._machine.settings.settings_files(self.host), self._configuration
         if (files, self._overrides) != (known.files, known.overrides):
             self._configuration = Configuration(files, self._overrides)
         return SessionView(

@@ -1,8 +1,11 @@
 """Measuring and reading text, and making other people's text safe to show."""
 
 import re
+from collections.abc import Collection, Iterator
 from unicodedata import combining, east_asian_width
 
+# For a terminal of 80 columns. Pi indents a notification.
+WIDTH = 78
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -44,5 +47,20 @@ def columns(text: str) -> int:
     return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
 
 
-def padded(text: str, width: int) -> str:
-    return text + " " * (width - columns(text))
+def aligned(rows: list[list[str]], right: Collection[int]) -> Iterator[str]:
+    """A table's lines. The columns in `right` hold numbers.
+
+    The first column is never cut. A cell that is too wide for it gets a line of its own.
+    """
+    widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
+    widths[0] = min(widths[0], WIDTH - sum(width + 2 for width in widths[1:]))
+
+    def padded(number: int, text: str) -> str:
+        space = " " * (widths[number] - columns(text))
+        return space + text if number in right else text + space
+
+    for first, *rest in rows:
+        if columns(first) > widths[0]:
+            yield first
+            first = ""
+        yield "  ".join(map(padded, range(len(widths)), [first, *rest])).rstrip()

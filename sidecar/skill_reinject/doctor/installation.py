@@ -103,8 +103,10 @@ def _handshake(python: str) -> str | None:
             address = f"ws://127.0.0.1:{int(sidecar.stdout.readline())}"
             headers = {"Authorization": f"Bearer {token}"}
             with connect(address, additional_headers=headers, proxy=None) as socket:
-                socket.send(Call(session="", event=Signal(type="open"), host=host).to_json())
-                return Reply.from_json(socket.recv()).error or None
+                socket.send(
+                    Call(session="", event=Signal(type="open"), host=host).model_dump_json()
+                )
+                return Reply.model_validate_json(socket.recv()).error or None
         except (OSError, ValueError, WebSocketException) as error:
             sidecar.kill()
             said = sidecar.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]

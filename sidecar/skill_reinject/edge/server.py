@@ -1,6 +1,5 @@
 """The sidecar: a WebSocket server for one Pi, which ends when its standard input closes."""
 
-import gc
 import logging
 import os
 import socket
@@ -11,11 +10,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .. import __version__
+from ..core.machine import Machine
 from ..core.session import Session
 from ..protocol import Call, Effect, Reply
-from .disk import settings_paths
+from .disk import Disk
+from .hints import claim_hint
 from .log import log_path, start_log, where
-from .machine import Machine
+from .settings_store import SettingsOnDisk, settings_paths
+from .tools import ToolsInPi
 from .transport import WebSocket
 
 if TYPE_CHECKING:
@@ -32,7 +34,9 @@ class Client:
     def __init__(self, websocket: WebSocket, busy: threading.Lock) -> None:
         self._websocket = websocket
         self._busy = busy
-        self._disk = Machine(self._say_busy)
+        self._disk = Disk(self.still_working)
+        tools = ToolsInPi(self.still_working)
+        self._machine = Machine(self._disk, SettingsOnDisk(), self, tools, claim_hint)
         self._last_sign_of_life = 0.0
         self._sessions: dict[str, Session] = {}
         self._watcher: Watcher | None = None
@@ -46,29 +50,32 @@ class Client:
         if self._watcher:
             self._watcher.close()
 
-    def _say_busy(self) -> None:
+    def still_working(self) -> None:
         """Sent by the thread that does the work, so a sidecar that is stuck falls silent."""
         if time.monotonic() - self._last_sign_of_life > BUSY_SECONDS:
             self._last_sign_of_life = time.monotonic()
-            self._websocket.send(Reply(type="busy").to_json())
+            self._websocket.send(Reply(type="busy").model_dump_json())
+
+    def pass_over(self, error: Exception) -> None:
+        log.error("an entry could not be judged, and was passed over: %s", where(error))
 
     def _answer(self, message: bytes) -> str:
         self._last_sign_of_life = time.monotonic()
         self._disk.look_again()
         try:
-            effects = self._handle(Call.from_json(message))
-            return Reply(type="effects", effects=effects).to_json()
+            effects = self._handle(Call.model_validate_json(message))
+            return Reply(type="effects", effects=effects).model_dump_json()
         except Exception as error:
             log.error("a call failed: %s", where(error))
             problem = f"{type(error).__name__}; see {log_path()}"
-            return Reply(type="error", error=problem).to_json()
+            return Reply(type="error", error=problem).model_dump_json()
 
     def _handle(self, call: Call) -> list[Effect]:
         if call.event.type == "close":
             self._sessions.pop(call.session, None)
             return []
         if call.event.type == "open" and call.host and call.session not in self._sessions:
-            self._sessions[call.session] = Session(call.host, self._disk)
+            self._sessions[call.session] = Session(call.host, self._machine)
         return self._sessions[call.session].handle(call)
 
     def _watch(self) -> None:
@@ -81,7 +88,7 @@ class Client:
         if files and not self._watcher:
             from .watcher import Watcher  # Print mode saves the time and the memory.
 
-            changed = Reply(type="changed").to_json()
+            changed = Reply(type="changed").model_dump_json()
             self._watcher = Watcher(lambda: self._websocket.send(changed))
         if self._watcher:
             self._watcher.watch(files)
@@ -100,8 +107,6 @@ def main() -> None:
         return
     start_log()
     log.info("version %s started with %s", __version__, sys.executable)
-    gc.freeze()
-    gc.enable()
     listener, busy = socket.create_server(("127.0.0.1", 0)), threading.Lock()
     threading.Thread(target=_accept, args=(listener, token, busy), daemon=True).start()
     with suppress(BrokenPipeError):

@@ -5,8 +5,9 @@ import tomllib
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import ValidationError
+
+from ..record import Record
 
 Arm = Literal["baseline", "compacted", "restored"]
 ARMS: tuple[Arm, ...] = get_args(Arm)
@@ -14,12 +15,6 @@ DESIGN_FILE, OUTCOME_FILE, SESSION_FILE = "experiment.json", "outcome.json", "se
 # In a run's folder: each earlier attempt, which the provider failed or the user stopped.
 ATTEMPT_PREFIX = "attempt-"
 OUT_OF_TIME = "it ran out of time"
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True
-    )
 
 
 M = TypeVar("M", bound=Record)

@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
 
 def store(entry: Stored) -> Append:
-    return Append(custom_type=entry.custom_type, data=entry.to_data())
+    return Append(custom_type=entry.custom_type, data=entry.model_dump(mode="json"))
 
 
 def deliver(view: SessionView, restore: Restore, steer: bool = False) -> Effect:

@@ -62,10 +62,8 @@ def _candidates(view: SessionView) -> list[Skill]:
         skill
         for skill in view.skills
         if skill.latest.last_run < view.ledger.run
-        and not (skill.pinned or skill.excluded or skill.latest.judged_finished)
         # What is never restored needs no verdict, and a stranger's words stay out of our note.
-        and skill.trusted
-        and not skill.is_for_the_user_only
+        and not (skill.obstacle or skill.pinned or skill.latest.judged_finished)
     ][:MAX_CANDIDATES]
 
 

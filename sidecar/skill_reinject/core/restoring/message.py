@@ -84,10 +84,8 @@ def _notes(plan: Plan) -> list[str]:
 def _line(item: Omitted) -> str:
     skill, reason = item.skill, item.reason
     # The model is never sent back to a file that is not meant as its instructions.
-    if reason == "compacted" and not skill.trusted:
-        reason = "unverified"
-    elif reason == "compacted" and skill.is_for_the_user_only:
-        reason = "user-only"
+    if reason == "compacted" and skill.obstacle in ("unverified", "user-only"):
+        reason = skill.obstacle
     return f'"{skill.name}" at {skill.location} is not restored: {_WHY[reason]}.'
 
 

@@ -87,12 +87,11 @@ def _budget(view: SessionView, skills: list[Skill], spent: int) -> Budget:
 
 
 def _restorable(skill: Skill, require_registered: bool, asked_for: bool) -> Restored | Reason:
-    if not skill.trusted:
-        return "unverified"
+    # Asking by name overrides every obstacle but that of a stranger's file.
+    if skill.obstacle == "unverified" or (skill.obstacle == "user-only" and not asked_for):
+        return skill.obstacle
     if not isinstance(skill.file, SkillFile) or not (text := skill.text):
         return "unreadable"
-    if skill.is_for_the_user_only and not asked_for:
-        return "user-only"
     if not (skill.registered or skill.latest.plain):
         if not (skill.location.lower().endswith(".md") and skill.file.is_skill):
             return "not-a-skill"

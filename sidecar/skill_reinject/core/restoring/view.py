@@ -36,6 +36,7 @@ class SessionView:
         self.context = context
         self.registry = registry
         self.host = registry.host
+        self.machine = registry.machine
         self.configuration = configuration
         self.settings = configuration.settings
         self.compaction = configuration.compaction(call.model)

@@ -125,7 +125,9 @@ class Ledger(NamedTuple):
         if restore.v < 3:
             # These did not store their place. It follows from where they are in the branch.
             place = restore.place if self.answers else "start"
-            restore = restore.replace(place=place, after_answer=self.last_answer_time)
+            restore = restore.model_copy(
+                update={"place": place, "after_answer": self.last_answer_time}
+            )
         bodies = {known: block.body for block in restore.blocks for known in block.tracked_as}
         ledger = self._change(
             bodies, lambda skill: skill.restored(bodies[skill.location], restore.outlasts_off)

@@ -23,6 +23,7 @@ from ...stored import SkillLoad
 MAX_REFERENCES = 20
 
 Standing = Literal["in context", "pending", "left out", "lost", "finished", "excluded"]
+Obstacle = Literal["unverified", "user-only", "excluded", "finished"]
 
 
 class Filled(NamedTuple):
@@ -65,6 +66,10 @@ class Tracked(NamedTuple):
     def texts(self) -> list[Fingerprint]:
         """A message that holds any of these holds the skill."""
         return [text for text in (self.body, self.excerpt, self.anchored) if text]
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.verified or bool(self.pin)
 
     def carried(self, enabled: bool) -> set[Fingerprint]:
         """The restored bodies that requests still carry. The guard and the audit both go by it."""
@@ -124,6 +129,19 @@ class Tracked(NamedTuple):
 
 
 Step = Callable[[Tracked], Tracked]
+
+
+def obstacle(
+    *, trusted: bool, user_only: bool, excluded: bool = False, finished: bool = False
+) -> Obstacle | None:
+    """Why a skill may not be restored unasked. None if it may."""
+    if not trusted:
+        return "unverified"
+    if user_only:
+        return "user-only"
+    if excluded:
+        return "excluded"
+    return "finished" if finished else None
 
 
 def standing(

@@ -31,7 +31,7 @@ def _loads_in_block(registry: Registry, block: FoundBlock, said: Said) -> list[S
         return held
     # It differs from a file that is older than the message, so the loader made the difference.
     if file and file.changed_at <= said.time:
-        return [as_it_says.replace(filled_from=file.fingerprint)]
+        return [as_it_says.model_copy(update={"filled_from": file.fingerprint})]
     return [as_it_says, *held]
 
 
@@ -44,7 +44,7 @@ def _whole_bodies(registry: Registry, text: str, via: str, hint: str = "") -> li
     files = [(skill, file) for skill in candidates if (file := registry.file(skill.location))]
     found, rest = [], text
     for skill, file in sorted(files, key=lambda pair: -len(pair[1].body)):
-        registry.files.still_working()
+        registry.machine.monitor.still_working()
         if file.body and file.fingerprint.found_in(rest):
             rest = rest.replace(file.body, "\n")
             load = load_of(FoundBlock(skill.name, None, file.body), skill.location, via)

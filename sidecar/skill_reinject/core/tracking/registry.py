@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 from ...protocol import Host, RegisteredSkill
-from ..files import Files
+from ..machine import Files, Machine
 from ..paths import absolute, short_name
 from ..skill_format import SkillFile
 from ..text_index import TextIndex
@@ -56,9 +56,10 @@ class Catalogue:
 class Registry:
     """Lives for one event, so a file or a link that is changed later is seen."""
 
-    def __init__(self, host: Host, files: Files, catalogue: Catalogue) -> None:
+    def __init__(self, host: Host, machine: Machine, catalogue: Catalogue) -> None:
         self.host = host
-        self.files = files
+        self.machine = machine
+        self.files = machine.files
         self._catalogue = catalogue
 
     def resolve(self, path: str) -> str:

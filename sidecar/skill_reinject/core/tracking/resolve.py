@@ -7,11 +7,11 @@ from unicodedata import normalize
 
 from ...protocol import RegisteredSkill
 from ...settings import Settings
-from ..files import Unreadable
+from ..machine import Unreadable
 from ..paths import folder_of, is_absolute
 from ..skill_format import SkillFile
 from .ledger import Ledger
-from .lifecycle import Tracked
+from .lifecycle import Obstacle, Tracked, obstacle
 from .registry import Registry
 
 
@@ -39,7 +39,7 @@ class Skill(NamedTuple):
     @property
     def trusted(self) -> bool:
         """Only Pi's registry or the pin command vouches for a file that was only read."""
-        return self.registered or any(record.verified or record.pin for record in self.records)
+        return self.registered or any(record.is_trusted for record in self.records)
 
     @property
     def by_user(self) -> bool:
@@ -51,6 +51,15 @@ class Skill(NamedTuple):
         if self.by_user or self.pinned or not isinstance(self.file, SkillFile):
             return False
         return self.file.is_for_the_user_only
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        return obstacle(
+            trusted=self.trusted,
+            user_only=self.is_for_the_user_only,
+            excluded=self.excluded,
+            finished=self.finished,
+        )
 
     @property
     def text(self) -> SkillFile | None:

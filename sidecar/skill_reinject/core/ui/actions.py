@@ -41,12 +41,12 @@ def integrate(integration: Integration) -> list[Effect]:
 
 def save(view: SessionView, key: str, value: object) -> list[Effect]:
     try:
-        view.registry.files.save_setting(view.host, key, value)
+        view.machine.settings.save_setting(view.host, key, value)
     except SettingsError as error:
         return [say(f"nothing was saved. {error}", "warning")]
     text = f"saved {SECTION}.{key} = {json.dumps(value)} in the global settings.json."
     layer = view.configuration.layer_over_global(key)
-    if layer and view.settings.to_data()[key] != value:
+    if layer and view.settings.model_dump(mode="json")[key] != value:
         undo = f"; {COMMAND} reset removes it" if layer == "session" else ""
         text += f" This {layer}'s own value still wins here{undo}."
     return [say(text)]

@@ -44,12 +44,12 @@ def _debug(view: SessionView, _: str) -> list[Effect]:
 
 
 def _audit(view: SessionView, _: str) -> list[Effect]:
-    return _show(view.registry.files.audit(view.host, view.settings.enabled))
+    return _show(view.machine.tools.audit(view.host, view.settings.enabled))
 
 
 def _doctor(view: SessionView, _: str) -> list[Effect]:
     call = view.call
-    return _show(view.registry.files.doctor(view.host, view.configuration, call.model, call.window))
+    return _show(view.machine.tools.doctor(view.host, view.configuration, call.model, call.window))
 
 
 def _help(_: SessionView, name: str) -> list[Effect]:
@@ -74,8 +74,7 @@ def _on_tracked(act: Callable[[SessionView, list[Skill]], list[Effect]]) -> Run:
 def _now(view: SessionView, text: str) -> list[Effect]:
     if text:
         return _on_tracked(actions.restore_now)(view, text)
-    live = [s for s in view.skills if not (s.excluded or s.finished or s.is_for_the_user_only)]
-    return actions.restore_now(view, live)
+    return actions.restore_now(view, [skill for skill in view.skills if not skill.obstacle])
 
 
 def _pin(view: SessionView, text: str) -> list[Effect]:

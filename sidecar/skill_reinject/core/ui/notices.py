@@ -50,7 +50,7 @@ class Notices:
             problems.append(BOTH_COMPACT)
         new = [problem for problem in problems if problem not in self._problems]
         self._problems = set(problems)
-        if BOTH_COMPACT in new and not view.registry.files.claim_hint(view.host, "hint"):
+        if BOTH_COMPACT in new and not view.machine.claim_hint(view.host, "hint"):
             new.remove(BOTH_COMPACT)
         return [say(problem, "warning") for problem in new]
 
@@ -72,7 +72,7 @@ class Notices:
         by_choice = view.configuration.layers["enabled"] == "session"
         if not is_first or view.settings.enabled or by_choice or not view.host.has_ui:
             return []
-        return [say(STARTS_OFF)] if view.registry.files.claim_hint(view.host, "welcome") else []
+        return [say(STARTS_OFF)] if view.machine.claim_hint(view.host, "welcome") else []
 
 
 def _will_be_erased(view: SessionView) -> bool:

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from ..files import Unreadable
+from ..machine import Unreadable
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
-from ..text import columns, padded, printable, tokens
+from ..text import aligned, clipped, printable, tokens
 from ..tracking.resolve import Skill
 from .wording import NAME, names
 
-NAME_WIDTH, VIA_WIDTH = 26, 9
+VIA_WIDTH = 9
 NOTHING_TRACKED = "no skills are tracked. Load one with /skill:name."
 
 
@@ -36,28 +36,22 @@ def status(view: SessionView) -> str:
 
 
 def table(view: SessionView) -> str:
-    """At most 78 columns wide, and so without paths."""
-    rows = [("skill", "loaded by", "tokens", "state")]
+    """Without paths, which would wreck the columns. A name is never cut, since it must be typed."""
+    rows = [["skill", "loaded by", "tokens", "state"]]
     rows += [
-        (
-            _clip(printable(skill.name), NAME_WIDTH),
-            _clip(printable(skill.latest.via), VIA_WIDTH),
+        [
+            printable(skill.name),
+            clipped(printable(skill.latest.via), VIA_WIDTH),
             f"{skill.text.tokens:,}" if skill.text else "-",
             state(view, skill),
-        )
+        ]
         for skill in view.skills
     ]
-    widths = [max(columns(row[column]) for row in rows) for column in range(3)]
-    lines = [
-        f"{padded(name, widths[0])}  {padded(via, widths[1])}  {size.rjust(widths[2])}  {words}"
-        for name, via, size, words in rows
-    ]
-    return "\n".join([*lines, _total(view)])
+    return "\n".join([*aligned(rows, right=[2]), _total(view)])
 
 
 def _total(view: SessionView) -> str:
-    live = [s for s in view.skills if s.trusted and not (s.finished or s.excluded)]
-    size = sum(s.text.tokens for s in live if s.text and not s.is_for_the_user_only)
+    size = sum(skill.text.tokens for skill in view.skills if skill.text and not skill.obstacle)
     # As it would be just after a compaction, which is when it matters.
     after_compaction = tokens(view.request.fixed_bytes) + view.compaction.keep_recent_tokens
     kept = min(view.request.tokens - view.request.restored_tokens, after_compaction)
@@ -73,7 +67,7 @@ def state(view: SessionView, skill: Skill) -> str:
         words = (
             [standing, trouble] if standing in ("in context", "excluded", "finished") else [trouble]
         )
-    elif not skill.trusted or skill.is_for_the_user_only:
+    elif skill.obstacle in ("unverified", "user-only"):
         words.append("only read")
     elif skill.changed:
         words.append("changed")
@@ -98,12 +92,3 @@ def _last_compaction(view: SessionView) -> str:
     groups = {"restored": facts.restored, "kept": facts.kept, "left out": facts.left_out}
     outcome = [f"{word} {', '.join(group)}" for word, group in groups.items() if group]
     return f"{facts.compaction_source}, at {when}, {'; '.join([facts.delivery_branch, *outcome])}"
-
-
-def _clip(text: str, width: int) -> str:
-    if columns(text) <= width:
-        return text
-    text = text[: width - 1]
-    while columns(text) >= width:
-        text = text[:-1]
-    return text + "…"

@@ -1,18 +1,18 @@
 """The rows of `/skill-reinject settings`, and what changing one does."""
 
 import json
-from typing import get_args
+from contextlib import suppress
 
 from ...protocol import Effect, Panel, PanelChange, PanelRow
-from ...settings import FIELDS, Configuration
+from ...settings import FIELDS, Configuration, problem_with, schema_of
 from ..restoring.view import SessionView
-from ..text import printable
+from ..text import clipped, printable
 from . import actions, overview
 from .selection import target_of
-from .wording import NAME
+from .wording import NAME, say
 
 SESSION_VALUES = {"as in settings": None, "on": True, "off": False}
-BUDGETS = (4_000, 8_000, 16_000, 32_000, 64_000)
+NAME_WIDTH = 30
 FORGET = "forget"
 
 
@@ -28,7 +28,7 @@ def panel(view: SessionView) -> Panel:
     skills = [
         PanelRow(
             id=f"skill:{skill.location}",
-            label=f"skill {printable(skill.name)[: overview.NAME_WIDTH]}",
+            label=f"skill {clipped(printable(skill.name), NAME_WIDTH)}",
             description=f"{overview.state(view, skill)}; {printable(skill.location)}",
             current_value="pinned" if skill.pinned else "tracked",
             values=["tracked", "pinned", FORGET],
@@ -44,12 +44,7 @@ def change(view: SessionView, event: PanelChange) -> list[Effect]:
     if kind == "session":
         return actions.switch(view, SESSION_VALUES[event.value])
     if kind == "setting":
-        value = (
-            event.value
-            if event.value in get_args(FIELDS[key].annotation)
-            else json.loads(event.value)
-        )
-        return actions.save(view, key, value)
+        return _save(view, key, event.value)
     for skill in view.skills:
         if skill.location == key:
             if event.value == FORGET:
@@ -64,15 +59,7 @@ def _setting_rows(view: SessionView) -> list[PanelRow]:
     """The rows show the global file, since that is what they write."""
     files = [file for file in view.configuration.files if file.layer == "global"]
     rows = []
-    for key, value in Configuration(files, {}).settings.to_data().items():
-        if isinstance(value, bool):
-            values = ["true", "false"]
-        elif isinstance(value, int):
-            values = [str(budget) for budget in sorted({*BUDGETS, value})]
-        elif isinstance(value, str):
-            values = list(get_args(FIELDS[key].annotation))
-        else:
-            continue
+    for key, value in Configuration(files, {}).settings.model_dump(mode="json").items():
         layer = view.configuration.layer_over_global(key)
         beaten = f" This {layer}'s own value wins here." if layer else ""
         rows.append(
@@ -80,8 +67,30 @@ def _setting_rows(view: SessionView) -> list[PanelRow]:
                 id=f"setting:{key}",
                 label=key,
                 description=f"{FIELDS[key].description} Saved globally.{beaten}",
-                current_value=str(value).lower(),
-                values=values,
+                current_value=_shown(value),
+                values=_choices(key),
             )
         )
     return rows
+
+
+def _choices(key: str) -> list[str]:
+    """Empty if the value has to be typed."""
+    schema = schema_of(key)
+    choices = [True, False] if schema.get("type") == "boolean" else schema.get("enum", [])
+    return list(map(_shown, choices))
+
+
+def _shown(value: object) -> str:
+    return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _save(view: SessionView, key: str, typed: str) -> list[Effect]:
+    value: object = typed
+    # A text is typed without quotes, and anything else as JSON.
+    if problem_with(key, typed):
+        with suppress(ValueError):
+            value = json.loads(typed)
+    if problem := problem_with(key, value):
+        return [say(f"nothing was saved. {problem}", "warning")]
+    return actions.save(view, key, value)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from ..files import Unreadable
+from ..machine import Unreadable
 from ..restoring.view import SessionView
 from ..text import printable
 from ..tracking.resolve import Skill, matches

@@ -25,5 +25,8 @@ def snapshot(facts: Snapshot) -> str:
             return ", ".join(value) or "none"
         return "unknown" if value is None else str(value).lower()
 
-    lines = (printable(f"  {key}: {shown(value)}") for key, value in facts.to_data().items())
+    lines = (
+        printable(f"  {key}: {shown(value)}")
+        for key, value in facts.model_dump(mode="json").items()
+    )
     return "\n".join([f"{NAME} [session_compact]", *lines])

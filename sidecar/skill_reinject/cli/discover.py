@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ..edge.disk import Disk
+from ..audit.session_file import BadSession, SessionFile
 from ..places import Places
-from .session_file import BadSession, SessionFile
+from .configuration import configuration_for
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
@@ -24,7 +24,7 @@ def recorded_sessions(places: Places, project: Path, everywhere: bool) -> list[P
 
 
 def _chosen_folder(places: Places, project: Path) -> Path | None:
-    layers = Disk().layers(*places.settings_folders(project))
+    layers = configuration_for(project, places).files
     choices = [layer.content.get("sessionDir") for layer in layers]
     choices.append(places.variable("CODING_AGENT_SESSION_DIR"))
     chosen = [choice for choice in choices if choice and isinstance(choice, str)]

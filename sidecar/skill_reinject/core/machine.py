@@ -1,6 +1,6 @@
 """All that the core asks of the machine. The edge implements it."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple, Protocol
 
 from ..protocol import Host
@@ -25,22 +25,34 @@ class Files(Protocol):
     def opening(self, path: str) -> str:
         """The first characters of a regular file; empty for anything else."""
 
+
+class SettingsStore(Protocol):
     def settings_files(self, host: Host) -> list[SettingsFile]:
         """Lowest layer first."""
 
     def save_setting(self, host: Host, key: str, value: object) -> None:
         """Write one global setting, or raise SettingsError."""
 
-    def claim_hint(self, host: Host, name: str) -> bool:
-        """True the first time that this user's Pi asks, and never again."""
 
+class Monitor(Protocol):
     def still_working(self) -> None:
         """Called often during long work, so that a busy sidecar is not taken for a frozen one."""
 
     def pass_over(self, error: Exception) -> None:
         """Leave a trace of an entry that could not be judged."""
 
+
+class Tools(Protocol):
     def audit(self, host: Host, enabled: bool) -> str:
         """The audit of this session's file."""
 
     def doctor(self, host: Host, configuration: Configuration, model: str, window: int) -> str: ...
+
+
+class Machine(NamedTuple):
+    files: Files
+    settings: SettingsStore
+    monitor: Monitor
+    tools: Tools
+    # Takes a hint's name. True the first time that this user's Pi asks, and never again.
+    claim_hint: Callable[[Host, str], bool]

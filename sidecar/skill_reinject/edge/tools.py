@@ -1,21 +1,21 @@
-"""All of the core's `Files`: the disk, and the two tools that run inside Pi.
-
-The tools are imported when they are asked for, so that they never slow a start.
-"""
+"""The two tools that run inside Pi. Each is imported when asked for, so it never slows a start."""
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
 from ..core.text import printable
 from ..protocol import Host
 from ..settings import Configuration
-from .disk import Disk
 from .log import log_path
 
 
-class Machine(Disk):
+class ToolsInPi:
+    def __init__(self, on_progress: Callable[[], None]) -> None:
+        self._on_progress = on_progress
+
     def audit(self, host: Host, enabled: bool) -> str:
         from ..audit import plain_text
         from ..audit.survey import survey
@@ -23,7 +23,7 @@ class Machine(Disk):
         if not (host.session_file and os.path.exists(host.session_file)):
             return "There is nothing to audit: Pi has saved no file for this session."
         paths = [Path(host.session_file)]
-        result = survey(paths, paths, lambda _: enabled, progress=lambda _: self.still_working())
+        result = survey(paths, paths, lambda _: enabled, progress=lambda _: self._on_progress())
         errors = [printable(f"Not read: {path}: {why}") for path, why in result.errors.items()]
         return "\n".join(errors or plain_text.render(result, result.sessions))
 
