@@ -2,7 +2,7 @@
 import "./sidecar/warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt, contained } from "./failures.ts";
-import { type AgentMessage, textParts } from "./messages.ts";
+import type { AgentMessage } from "./messages.ts";
 import { leaveOutOurEntries } from "./pi/preparation.ts";
 import { release, type Session, sessionFor, sessions, stopIfUnused } from "./session/sessions.ts";
 import { registerCommands } from "./ui/commands.ts";
@@ -48,7 +48,7 @@ export default function skillReinject(pi: ExtensionAPI): void {
   pi.on(
     "input",
     relayed(({ compactions }, event) => {
-      compactions.nextPrompt = event.text;
+      compactions.lastInput = event.text;
     }),
   );
   pi.on(
@@ -76,18 +76,15 @@ export default function skillReinject(pi: ExtensionAPI): void {
     relayed(({ requests }, event) => requests.checkPayload(event.payload)),
   );
   pi.on(
-    "tool_result",
-    relayed(({ relay }, event) => {
-      if (event.parentToolCallId) relay.sync.nestedOutputs.set(event.toolCallId, textParts(event.content).join("\n"));
-    }),
-  );
-  pi.on(
     "agent_end",
     relayed(({ relay }, event) => relay.run.saw(event.type)),
   );
   pi.on(
     "agent_settled",
-    relayed(({ relay }) => relay.runEnded()),
+    relayed(async ({ relay }, event) => {
+      relay.run.saw(event.type);
+      await relay.refresh();
+    }),
   );
 
   pi.on(

@@ -2,6 +2,9 @@
 import type { ContextEvent, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { PREFIX, RESTORE } from "./names.ts";
 
+// Pi's own estimate for an image is 1,200 tokens.
+const IMAGE_BYTES = 4_800;
+
 export type AgentMessage = ContextEvent["messages"][number];
 
 export function messageOf(entry: SessionEntry | undefined): AgentMessage | undefined {
@@ -45,4 +48,16 @@ export function isOurs(message: AgentMessage): boolean {
 
 export function isOurEntry(entry: SessionEntry | undefined): boolean {
   return entry !== undefined && "customType" in entry && String(entry.customType).startsWith(PREFIX);
+}
+
+/** The size of what is not text. */
+export function otherBytes(message: AgentMessage): number {
+  if (message.role === "system" || !("content" in message) || !Array.isArray(message.content)) return 0;
+  let bytes = 0;
+  for (const part of message.content) {
+    if (part?.type === "image") bytes += IMAGE_BYTES;
+    if (part?.type === "thinking") bytes += Buffer.byteLength(String(part.thinking ?? ""));
+    if (part?.type === "toolCall") bytes += Buffer.byteLength(JSON.stringify(part.arguments ?? {}));
+  }
+  return bytes;
 }

@@ -30,16 +30,15 @@ export interface Block {
 
 export interface Call {
   session: string;
-  event: Signal | Refresh | Compaction | PayloadChecked | Words | PanelChange;
+  event: Signal | Open | Results | Refresh | Compaction | PayloadChecked | Words | PanelChange;
   phase: "idle" | "preparing" | "running" | "ended";
   queued: boolean;
   model: string;
   window: number;
-  accepted: number;
-  refused: number | null;
   host: Host | null;
   entries: Record<string, unknown>[];
-  overrides: Record<string, unknown>[] | null;
+  findings: Record<string, unknown>[];
+  sessionWide: Record<string, unknown>[];
   context: ContextChange | null;
 }
 
@@ -59,7 +58,7 @@ export interface Compaction {
   fromExtension: boolean;
   isIdle: boolean;
   tag: string;
-  nextPrompt: string;
+  lastInput: string;
 }
 
 export interface Completion {
@@ -131,6 +130,11 @@ export interface Omission {
   round: string;
 }
 
+export interface Open {
+  type: "open";
+  checkpoint: unknown;
+}
+
 export interface Panel {
   type: "panel";
   title: string;
@@ -168,7 +172,7 @@ export interface RegisteredSkill {
 
 export interface Reply {
   type: "effects" | "error" | "changed" | "busy";
-  effects: (Footer | Notify | Append | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | Completions | Panel)[];
+  effects: (ResumeAfter | SendResults | Footer | Notify | Append | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | Completions | Panel)[];
   error: string;
 }
 
@@ -193,14 +197,29 @@ export interface Restore {
   title: string;
 }
 
+export interface Results {
+  type: "results";
+  texts: Record<string, string>;
+}
+
+export interface ResumeAfter {
+  type: "resume_after";
+  entry: string;
+}
+
 export interface Send {
   type: "send";
   how: "steer" | "append";
   restore: Restore;
 }
 
+export interface SendResults {
+  type: "send_results";
+  entries: string[];
+}
+
 export interface Signal {
-  type: "open" | "close" | "before_agent_start" | "context";
+  type: "entries" | "close" | "before_agent_start" | "context";
 }
 
 export interface Snapshot {

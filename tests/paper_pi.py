@@ -13,6 +13,7 @@ from skill_reinject.core.tracking.fold import text_of, time_of
 from skill_reinject.protocol import Call, Host
 
 USER_ROLES = ("user", "custom", "bashExecution")
+READ, CHECKPOINT = "skill-reinject:read", "skill-reinject:checkpoint"
 
 
 class PaperPi:
@@ -20,20 +21,21 @@ class PaperPi:
         self.clock = Clock()
         self.disk = PaperDisk(self.clock)
         self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a paper model.", 0
-        # What the shim says of the provider's answers.
-        self.sizes = {}
+        self.model = "paper/model"
         self.disk.ours = {"enabled": True, **settings}
         self.window, self.mode = window, mode
         self.registered, self.commands = {}, []
-        self.branch, self.overrides, self.notices = [], [], []
+        self.branch, self.session_wide, self.notices = [], [], []
         self.footer, self.warnings, self.version = None, [], "1.10.0"
         # Pi takes one steer before each request, and holds other messages until the turn ends.
         self.steers, self._held_back = [], []
+        # The most entries in one call, and how many tool results have been asked for.
+        self.batch, self.results_sent = 50, 0
         self._ids = count()
         self.restart()
 
     def restart(self):
-        self.session, self._entries_sent, self._messages_sent = None, 0, []
+        self.session = None
 
     def write(self, name, rules="Take care.", head="", folder="/skills", register=True):
         path = f"{folder}/{name}/SKILL.md"
@@ -82,10 +84,15 @@ class PaperPi:
             "content": [{"type": "text", "text": text}, *calls],
             "stopReason": "toolUse" if calls else "stop",
             "timestamp": self.clock.now + 1,
+            "model": self.model,
         }
         self.add("message", message=answer | fields)
         if not calls:
             self._end_turn()
+
+    def refuse(self, error="prompt is too long"):
+        self.say("", stopReason="error", errorMessage=error, isOverflow=True)
+        self.refresh()
 
     def _end_turn(self):
         while self._held_back:
@@ -197,26 +204,43 @@ class PaperPi:
         return [last, *(entry for entry in self.branch[first:] if entry["type"] != "compaction")]
 
     def emit(self, event, messages=None, **facts):
+        if not self.session:
+            self._open()
         messages = self.context() if messages is None else messages
         keep = len([*takewhile(bool, map(dict.__eq__, messages, self._messages_sent))])
-        call = {
-            "session": "paper",
-            "event": event,
-            "model": "paper/model",
-            "window": self.window,
-            "host": self._host(),
-            "entries": self.branch[self._entries_sent :],
-            "overrides": None if self.session else self.overrides,
-            "context": {"keep": keep, "add": [{"otherBytes": 0, **m} for m in messages[keep:]]},
-            **self.sizes,
-            **facts,
+        context = {"keep": keep, "add": [{"otherBytes": 0, **m} for m in messages[keep:]]}
+        unsent = self.branch[self._entries_sent :]
+        first = {
+            "findings": [entry for entry in unsent if entry.get("customType") == READ],
+            "sessionWide": self.session_wide[self._session_wide_sent :],
         }
-        self.session = self.session or Session(self._host(), self.disk.machine)
         self._entries_sent, self._messages_sent = len(self.branch), messages
-        effects = self.session.handle(Call.model_validate(call))
+        self._session_wide_sent = len(self.session_wide)
+        entries = [_slim(e) for e in unsent if e.get("customType") not in (READ, CHECKPOINT)]
+        while len(entries) > self.batch:
+            self._call({"type": "entries"}, entries=entries[: self.batch], **first)
+            entries, first = entries[self.batch :], {}
+        effects = self._call(event, **{"entries": entries, "context": context, **first, **facts})
         for effect in effects:
-            self._apply(effect, call.get("phase", "idle"))
+            self._apply(effect, facts.get("phase", "idle"))
         return effects
+
+    def _open(self):
+        self.session = Session(self._host(), self.disk.machine)
+        self._entries_sent, self._session_wide_sent, self._messages_sent = 0, 0, []
+        checkpoints = [entry["data"] for entry in self.stored("checkpoint")]
+        for effect in self._call({"type": "open", "checkpoint": [None, *checkpoints][-1]}):
+            self._entries_sent = [entry["id"] for entry in self.branch].index(effect.entry) + 1
+
+    def _call(self, event, **facts):
+        call = {"session": "paper", "event": event, "model": self.model, "window": self.window}
+        effects = self.session.handle(Call.model_validate({**call, "host": self._host(), **facts}))
+        if [effect.type for effect in effects] != ["send_results"]:
+            return effects
+        wanted = [entry for entry in self.branch if entry["id"] in effects[0].entries]
+        texts = {entry["id"]: text_of(entry["message"]["content"]) for entry in wanted}
+        self.results_sent += len(texts)
+        return self._call({"type": "results", "texts": texts})
 
     def _apply(self, effect, phase):
         if effect.type == "footer":
@@ -227,7 +251,7 @@ class PaperPi:
         elif effect.type == "append":
             self.add("custom", customType=effect.custom_type, data=effect.data)
             if effect.custom_type.endswith((":override", ":ceiling")):
-                self.overrides.append(self.branch[-1])
+                self.session_wide.append(self.branch[-1])
         elif effect.type == "send":
             self._send(effect, phase)
 
@@ -257,6 +281,16 @@ class PaperPi:
             system_prompt=self.system_prompt,
             tool_bytes=self.tool_bytes,
         )
+
+
+def _slim(entry):
+    if entry["type"] != "message":
+        return entry
+    message = dict(entry["message"])
+    size = len(text_of(message.get("content")).encode(errors="replace"))
+    if message["role"] == "toolResult":
+        del message["content"]
+    return {**entry, "message": message, "bytes": size}
 
 
 def _with_additions(messages, additions):

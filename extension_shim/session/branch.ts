@@ -2,12 +2,23 @@
 import { buildSessionContext, type ExtensionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import { type AgentMessage, isOurEntry } from "../messages.ts";
+import { CHECKPOINT } from "../names.ts";
 import { restoreIn, type StoredRestore } from "../restores.ts";
 
 export type Sessions = ExtensionContext["sessionManager"];
 
 export function* newestFirst(sessions: Sessions): Generator<SessionEntry> {
   for (let entry = sessions.getLeafEntry(); entry; entry = sessions.getEntry(entry.parentId ?? "")) yield entry;
+}
+
+/** The data of the newest checkpoint, if the entry that it reaches to is on this branch. */
+export function lastCheckpoint(sessions: Sessions): unknown {
+  let checkpoint: { through?: unknown } | undefined;
+  for (const entry of newestFirst(sessions)) {
+    if (checkpoint?.through === entry.id) return checkpoint;
+    if (entry.type === "custom" && entry.customType === CHECKPOINT) checkpoint ??= Object(entry.data);
+  }
+  return null;
 }
 
 /** What Pi would send now. */

@@ -5,8 +5,7 @@ import { addNote, hasKnownShape, leaveOutOurMessages, undoSplitAtOurEntries } fr
 import type { Relay } from "./relay.ts";
 
 export class Compactions {
-  /** Pi may compact between taking a prompt and storing it. */
-  nextPrompt = "";
+  lastInput = "";
   private readonly relay: Relay;
   private tag = "";
 
@@ -17,8 +16,8 @@ export class Compactions {
   async before(given: SessionBeforeCompactEvent): Promise<{ cancel: true } | undefined> {
     const { type, reason, willRetry } = given;
     const tag = randomBytes(3).toString("hex");
-    const nextPrompt = this.relay.run.phase === "idle" && reason !== "manual" ? this.nextPrompt : "";
-    const event = { type, reason, willRetry, fromExtension: false, isIdle: this.relay.ctx.isIdle(), tag, nextPrompt };
+    const { lastInput } = this;
+    const event = { type, reason, willRetry, fromExtension: false, isIdle: this.relay.ctx.isIdle(), tag, lastInput };
     this.tag = "";
     const effects = await this.relay.forward({ event }, "needed");
     if (effects?.some((effect) => effect.type === "cancel_compaction")) return { cancel: true };
@@ -32,7 +31,7 @@ export class Compactions {
 
   async after({ type, reason, willRetry, fromExtension }: SessionCompactEvent): Promise<void> {
     const { relay, tag } = this;
-    const event = { type, reason, willRetry, fromExtension, isIdle: relay.ctx.isIdle(), tag, nextPrompt: "" };
+    const event = { type, reason, willRetry, fromExtension, isIdle: relay.ctx.isIdle(), tag, lastInput: "" };
     this.tag = "";
     await relay.forward({ event }, "needed");
     await relay.refresh(true);

@@ -1,9 +1,6 @@
 // The messages of a request, described to the sidecar by what is new.
-import { type AgentMessage, hasText, isOurs, textOf } from "../messages.ts";
+import { type AgentMessage, hasText, isOurs, otherBytes, textOf } from "../messages.ts";
 import type { ContextChange, Message } from "../protocol.ts";
-
-// Pi's own estimate for an image is 1,200 tokens.
-const IMAGE_BYTES = 4_800;
 
 type Described = Pick<Message, "role" | "parts" | "time">;
 
@@ -45,15 +42,4 @@ function timeOf(message: AgentMessage): number {
 
 function keyOf(described: Described | undefined): string {
   return `${described?.role}\0${described?.time}\0${described?.parts.join("\0")}`;
-}
-
-function otherBytes(message: AgentMessage): number {
-  if (message.role === "system" || !("content" in message) || !Array.isArray(message.content)) return 0;
-  let bytes = 0;
-  for (const part of message.content) {
-    if (part?.type === "image") bytes += IMAGE_BYTES;
-    if (part?.type === "thinking") bytes += Buffer.byteLength(String(part.thinking ?? ""));
-    if (part?.type === "toolCall") bytes += Buffer.byteLength(JSON.stringify(part.arguments ?? {}));
-  }
-  return bytes;
 }

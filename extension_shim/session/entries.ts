@@ -1,125 +1,81 @@
-// Session entries for the sidecar: in Pi's own shape, without the bulk that it never looks at.
+// The entries of one branch that the sidecar has not seen, in batches of bounded size.
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { type AgentMessage, messageOf, textParts } from "../messages.ts";
-import { PREFIX, SESSION_WIDE } from "../names.ts";
-import type { Call, RegisteredSkill } from "../protocol.ts";
-import type { Sessions } from "./branch.ts";
-import { MAX_ARGUMENT_LENGTH, wantedHistory } from "./history.ts";
-import { RequestSizes } from "./request-sizes.ts";
+import { messageOf, textOf } from "../messages.ts";
+import { READ, SESSION_WIDE } from "../names.ts";
+import type { Call } from "../protocol.ts";
+import { newestFirst, type Sessions } from "./branch.ts";
+import { slimEntry } from "./slim.ts";
 
-type Json = Record<string, unknown>;
+// Tool results count too, since the sidecar may ask for them all.
+const BATCH_BYTES = 2_000_000;
+const ENTRY_BYTES = 300;
 
-/** Follows one branch. When Pi moves to another, a new feed takes over. */
+type Batch = Pick<Call, "entries" | "findings" | "sessionWide">;
+
 export class EntryFeed {
-  readonly sizes: RequestSizes;
   private readonly sessions: Sessions;
-  private readonly nestedOutputs: Map<string, string>;
-  /** The history, until it has been sent. */
-  private opening: { entries: Json[]; overrides: Json[] } | undefined;
-  private lastRead: string | null;
+  private lastRead: string | null = null;
+  /** The newest first, so that a batch comes off the end. */
+  private unsent: SessionEntry[] = [];
+  private findings: SessionEntry[] = [];
+  /** Unset until the first batch, which has those of every branch. */
+  private sessionWide: SessionEntry[] | undefined;
 
-  constructor(sessions: Sessions, nestedOutputs: Map<string, string>, skills: RegisteredSkill[]) {
+  constructor(sessions: Sessions) {
     this.sessions = sessions;
-    this.nestedOutputs = nestedOutputs;
-    this.lastRead = sessions.getLeafId();
-    const all = sessions.getEntries();
-    this.sizes = new RequestSizes(sessions);
-    this.sizes.note(all);
-    this.opening = {
-      entries: this.slim(wantedHistory(sessions.getBranch(), skills)),
-      overrides: this.slim(all.filter(isSessionWide)),
-    };
   }
 
-  /** Whether the model's last word is all that has not been sent. */
-  get lacksOnlyTheAnswer(): boolean {
-    const last = this.sessions.getLeafEntry();
-    if (last?.parentId !== this.lastRead) return false;
-    const message = messageOf(last);
-    return message?.role === "assistant" && message.stopReason === "stop";
+  get hasMore(): boolean {
+    return this.unsent.length > 0;
   }
 
-  /** The entries since the last call; nothing if the branch no longer extends them. */
-  next(): Pick<Call, "entries" | "overrides"> | undefined {
-    const added = this.readOn();
-    if (!added) return undefined;
-    const { opening } = this;
-    this.opening = undefined;
-    if (!opening) return { entries: this.slim(added), overrides: null };
-    // The session may have gone on while the sidecar started.
-    return {
-      entries: opening.entries.concat(this.slim(added)),
-      overrides: opening.overrides.concat(this.slim(added.filter(isSessionWide))),
-    };
+  startAfter(id: string | null): void {
+    this.lastRead = id;
   }
 
-  private readOn(): SessionEntry[] | undefined {
+  /** Takes in what Pi has added. False if Pi has moved to another branch. */
+  readOn(): boolean {
     const added: SessionEntry[] = [];
-    for (let id = this.sessions.getLeafId(); id !== this.lastRead; ) {
-      const entry = id === null ? undefined : this.sessions.getEntry(id);
-      if (!entry) return undefined;
+    let connects = this.lastRead === null;
+    for (const entry of newestFirst(this.sessions)) {
+      connects ||= entry.id === this.lastRead;
+      if (entry.id === this.lastRead) break;
       added.push(entry);
-      id = entry.parentId;
     }
     this.lastRead = this.sessions.getLeafId();
-    this.sizes.note(added.reverse());
-    return added;
+    if (added.length > 0) this.unsent = added.concat(this.unsent);
+    this.findings = this.findings.concat(ofTypes(added, [READ]).reverse());
+    this.sessionWide?.push(...ofTypes(added, SESSION_WIDE).reverse());
+    return connects;
   }
 
-  /** An entry of a shape that Pi itself would not write is passed over. */
-  private slim(entries: SessionEntry[]): Json[] {
-    return entries.flatMap((entry) => attempt("read an entry", () => this.slimEntry(entry)) ?? []);
+  takeBatch(): Batch {
+    const entries: Batch["entries"] = [];
+    for (let bytes = 0; bytes < BATCH_BYTES; ) {
+      const entry = this.unsent.pop();
+      if (!entry) break;
+      // An entry of a shape that Pi itself would not write is passed over.
+      const slim = attempt("read an entry", () => slimEntry(entry));
+      if (slim) entries.push(slim);
+      bytes += ENTRY_BYTES + (slim?.bytes ?? 0);
+    }
+    const findings = this.findings.map((entry) => ({ ...entry }));
+    const sessionWide = this.sessionWide ?? ofTypes(this.sessions.getEntries(), SESSION_WIDE);
+    this.findings = [];
+    this.sessionWide = [];
+    return { entries, findings, sessionWide: sessionWide.map((entry) => ({ ...entry })) };
   }
 
-  private slimEntry(entry: SessionEntry): Json[] {
-    const { type, id, timestamp } = entry;
-    if (type === "compaction") return [{ type, id, timestamp, tokensBefore: entry.tokensBefore }];
-    if (type === "model_change") return [{ type, id }];
-    if (type === "message") {
-      const message = this.slimMessage(entry.message);
-      return message ? [{ type, id, timestamp, message }] : [];
-    }
-    if (type !== "custom" && type !== "custom_message") return [];
-    const { customType } = entry;
-    if (String(customType).startsWith(PREFIX)) {
-      return [{ ...entry }];
-    }
-    return type === "custom_message" ? [{ type, id, timestamp, content: textParts(entry.content).join("\n") }] : [];
-  }
-
-  private slimMessage(message: AgentMessage): Json | undefined {
-    const { role } = message;
-    if (role === "user" || role === "custom") return { role, content: textParts(message.content).join("\n") };
-    if (role === "bashExecution") {
-      return { role, command: message.command, output: message.output, excludeFromContext: message.excludeFromContext };
-    }
-    if (role === "assistant" && Array.isArray(message.content)) {
-      const calls = message.content.filter((part) => part.type === "toolCall");
-      const content = calls.map(({ type, id, arguments: given }) => ({ type, id, arguments: flat(given) }));
-      return { role, content, stopReason: message.stopReason, timestamp: message.timestamp };
-    }
-    if (role !== "toolResult") return undefined;
-    const calls = message.nestedCalls?.calls.map(({ id, name, status, arguments: given }) => {
-      const output = this.nestedOutputs.get(id);
-      this.nestedOutputs.delete(id);
-      return { name, status, arguments: flat(given), output };
+  results(ids: string[]): Record<string, string> {
+    const texts = ids.map((id) => {
+      const result = messageOf(this.sessions.getEntry(id));
+      return [id, result ? textOf(result).join("\n") : ""];
     });
-    const { toolCallId, toolName, isError } = message;
-    const content = textParts(message.content).join("\n");
-    return { role, toolCallId, toolName, isError, content, nestedCalls: calls && { calls } };
+    return Object.fromEntries(texts);
   }
 }
 
-function isSessionWide(entry: SessionEntry): boolean {
-  return entry.type === "custom" && SESSION_WIDE.includes(entry.customType);
-}
-
-/** Arguments can hold whole files, nested to any depth. */
-function flat(given: object | undefined): Json {
-  const short = (value: unknown): unknown => {
-    const scalar = typeof value === "object" ? JSON.stringify(value) : value;
-    return typeof scalar === "string" ? scalar.slice(0, MAX_ARGUMENT_LENGTH) : scalar;
-  };
-  return Object.fromEntries(Object.entries(given ?? {}).map(([key, value]) => [key, short(value)]));
+function ofTypes(entries: SessionEntry[], customTypes: string[]): SessionEntry[] {
+  return entries.filter((entry) => entry.type === "custom" && customTypes.includes(entry.customType));
 }

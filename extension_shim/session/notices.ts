@@ -3,6 +3,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { contained, logPath } from "../failures.ts";
 import type { Notify } from "../protocol.ts";
 import { SetupError } from "../sidecar/python.ts";
+import { STILL_STARTING } from "../sidecar/supervisor.ts";
 
 const STATUS_KEY = "skill-reinject";
 // Long enough for the terminal UI to finish the redraw that would erase a notification.
@@ -20,7 +21,7 @@ export function notify(ctx: ExtensionContext, { level, text }: Omit<Notify, "typ
 export function warnUnavailable(ctx: ExtensionContext, cause: Error | undefined): void {
   // An error of set-up names its own remedy.
   const remedy = cause instanceof SetupError ? "" : " Run /skill-reinject doctor";
-  const why = cause?.message ?? "it is still being set up";
+  const why = cause?.message ?? STILL_STARTING;
   warn(ctx, `the sidecar is unavailable, so skills are not restored: ${why}.${remedy}`);
 }
 

@@ -1,6 +1,6 @@
 // Forwards one session's events, in order, and applies the effects that come back.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { asError, attempt, contained, logFailure } from "../failures.ts";
+import { attempt, contained, logFailure } from "../failures.ts";
 import type { Effect, Send } from "../protocol.ts";
 import { toMessage } from "../restores.ts";
 import type { News, Supervisor } from "../sidecar/supervisor.ts";
@@ -57,22 +57,12 @@ export class Relay {
     return this.forward({ event: { type: "refresh", beforeRedraw } }, "never");
   }
 
-  async runEnded(): Promise<void> {
-    this.run.saw("agent_settled");
-    // An answer loads no skill. Without a footer to keep true, `pi -p` need not wait to exit.
-    if (this.ctx.hasUI || !this.sync.lacksOnlyTheAnswer) await this.refresh();
-    // A sidecar that is still starting will want them.
-    if (this.supervisor.isUp || this.supervisor.trouble) this.sync.nestedOutputs.clear();
-  }
-
   /** Like `attempt`, for a step without which a skill may be missing: the user is warned, once. */
   essential<T>(task: string, action: () => T): T | undefined {
     try {
       return action();
     } catch (error) {
-      logFailure(task, error);
-      if (!this.hasWarned) attempt("show a warning", () => warnFailed(this.ctx, task));
-      this.hasWarned = true;
+      this.failed(task, error);
       return undefined;
     }
   }
@@ -90,6 +80,12 @@ export class Relay {
     this.closed = true;
     this.supervisor.listeners.delete(this.hear);
     this.sync.close();
+  }
+
+  private failed(task: string, error: unknown): void {
+    logFailure(task, error);
+    if (!this.hasWarned) attempt("show a warning", () => warnFailed(this.ctx, task));
+    this.hasWarned = true;
   }
 
   private waitsFor(urgency: Urgency): boolean {
@@ -122,9 +118,7 @@ export class Relay {
   }
 
   private async exchange(occasion: Occasion, abandoned: AbortSignal): Promise<Answer> {
-    const connecting = this.supervisor.connect();
-    if (!this.supervisor.isUp) attempt("read the session early", () => this.sync.readAhead(this.ctx));
-    for (let sidecar = await connecting; sidecar; sidecar = await this.supervisor.connect()) {
+    for (let sidecar = await this.supervisor.connect(); sidecar; sidecar = await this.supervisor.connect()) {
       if (this.isOver() || abandoned.aborted) break;
       try {
         const effects = await this.sync.call(sidecar, this.ctx, occasion);
@@ -135,8 +129,13 @@ export class Relay {
         return effects;
       } catch (error) {
         if (this.isOver()) break;
+        if (sidecar.isAlive) {
+          // The fault lies with this session, and the sidecar serves others too.
+          this.sync.forget();
+          this.failed("describe this session to the sidecar", error);
+          break;
+        }
         logFailure("call the sidecar", error);
-        sidecar.close(asError(error));
       }
     }
     return undefined;

@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage } from "../messages.ts";
-import type { Call, Effect, Host } from "../protocol.ts";
+import type { Call, Effect } from "../protocol.ts";
 import type { SidecarProcess } from "../sidecar/process.ts";
-import { storedContext } from "./branch.ts";
+import { lastCheckpoint, storedContext } from "./branch.ts";
 import { ContextFeed } from "./context-feed.ts";
 import { EntryFeed } from "./entries.ts";
 import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
@@ -28,14 +28,11 @@ interface Opened {
 }
 
 export class SessionSync {
-  /** The outputs of calls made inside another tool, which Pi does not store. */
-  readonly nestedOutputs = new Map<string, string>();
   private readonly pi: ExtensionAPI;
   private readonly run: RunPhase;
   private readonly session: string;
   private readonly askedAboutTrust: boolean;
   private opened: Opened | undefined;
-  private readEarly: EntryFeed | undefined;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, run: RunPhase) {
     this.pi = pi;
@@ -46,45 +43,24 @@ export class SessionSync {
   }
 
   async call(sidecar: SidecarProcess, ctx: ExtensionContext, occasion: Occasion): Promise<Effect[]> {
-    const opened = this.opened?.sidecar === sidecar ? this.opened : this.open(sidecar, ctx);
-    const news = opened.entries.next();
-    if (!news) {
-      this.opened = undefined;
-      return this.call(sidecar, ctx, occasion);
+    const opened = this.opened?.sidecar === sidecar ? this.opened : await this.open(sidecar, ctx);
+    while (this.opened === opened && opened.entries.readOn()) {
+      const batch = opened.entries.takeBatch();
+      if (opened.entries.hasMore) {
+        await this.send(opened, { event: { type: "entries" }, ...batch });
+        continue;
+      }
+      const effects = await this.send(opened, { ...this.describe(opened, ctx, occasion), ...batch });
+      // Effects meant for a branch that Pi has left since must not land on the new one.
+      return this.opened === opened ? effects : [];
     }
-    const { event, request, prompt, sameContext } = occasion;
-    // A sidecar that has just been restarted has no last request.
-    const messages =
-      sameContext && !opened.context.isEmpty ? undefined : (request ?? storedContext(ctx.sessionManager));
-    const facts = modelFacts(ctx);
-    const effects = await sidecar.call({
-      session: this.session,
-      event,
-      phase: this.run.phase,
-      queued: ctx.hasPendingMessages(),
-      ...facts,
-      ...opened.entries.sizes.facts(ctx, facts.model),
-      ...news,
-      ...(request || sameContext ? {} : this.changedHost(opened, ctx)),
-      context: messages ? opened.context.next(prompt ? [...messages, prompt] : messages) : null,
-    });
-    // Effects meant for a branch that Pi has left since must not land on the new one.
-    return this.opened === opened ? effects : [];
+    this.forget();
+    return this.call(sidecar, ctx, occasion);
   }
 
-  get lacksOnlyTheAnswer(): boolean {
-    return this.opened?.entries.lacksOnlyTheAnswer ?? false;
-  }
-
-  /** For while Pi waits for the sidecar to start. */
-  readAhead(ctx: ExtensionContext): void {
-    this.readEarly ??= this.read(ctx, hostFacts(this.pi, ctx, this.askedAboutTrust));
-  }
-
-  /** The next call starts from the whole branch again. */
+  /** The next call opens the session again. */
   forget(): void {
     this.opened = undefined;
-    this.readEarly = undefined;
   }
 
   close(): void {
@@ -92,18 +68,38 @@ export class SessionSync {
     this.forget();
   }
 
-  private open(sidecar: SidecarProcess, ctx: ExtensionContext): Opened {
+  private async open(sidecar: SidecarProcess, ctx: ExtensionContext): Promise<Opened> {
     const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
-    // Calls are answered in order. If this one fails, so does the next, which is waited for.
-    sidecar.call({ session: this.session, event: { type: "open" }, host }).catch(() => {});
-    const entries = this.readEarly ?? this.read(ctx, host);
-    this.readEarly = undefined;
-    this.opened = { sidecar, host: JSON.stringify(host), entries, context: new ContextFeed() };
-    return this.opened;
+    const event = { type: "open", checkpoint: lastCheckpoint(ctx.sessionManager) } as const;
+    const entries = new EntryFeed(ctx.sessionManager);
+    const opened = { sidecar, host: JSON.stringify(host), entries, context: new ContextFeed() };
+    this.opened = opened;
+    const effects = await sidecar.call({ session: this.session, event, host });
+    entries.startAfter(effects.find((effect) => effect.type === "resume_after")?.entry ?? null);
+    return opened;
   }
 
-  private read(ctx: ExtensionContext, { skills }: Host): EntryFeed {
-    return new EntryFeed(ctx.sessionManager, this.nestedOutputs, skills);
+  private async send({ sidecar, entries }: Opened, call: Partial<Call>): Promise<Effect[]> {
+    const { session } = this;
+    const effects = await sidecar.call({ session, ...call });
+    const wanted = effects.find((effect) => effect.type === "send_results");
+    if (!wanted) return effects;
+    return sidecar.call({ session, event: { type: "results", texts: entries.results(wanted.entries) } });
+  }
+
+  private describe(opened: Opened, ctx: ExtensionContext, occasion: Occasion): Partial<Call> {
+    const { event, request, prompt, sameContext } = occasion;
+    // A sidecar that has just been restarted has no last request.
+    const messages =
+      sameContext && !opened.context.isEmpty ? undefined : (request ?? storedContext(ctx.sessionManager));
+    return {
+      event,
+      phase: this.run.phase,
+      queued: ctx.hasPendingMessages(),
+      ...modelFacts(ctx),
+      ...(request || sameContext ? {} : this.changedHost(opened, ctx)),
+      context: messages ? opened.context.next(prompt ? [...messages, prompt] : messages) : null,
+    };
   }
 
   private changedHost(opened: Opened, ctx: ExtensionContext): Partial<Call> {

@@ -53,6 +53,10 @@ export class SidecarProcess {
     this.deadline?.unref();
   }
 
+  get isAlive(): boolean {
+    return !this.failure;
+  }
+
   throwIfDead(): void {
     if (this.failure) throw this.failure;
   }

@@ -12,6 +12,7 @@ import { processGlobal } from "../process-globals.ts";
 import { BrokenEnvironment, SidecarProcess } from "./process.ts";
 import { buildEnvironment, givenInterpreter, managedEnvironment, SetupError } from "./python.ts";
 
+export const STILL_STARTING = "it is still being set up";
 const MAX_FAILURES = 3;
 const START_MS = 5_000;
 // Saving a file fires several events.
@@ -87,7 +88,7 @@ export class Supervisor {
   }
 
   waitedTooLong(): void {
-    this.#beginOutage(new SetupError("it is still being set up"));
+    this.#beginOutage(new SetupError(STILL_STARTING));
   }
 
   /** True for the first caller in each outage, who then tells the user. */

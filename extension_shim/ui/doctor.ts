@@ -2,6 +2,7 @@
 import { VERSION } from "@earendil-works/pi-coding-agent";
 import { logPath } from "../failures.ts";
 import { givenInterpreter, LAUNCHER, managedEnvironment, SetupError } from "../sidecar/python.ts";
+import { STILL_STARTING } from "../sidecar/supervisor.ts";
 
 export function diagnosis(cause: Error | undefined): string {
   const given = givenInterpreter();
@@ -11,7 +12,7 @@ export function diagnosis(cause: Error | undefined): string {
     ? `check that this runs without an error: "${given}" -I "${LAUNCHER}"`
     : `delete ${folder}, and send a prompt to have it built again`;
   return [
-    `FAIL  sidecar: ${cause?.message ?? "it is still being set up"}`,
+    `FAIL  sidecar: ${cause?.message ?? STILL_STARTING}`,
     // An error of set-up names its own remedy.
     ...(cause instanceof SetupError ? [] : [`note  remedy: ${remedy}`]),
     `note  Python: ${given ? `${given} (${source})` : `${interpreter} (built in the cache)`}`,

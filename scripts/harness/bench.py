@@ -12,13 +12,12 @@ from pathlib import Path
 
 from . import toolchain
 from .day import compare_days
-from .history import write_session
+from .history import SHAPES, write_session
 from .model import Answer
-from .rpc import resident_megabytes
+from .rpc import peak_megabytes, resident_megabytes
 from .sandbox import Sandbox, last_rule
 
 REGISTERED_SKILLS = 20
-SESSION_ENTRIES = 20_000
 BARE_PASS = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 
 
@@ -40,29 +39,36 @@ class Bench:
     def turns(self) -> None:
         # The difference is under a millisecond, so it takes more pairs to rise above the noise.
         self.compare("per turn, 150 tool calls", lambda: self.per_turn(150), self.pairs * 3)
-        self.show_memory()
+        print(f"  sidecar memory {self.sidecar_megabytes:.1f} MB", flush=True)
 
-    def resume(self, scale: int = 1) -> None:
-        entries, session = SESSION_ENTRIES * scale, self.history(scale)
-        size = f"{session.stat().st_size / 1e6:.0f} MB, {entries:,} entries"
+    def resume(self, megabytes: int = 40) -> None:
+        for shape in SHAPES:
+            self._resume(shape, megabytes, max(2, self.pairs * 20 // megabytes))
 
-        def fresh_copy() -> list[str]:
-            return ["--session", str(shutil.copy(session, self.sandbox.root / "resumed.jsonl"))]
+    def _resume(self, shape: str, megabytes: int, pairs: int) -> None:
+        recorded, path = self.history(shape, megabytes), self.sandbox.root / "resumed.jsonl"
+        peaks: list[float] = []
 
-        # On shared cores, two runs of 20 pairs can differ by 0.1, which is most of the limit.
-        pairs = max(2, self.pairs * 5 // scale**2)
-        self.compare(f"resume, {size}", lambda: self.answer(*fresh_copy(), "Next?"), pairs)
-        few = max(2, self.pairs // scale // 4)
-        self.compare("  per turn after it", lambda: self.per_turn(150 // scale, *fresh_copy()), few)
-        self.show_memory()
+        def again() -> float:
+            self.sandbox.model.will_say(Answer())
+            started = time.perf_counter()
+            pi = self.sandbox.start("--session", str(path))
+            pi.prompt("Next?")
+            peaks.extend(map(peak_megabytes, pi.sidecars()))
+            self.sandbox.running.pop().stop()
+            return self.sandbox.model.requests[-1].received - started
 
-    def tenfold(self) -> None:
-        self.compare("per turn, 1,500 tool calls", lambda: self.per_turn(1_500), 2)
-        self.show_memory()
-        self.resume(scale=10)
+        def first() -> float:
+            shutil.copy(recorded, path)
+            return again()
+
+        title = f"resume {megabytes} MB of {shape}"
+        self.compare(f"{title}, first", first, pairs)
+        self.compare(f"{title}, again", again, pairs)
+        print(f"  sidecar's peak {max(peaks):.1f} MB", flush=True)
 
     def audit(self) -> None:
-        session = self.history(5)
+        session = self.history("reads", 200)
         commands = [["-c", BARE_PASS], ["-m", "skill_reinject", "audit", "--json"]]
         runs = [[_timed([sys.executable, *c, str(session)]) for c in commands] for _ in range(5)]
         title = f"audit, {session.stat().st_size / 1e6:.0f} MB, against json.loads"
@@ -90,26 +96,23 @@ class Bench:
         self.sandbox.run("-p", *flags).check_returncode()
         return time.perf_counter() - started
 
-    def per_turn(self, calls: int, *flags: str) -> float:
+    def per_turn(self, calls: int) -> float:
         """`read` is Pi's quickest tool, so our share of a turn is at its largest."""
-        model, pi = self.sandbox.model, self.sandbox.start(*flags)
+        model, pi = self.sandbox.model, self.sandbox.start()
         ours = self.sandbox.extensions == [toolchain.SHIM]
         if ours:
             pi.slash("/sr")
         model.will_say(*[Answer("", [("read", {"path": "notes.txt"})])] * calls, Answer())
-        pi.prompt("Carry on." if flags else "/skill:playbook-0")
+        pi.prompt("/skill:playbook-0")
         if ours:
             self.sidecar_megabytes = resident_megabytes(*pi.sidecars())
         self.sandbox.running.pop().stop()
         return (model.requests[-1].received - model.requests[0].received) / calls
 
-    def history(self, scale: int) -> Path:
+    def history(self, shape: str, megabytes: int) -> Path:
         path = self.sandbox.root / "history.jsonl"
-        write_session(path, self.sandbox.project, self.skills[0], SESSION_ENTRIES * scale)
+        write_session(path, self.sandbox.project, self.skills[0], shape, megabytes)
         return path
-
-    def show_memory(self) -> None:
-        print(f"  sidecar memory {self.sidecar_megabytes:.1f} MB", flush=True)
 
 
 def _timed(command: list[str]) -> tuple[float, float]:
@@ -124,10 +127,10 @@ def _timed(command: list[str]) -> tuple[float, float]:
 def _print_row(title: str, pairs: list[tuple[float, float]]) -> None:
     without, with_ours = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
     ratios = [ours / bare for bare, ours in pairs]
-    low, middle, high = statistics.quantiles(ratios, n=4, method="inclusive")
+    low, _, high = statistics.quantiles(ratios, n=4, method="inclusive")
     print(
-        f"{title:<38}{without:9.1f} ms{with_ours:9.1f} ms  {middle:.2f}x"
-        f"  (quartiles {low:.2f}-{high:.2f}, {len(pairs)} pairs)",
+        f"{title:<38}{without:9.1f} ms{with_ours:9.1f} ms  {with_ours / without:.2f}x"
+        f"  (the middle half of {len(pairs)} pairs: {low:.2f}-{high:.2f})",
         flush=True,
     )
 
@@ -139,7 +142,7 @@ def main() -> None:
         "prompt": Bench.one_prompt,
         "turns": Bench.turns,
         "resume": Bench.resume,
-        "tenfold": Bench.tenfold,
+        "tenfold": lambda bench: bench.resume(400),
     }
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("measures", nargs="*", help=f"any of {', '.join(measures)}; default all")

@@ -106,6 +106,14 @@ def typescript_tools() -> Path:
     return from_npm(f"lint-{_short_hash(str(packages).encode())}", *packages, env=environment())
 
 
+def link_node_modules() -> None:
+    """tsc, editors and the shim's unit tests find Pi through this link."""
+    modules = ROOT / "node_modules"
+    if modules.is_symlink() or not modules.exists():
+        modules.unlink(missing_ok=True)
+        modules.symlink_to(typescript_tools())
+
+
 @cache
 def tmux() -> Path | None:
     if found := shutil.which("tmux"):

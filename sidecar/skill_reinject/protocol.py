@@ -61,7 +61,20 @@ class ContextChange(Record):
 class Signal(Record):
     """An event that carries nothing but its name."""
 
-    type: Literal["open", "close", "before_agent_start", "context"]
+    type: Literal["entries", "close", "before_agent_start", "context"]
+
+
+class Open(Record):
+    type: Literal["open"]
+    # The data of the last checkpoint on the branch.
+    checkpoint: Any = None
+
+
+class Results(Record):
+    """The answer to `send_results`: the text of each tool result, by the id of its entry."""
+
+    type: Literal["results"]
+    texts: dict[str, str]
 
 
 class Refresh(Record):
@@ -77,8 +90,8 @@ class Compaction(Record):
     is_idle: bool
     # For the note to the summariser. After the compaction, it is empty if no note was added.
     tag: str = ""
-    # A prompt that waits for this compaction, and is not stored yet.
-    next_prompt: str = ""
+    # What the user typed last. Pi may compact before it stores that.
+    last_input: str = ""
 
 
 class PayloadChecked(Record):
@@ -99,7 +112,7 @@ class PanelChange(Record):
     value: str
 
 
-Event = Signal | Refresh | Compaction | PayloadChecked | Words | PanelChange
+Event = Signal | Open | Results | Refresh | Compaction | PayloadChecked | Words | PanelChange
 
 
 class Call(Record):
@@ -110,15 +123,27 @@ class Call(Record):
     queued: bool = False
     model: str = ""
     window: int = 0
-    # The largest request that this model has accepted in this session, by the provider's count.
-    # It is 0 until some request has been refused.
-    accepted: int = 0
-    # Set while the last request stands refused as too long: its size as Pi counts it, or 0.
-    refused: int | None = None
     host: Host | None = None
     entries: list[Json] = []
-    overrides: list[Json] | None = None
+    # Our `read` entries. They come ahead of the entries that they judge.
+    findings: list[Json] = []
+    # Overrides and ceilings, from every branch.
+    session_wide: list[Json] = []
     context: ContextChange | None = None
+
+
+class ResumeAfter(Record):
+    """The checkpoint is good, so only the entries after this one are needed."""
+
+    type: Literal["resume_after"] = "resume_after"
+    entry: str
+
+
+class SendResults(Record):
+    """The call waits for the texts of these tool results."""
+
+    type: Literal["send_results"] = "send_results"
+    entries: list[str]
 
 
 class Footer(Record):
@@ -206,7 +231,9 @@ class Panel(Record):
 
 
 Effect = (
-    Footer
+    ResumeAfter
+    | SendResults
+    | Footer
     | Notify
     | Append
     | Send

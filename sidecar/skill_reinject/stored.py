@@ -4,7 +4,7 @@ Users' sessions hold these for good, so a change here needs a new version and a 
 Fields that a later version added have defaults. migration.py converts the rest.
 """
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -112,8 +112,10 @@ class Ceiling(Stored):
     cause: Literal["overflow", "loop"]
     # The size of the request that was refused, or at which the compaction came.
     tokens: int
-    # Our estimate of that request, over the provider's count.
-    scale: float = 1.0
+    # The largest request that the model had taken by then.
+    accepted: int = 0
+    # The session has disproved it.
+    ended: bool = False
 
 
 class Pause(Stored):
@@ -121,6 +123,16 @@ class Pause(Stored):
 
     custom_type = PREFIX + "pause"
     paused: bool
+
+
+class Checkpoint(Stored):
+    """What the branch said, up to the entry `through`. It is only a cache."""
+
+    custom_type = PREFIX + "checkpoint"
+    # The release that wrote it. No other reads `state`.
+    release: str
+    through: str
+    state: Any
 
 
 class Snapshot(Record):

@@ -67,10 +67,9 @@ def test_later_in_a_run_nothing_is_spent_past_the_threshold():
     assert held(pi.request(), "alpha") == 0
 
 
-def refuse(pi, accepted, counted=0):
-    pi.sizes = {"accepted": accepted, "refused": counted}
-    pi.refresh()
-    pi.sizes = {"accepted": accepted}
+def refuse(pi, accepted):
+    pi.say("Working.", inputTokens=accepted)
+    pi.refuse()
 
 
 @pytest.mark.parametrize(("accepted", "size"), [(30_000, 4_890), (20_000, 460), (3_000, 460)])
@@ -83,19 +82,9 @@ def test_after_a_refusal_the_room_ends_at_the_largest_accepted_request(accepted,
     assert largest_restored(prepare) == pytest.approx(size, abs=15)
 
 
-def test_text_that_is_denser_than_our_estimate_gets_less_room():
-    pi = PaperPi()
-    pi.write("alpha", "r..." * 3_000)
-    pi.load("alpha")
-    pi.say("w..." * 21_000)
-    refuse(pi, accepted=30_000, counted=32_000)
-    compact_to(pi, 20_000)
-    assert held(pi.request(), "alpha") == 0
-
-
 def test_a_refusal_at_the_declared_window_teaches_nothing():
     def prepare(pi):
-        refuse(pi, accepted=3_000, counted=100_000)
+        refuse(pi, accepted=100_000)
         pi.compact()
 
     assert largest_restored(prepare) > 31_000
@@ -284,9 +273,8 @@ def test_a_model_that_has_refused_gets_a_restore_of_its_own_and_each_model_keeps
     refuse(pi, accepted=20_000)
     pi.compact()
     requests = {"other/model": [], "paper/model": []}
-    for model in [*requests] * 2:
-        pi.sizes = {"model": model, "accepted": 20_000}
-        requests[model].append(pi.prompt())
+    for pi.model in [*requests] * 2:
+        requests[pi.model].append(pi.prompt())
     for earlier, later in requests.values():
         assert later[: len(earlier)] == earlier
         assert held(earlier, "alpha") == held(later, "alpha") == 1

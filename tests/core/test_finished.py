@@ -160,7 +160,7 @@ def test_the_life_cycle_under_a_summariser_that_holds_everything_finished(steps,
     replayed = copy.deepcopy(pi)
     replayed.restart()
     assert replayed.request() == pi.request()
-    assert replayed.session.ledger == pi.session.ledger
+    assert replayed.session.branch.ledger == pi.session.branch.ledger
 
 
 def test_a_skill_that_the_user_showed_with_the_shell_is_the_users():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from paper_disk import RESERVE
-from paper_pi import PaperPi, held
+from paper_pi import CHECKPOINT, PaperPi, held
 
 # In tokens. Any two of the first four fit in MAX_TOKENS, all four do not, and the last never does.
 SIZES = {"tiny": 4, "small": 300, "medium": 600, "large": 700, "huge": 2_000}
@@ -105,14 +105,23 @@ class History(RuleBasedStateMachine):
         self.pi.go_back_to(self.entries_checked)
         self.in_use, self.pruned, self.previous = set(in_use), 0, None
 
-    @rule()
-    def restart(self):
-        fresh = copy.deepcopy(self.pi)
-        fresh.restart()
-        assert fresh.command("list") == self.pi.command("list")
-        assert (fresh.session.ledger, fresh.footer) == (self.pi.session.ledger, self.pi.footer)
-        assert fresh.branch == self.pi.branch
-        self.pi = fresh
+    @rule(batch=st.integers(1, 60))
+    def restart(self, batch=50):
+        """The live session, a checkpoint with its tail, and a full replay all agree."""
+        self.pi.refresh()
+        resumed, replayed = copy.deepcopy(self.pi), copy.deepcopy(self.pi)
+        for checkpoint in replayed.stored("checkpoint"):
+            checkpoint["data"] = None
+        listing = self.pi.command("list")
+        for fresh in (resumed, replayed):
+            fresh.batch = batch
+            fresh.restart()
+            assert (fresh.command("list"), fresh.footer) == (listing, self.pi.footer)
+            for fold in ("ledger", "sizes"):
+                assert getattr(fresh.session.branch, fold) == getattr(self.pi.session.branch, fold)
+            added = fresh.branch[len(self.pi.branch) :]
+            assert {entry["customType"] for entry in added} <= {CHECKPOINT}
+        self.pi = resumed
 
     def teardown(self):
         if hasattr(self, "pi"):

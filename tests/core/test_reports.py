@@ -164,8 +164,9 @@ def test_forget_is_suggested_once_for_each_finished_skill_of_the_users():
 
 def test_a_refusal_is_a_warning_once_for_each_model():
     pi = loaded("alpha")
-    for model in ("one/model", "one/model", "two/model"):
-        pi.sizes = {"model": model, "accepted": 20_000, "refused": 30_000}
+    for pi.model in ("one/model", "one/model", "two/model"):
+        pi.say("Working.", inputTokens=20_000)
+        pi.refuse()
         pi.compact()
     assert [warning.split(" refused")[0].split()[-1] for warning in pi.warnings] == [
         "one/model",
@@ -186,7 +187,7 @@ def test_a_restore_that_the_provider_did_not_get_is_told_once_and_counted():
     assert pi.check_payload("alpha")
     (warning,) = pi.warnings
     assert "the model did not get alpha: another extension" in warning
-    pi.sizes = {"model": "other/model"}
+    pi.model = "other/model"
     assert pi.check_payload()
     assert pi.footer == "skills on·2"
 

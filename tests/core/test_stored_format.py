@@ -13,7 +13,7 @@ def opened(version, pi):
     lines = (FIXTURES / f"format-{version}.jsonl").read_bytes().splitlines()
     pi.branch = [json.loads(line) for line in lines[1:]]
     session_wide = (stored.Override.custom_type, stored.Ceiling.custom_type)
-    pi.overrides = [entry for entry in pi.branch if entry.get("customType") in session_wide]
+    pi.session_wide = [entry for entry in pi.branch if entry.get("customType") in session_wide]
     return {entry["customType"] for entry in pi.branch if "customType" in entry}
 
 
@@ -33,7 +33,7 @@ def test_format_1():
     request = pi.request(prune=3)
     assert pi.parts[pi.roles.index("user")][:-1] == pi.last("guard")["data"]["parts"]
     assert [held(request, name) for name in ("alpha", "beta", "gamma", "large")] == [1, 1, 0, 0]
-    assert (len(pi.branch), pi.notices) == (stored_entries, [])
+    assert (pi.branch[stored_entries:], pi.notices) == (pi.stored("checkpoint"), [])
     assert "enabled: on (session)\n  delivery: defer" in pi.command("")
     assert listed(pi) == [
         "alpha /skill 8 in context, pinned",
@@ -41,7 +41,7 @@ def test_format_1():
         "beta read 8 in context",
         "large /skill 456 left out",
     ]
-    assert pi.session.ledger.skills["/skills/beta/SKILL.md"].references == (
+    assert pi.session.branch.ledger.skills["/skills/beta/SKILL.md"].references == (
         "/skills/beta/hosts.md",
     )
     pi.command("off")
@@ -68,7 +68,7 @@ def test_format_2():
     names = ("once", "anchored", "late", "filled", "glanced", "plan")
     assert [held(request, name) for name in names] == [0, 1, 1, 1, 0, 1]
     assert "Work on T-42." in request[0] and "its job is finished" in request[0]
-    assert pi.notices == [] and pi.session.ledger.glances["/skills/glanced/SKILL.md"]
+    assert pi.notices == [] and pi.session.branch.ledger.glances["/skills/glanced/SKILL.md"]
     assert listed(pi) == [
         "plan.md pin 3 in context, pinned",
         "filled /skill 10 in context",

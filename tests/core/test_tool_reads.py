@@ -1,5 +1,7 @@
 """Tool results that are harder to judge: nested calls, links, parts, and files that changed."""
 
+import json
+
 import pytest
 
 from paper_pi import PaperPi, held
@@ -20,32 +22,38 @@ def after_compaction(pi):
     return pi.prompt()
 
 
-def nested_read(path, output=None, status="ok"):
-    return {"name": "read", "arguments": {"path": path}, "output": output, "status": status}
+def nested_read(path):
+    return {"name": "read", "arguments": {"path": path}, "status": "ok"}
 
 
 def part(pi, path, start, end):
     return "\n".join(pi.disk.files[path].split("\n")[start:end])
 
 
-@pytest.mark.parametrize(("status", "copies"), [("ok", 1), ("error", 0)])
-def test_a_nested_read_is_a_use_if_it_succeeded_even_with_its_output_gone(pi, status, copies):
-    pi.tool("script", "Ran.", nested=[nested_read(pi.write("alpha"), status=status)])
+@pytest.mark.parametrize(
+    ("show", "copies"),
+    [(str, 1), (json.dumps, 1), (lambda text: str(len(text)), 0), (lambda text: text[:150], 0)],
+    ids=["whole", "inside JSON", "only counted", "a glance"],
+)
+def test_a_nested_read_is_judged_by_what_the_model_was_shown(pi, show, copies):
+    path = pi.write("alpha", RULES)
+    pi.tool("script", show(pi.disk.files[path]), nested=[nested_read(path)])
     assert held(after_compaction(pi), "alpha") == copies
 
 
 @pytest.mark.parametrize(("reads", "copies"), [(1, 0), (2, 1)])
 def test_nested_glances_add_up(pi, reads, copies):
     path = pi.write("alpha", RULES)
-    calls = [nested_read(path, part(pi, path, 5 + 7 * n, 12 + 7 * n)) for n in range(reads)]
-    pi.tool("script", "Ran.", nested=calls)
+    for number in range(reads):
+        shown = part(pi, path, 5 + 7 * number, 12 + 7 * number)
+        pi.tool("script", shown, nested=[nested_read(path)])
     assert held(after_compaction(pi), "alpha") == copies
 
 
 def test_the_reference_files_of_every_nested_call_are_listed(pi):
     path = pi.write("alpha")
     files = [path, "/skills/alpha/one.md", "/skills/alpha/two.md", "/project/other.md"]
-    pi.tool("script", "Ran.", nested=[nested_read(file) for file in files])
+    pi.tool("script", pi.disk.files[path], nested=[nested_read(file) for file in files])
     assert "needed: /skills/alpha/one.md, /skills/alpha/two.md" in after_compaction(pi)[0]
 
 
@@ -164,18 +172,8 @@ def test_reads_are_judged_after_a_command_has_dropped_the_glances(pi, command):
     assert held(after_compaction(pi), "alpha") == 1
 
 
-def test_a_stored_finding_counts_though_its_old_call_is_not_sent_again(pi):
-    path = pi.write("alpha")
-    pi.tool("bash", pi.disk.files[path], command="cat */*")
-    pi.branch = [pi.last("read")]
-    pi.restart()
-    assert held(after_compaction(pi), "alpha") == 1
-    pi.prompt("Another job.")
-    pi.finish("alpha")
-    assert held(pi.prompt(), "alpha") == 0
-
-
 def test_the_outer_call_is_judged_beside_its_nested_ones(pi):
-    pi.tool("script", pi.disk.files[pi.write("alpha")], nested=[nested_read(pi.write("beta"))])
+    unshown = nested_read(pi.write("beta", RULES))
+    pi.tool("script", pi.disk.files[pi.write("alpha")], nested=[unshown])
     request = after_compaction(pi)
-    assert (held(request, "alpha"), held(request, "beta")) == (1, 1)
+    assert (held(request, "alpha"), held(request, "beta")) == (1, 0)

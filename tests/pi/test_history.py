@@ -1,12 +1,13 @@
-"""A resumed session's old entries: few are sent to the sidecar, and none that matters is missed."""
+"""A resumed session's old entries: each is judged once, and none that matters is missed."""
 
 import pytest
 
+from harness.history import write_session
 from harness.model import Answer
-from harness.sandbox import last_rule, last_word, rules, step
-from support import ask, assert_promise, call, copies, stored, through_compaction
+from harness.sandbox import last_rule, rules
+from support import ask, assert_promise, call, load_beside, stored, through_compaction
 
-MORE_THAN_ARE_RECENT = [call("read", path="absent.txt")] * 30
+MANY_CALLS = [call("read", path="absent.txt")] * 30
 
 
 def in_bare_pi(box, *flags):
@@ -18,7 +19,7 @@ def in_bare_pi(box, *flags):
 
 def much_later(box, pi, *flags):
     ask(box, pi, "Something else.")
-    ask(box, pi, "Go on.", *MORE_THAN_ARE_RECENT, Answer())
+    ask(box, pi, "Go on.", *MANY_CALLS, Answer())
     pi.stop()
     through_compaction(box, box.start("--continue", *flags), "More.")
 
@@ -59,7 +60,7 @@ def test_an_old_call_that_names_only_the_skills_folder(newest):
 def test_an_old_skill_is_of_an_earlier_run_and_so_may_be_finished(newest):
     pi = in_bare_pi(newest)
     ask(newest, pi, "The first job.", call("read", path=str(newest.add_skill("once"))), Answer())
-    ask(newest, pi, "Go on.", *MORE_THAN_ARE_RECENT, Answer())
+    ask(newest, pi, "Go on.", *MANY_CALLS, Answer())
     pi.stop()
     newest.model.adds_to_summary = lambda request: request.verdicts("once")
     resumed = newest.start("--continue")
@@ -68,18 +69,26 @@ def test_an_old_skill_is_of_an_earlier_run_and_so_may_be_finished(newest):
     assert len(stored(newest, "verdict")) == 1
 
 
-def test_answers_that_are_not_sent_do_not_make_two_compactions_look_like_a_loop(newest):
-    newest.configure(enabled=True, reinjectOnManualCompaction=True)
+def test_a_session_of_many_batches_is_replayed_once(box):
+    path = box.root / "long.jsonl"
+    write_session(path, box.project, box.add_skill("alpha"), "reads", megabytes=7)
+    for _ in range(2):
+        pi = box.start("--session", str(path))
+        ask(box, pi, "Next?")
+        pi.stop()
+    assert_promise(box, alpha=1)
+    assert path.read_text().count('"skill-reinject:checkpoint"') == 1
+
+
+def test_a_session_that_cannot_be_described_leaves_the_sidecar_alive(newest):
+    load_beside(newest, "broken-tool-list")
     newest.add_skill("alpha")
     pi = newest.start()
-    ask(newest, pi, "/skill:alpha", step(), last_word())
-    pi.ask("compact")
-    ask(newest, pi, "Work.", step(), step(), step(), last_word())
-    pi.stop()
-    pi = in_bare_pi(newest, "--continue")
-    pi.ask("compact")
-    ask(newest, pi, "Go on.", *MORE_THAN_ARE_RECENT, Answer())
-    pi.stop()
-    request = ask(newest, newest.start("--continue"), "More.")
-    assert stored(newest, "ceiling") == []
-    assert copies(request, "alpha") == 1
+    pi.slash("/sr")
+    sidecars, heard = pi.sidecars(), len(pi.events)
+    ask(newest, pi, "Break it.")
+    (warning,) = pi.notices(heard)
+    assert "could not describe this session" in warning
+    through_compaction(newest, pi, "/skill:alpha")
+    assert_promise(newest, alpha=1)
+    assert pi.sidecars() == sidecars

@@ -103,13 +103,13 @@ def test_a_skill_tool_and_an_extensions_message_with_several_blocks(box):
     assert_promise(box, alpha=1, beta=1, gamma=1, unused=0)
 
 
-def test_a_nested_call(newest):
+def test_a_nested_read_that_the_model_is_not_shown(newest):
     load_beside(newest, "loaders")
     newest.add_skill("alpha")
     pi = newest.start()
     pi.slash("/sr")
     through_compaction(newest, pi, "Work.", call("script", name="alpha"))
-    assert [copies(request, "alpha") for request in newest.model.requests] == [0, 0, 0, 1]
+    assert [copies(request, "alpha") for request in newest.model.requests] == [0, 0, 0, 0]
 
 
 def test_a_standalone_markdown_skill(box):

@@ -18,6 +18,8 @@ _EXCERPTING = re.compile(r"\b(head|sed|awk|grep)\b")
 
 class NameJudge:
     def __init__(self, cwd: str) -> None:
+        # The entries in which it found something.
+        self.judged: set[str] = set()
         self._cwd = cwd
         self._home = str(Path.home())
 
@@ -34,7 +36,7 @@ class NameJudge:
                 known = ledger.skills.get(path)
                 if known.plain if known else not is_skill_file(path):
                     continue
-                shown = SkillFile(call.output or "")
+                shown = SkillFile(call.output)
                 if glance := _glance(call, path, shown, ledger.glances.get(path, [])):
                     glances.append(glance)
                     continue
@@ -43,14 +45,18 @@ class NameJudge:
                 loads.append(
                     load_by(calls[0], RegisteredSkill(name=name, location=path), True, whole)
                 )
-        return Read(source=source, skills=loads, glances=glances) if loads or glances else None
+        if not (loads or glances):
+            return None
+        self.judged.add(source)
+        return Read(source=source, skills=loads, glances=glances)
 
 
 def _paths_read(call: ToolCall) -> list[str]:
     if (path := read_path(call)) is not None:
-        return [path]
+        # A script may read a skill, and show the model none of it.
+        return [path] if not call.is_nested or "description:" in call.output else []
     # `ls` and `grep -l` name the file too, but do not print its frontmatter.
-    if call.tool == "read" or not (call.output or "").removeprefix("\ufeff").startswith("---"):
+    if call.tool == "read" or not call.output.removeprefix("\ufeff").startswith("---"):
         return []
     return [word for word in words_of(call) if word.endswith(".md") and "*" not in word][:1]
 

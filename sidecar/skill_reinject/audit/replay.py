@@ -11,12 +11,14 @@ from ..core.tracking.fold import Fold, text_of, time_of
 from ..core.tracking.ledger import Ledger
 from ..migration import GUARD_COPY
 from ..protocol import Json
-from ..stored import Override, Report, Restore
+from ..stored import Override, Read, Report, Restore
 from .findings import CompactionFinding, Findings, Spending, Stretch, context_tokens, recorded_cost
 from .judge import NameJudge
 from .presence import BranchState
 from .session_file import SessionFile
 from .totals import Totals, token_price
+
+_KINDS = {GUARD_COPY, *(kind.custom_type for kind in (Override, Read, Report, Restore))}
 
 
 def audit(path: Path) -> Findings:
@@ -178,8 +180,12 @@ class Replay:
         return replace(branch, compaction=found)
 
     def _custom(self, branch: BranchState, entry: Json) -> BranchState:
-        kinds = (Restore.custom_type, GUARD_COPY, Override.custom_type, Report.custom_type)
-        match self._fold.load(entry) if entry.get("customType") in kinds else None:
+        match self._fold.load(entry) if entry.get("customType") in _KINDS else None:
+            case Read(source=source):
+                # The extension judged an entry long afterwards, which was too far to look ahead.
+                late = self._fold.take_finding(source)
+                if late and source not in self._judge.judged:
+                    return branch.with_ledger(branch.ledger.with_read(late, by_user=False))
             case Restore():
                 return _noting_restores(branch)
             case Report(snapshot=snapshot):

@@ -6,7 +6,7 @@ All that is kept here can be rebuilt from Pi's session, so the sidecar may die a
 from typing import Any
 
 from .. import protocol
-from ..protocol import AddToRequest, Call, Effect, Host, Json
+from ..protocol import AddToRequest, Call, Effect, Host, ResumeAfter, SendResults
 from ..settings import Configuration
 from ..stored import Ceiling, Override, Stored
 from .machine import Machine
@@ -14,9 +14,7 @@ from .restoring import delivery, lessons
 from .restoring.context import Context
 from .restoring.payload import PayloadCheck
 from .restoring.view import SessionView
-from .tracking.fold import Fold
-from .tracking.judge import RegistryJudge
-from .tracking.ledger import Ledger
+from .tracking.branch import Branch
 from .tracking.registry import Catalogue, Registry
 from .ui import report
 from .ui.notices import Notices
@@ -34,71 +32,83 @@ class Session:
         self._start_over()
 
     def _start_over(self) -> None:
-        self.ledger = Ledger()
-        self._fold = Fold()
+        self.branch = Branch()
         self._context = Context()
         self._payload = PayloadCheck()
         self._overrides: dict[str, Any] = {}
         self._ceilings: dict[tuple[str, str], Ceiling] = {}
+        # The call that waits for the texts of some tool results.
+        self._waiting: Call | None = None
         self._notices.forget_footer()
 
     def handle(self, call: Call) -> list[Effect]:
         self.host = call.host or self.host
         if call.host and call.host.skills != self._catalogue.skills:
             self._catalogue = Catalogue(call.host.skills, self._machine.files)
-        if call.event.type == "open":
+        if isinstance(call.event, protocol.Open):
             self._start_over()
-            return []
+            self.branch.resume(call.event.checkpoint)
+            return [ResumeAfter(entry=self.branch.through)] if self.branch.through else []
         registry = Registry(self.host, self._machine, self._catalogue)
-        to_store = self._take_in(call, registry)
-        view = self._view(call, registry)
-        if learned := lessons.learn(view):
-            for lesson in learned:
-                self._heed(lesson)
-            view = self._view(call, registry)
-        self.skill_paths = [p for s in view.skills for p in (s.location, *s.tracked_as)]
-        effects = [*map(delivery.store, to_store + learned), *self._decide(view)]
-        if self.ledger is not view.ledger:
-            view = self._view(call, registry)
-        if call.event.type == "context":
-            effects += self._for_the_request(view)
-        return self._notices.add_to(effects, view, self._fold.skipped)
+        if isinstance(call.event, protocol.Results):
+            call = self._complete_waiting_call(call.event)
+        else:
+            self.branch.fold.look_ahead(call.findings)
+            if wanted := self.branch.wanted_results(call.entries, registry):
+                self._waiting = call
+                return [SendResults(entries=wanted)]
+        self._take_in(call, registry)
+        if call.event.type == "entries":
+            self.branch.needs_checkpoint = True
+            return []
+        return self._respond(call, registry)
 
-    def _take_in(self, call: Call, registry: Registry) -> list[Stored]:
-        judge = RegistryJudge(registry)
-        self._fold.look_ahead(call.entries)
+    def _complete_waiting_call(self, results: protocol.Results) -> Call:
+        call, self._waiting = self._waiting, None
+        assert call, "results came that were not asked for"
         for entry in call.entries:
-            self._machine.monitor.still_working()
-            try:
-                self.ledger = self._fold.step(self.ledger, entry, judge)
-            except Exception as error:
-                # It would fail at every replay, and so end restoring for the whole session.
-                self._machine.monitor.pass_over(error)
-        for entry in call.entries if call.overrides is None else call.overrides:
-            self._take_in_if_session_wide(entry)
+            if (text := results.texts.get(str(entry.get("id")))) is not None:
+                entry["message"]["content"] = text
+        return call
+
+    def _take_in(self, call: Call, registry: Registry) -> None:
+        self.branch.take_in(call.entries, registry)
+        for entry in call.session_wide:
+            match loaded := self.branch.fold.load(entry):
+                case Override(key=key):
+                    changed = {**self._overrides, key: getattr(loaded, key)}
+                    self._overrides = {k: v for k, v in changed.items() if v is not None}
+                case Ceiling(ended=True):
+                    self._ceilings.pop((loaded.model, loaded.cause), None)
+                case Ceiling():
+                    self._ceilings[loaded.model, loaded.cause] = loaded
         if call.context:
             self._context.apply(call.context)
         if isinstance(call.event, protocol.PayloadChecked):
             self._payload.hear(call.event)
-        return list(judge.reads)
 
-    def _take_in_if_session_wide(self, entry: Json) -> None:
-        """These hold on every branch, so /tree undoes none of them."""
-        if entry.get("customType") not in (Override.custom_type, Ceiling.custom_type):
-            return
-        match loaded := self._fold.load(entry):
-            case Override(key=key):
-                changed = {**self._overrides, key: getattr(loaded, key)}
-                self._overrides = {k: value for k, value in changed.items() if value is not None}
-            case Ceiling():
-                self._heed(loaded)
+    def _respond(self, call: Call, registry: Registry) -> list[Effect]:
+        to_store: list[Stored] = [*self.branch.caught_up()]
+        view = self._view(call, registry)
+        if observed := lessons.learn(view):
+            to_store += observed
+            self._apply_early(observed)
+            view = self._view(call, registry)
+        self.skill_paths = [p for s in view.skills for p in (s.location, *s.tracked_as)]
+        effects = [*map(delivery.store, to_store), *self._decide(view)]
+        if self.branch.ledger is not view.ledger:
+            view = self._view(call, registry)
+        if call.event.type == "context":
+            effects += self._for_the_request(view)
+        return self._notices.add_to(effects, view, self.branch.fold.skipped)
 
-    def _heed(self, lesson: Stored) -> None:
-        """Its entry comes back with the next call, and then changes nothing more."""
-        if isinstance(lesson, Ceiling):
-            self._ceilings[lesson.model, lesson.cause] = lesson
-        else:
-            self.ledger = self.ledger.with_stored("", lesson)
+    def _apply_early(self, entries: list[Stored]) -> None:
+        """So that this call's decision sees them. Applying their entries later changes nothing."""
+        for entry in entries:
+            if not isinstance(entry, Ceiling):
+                self.branch.ledger = self.branch.ledger.with_stored("", entry)
+            elif not entry.ended:
+                self._ceilings[entry.model, entry.cause] = entry
 
     def _view(self, call: Call, registry: Registry) -> SessionView:
         files, known = self._machine.settings.settings_files(self.host), self._configuration
@@ -106,7 +116,7 @@ class Session:
             self._configuration = Configuration(files, self._overrides)
         return SessionView(
             call,
-            self.ledger,
+            self.branch,
             self._context,
             registry,
             self._configuration,
@@ -139,7 +149,7 @@ class Session:
             effects.append(delivery.deliver(view, restore, steer=outcome.delivery == "steer"))
             if view.settings.guard:
                 # At once, so that this very request has it, even if the entry cannot be stored.
-                self.ledger = self.ledger.with_restore(restore, is_message=False)
+                self.branch.ledger = self.branch.ledger.with_restore(restore, is_message=False)
         return effects
 
 

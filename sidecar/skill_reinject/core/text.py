@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from unicodedata import combining, east_asian_width
 
+# The estimate, until the session has measured better.
+BYTES_PER_TOKEN = 4
 # For a terminal of 80 columns. Pi indents a notification.
 WIDTH = 78
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -14,7 +16,7 @@ def byte_length(text: str) -> int:
 
 
 def tokens(size_in_bytes: int) -> int:
-    return -(-size_in_bytes // 4)
+    return -(-size_in_bytes // BYTES_PER_TOKEN)
 
 
 def unix_lines(text: str) -> str:

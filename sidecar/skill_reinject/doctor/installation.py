@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 from .. import pi_process, places
 from ..bootstrap import environment
 from ..core.text import version_numbers
-from ..protocol import Call, Host, Reply, Signal
+from ..protocol import Call, Host, Open, Reply
 from ..settings import Configuration
 from . import checks
 from .checks import Finding
@@ -103,9 +103,7 @@ def _handshake(python: str) -> str | None:
             address = f"ws://127.0.0.1:{int(sidecar.stdout.readline())}"
             headers = {"Authorization": f"Bearer {token}"}
             with connect(address, additional_headers=headers, proxy=None) as socket:
-                socket.send(
-                    Call(session="", event=Signal(type="open"), host=host).model_dump_json()
-                )
+                socket.send(Call(session="", event=Open(type="open"), host=host).model_dump_json())
                 return Reply.model_validate_json(socket.recv()).error or None
         except (OSError, ValueError, WebSocketException) as error:
             sidecar.kill()

@@ -34,7 +34,7 @@ class Limits(NamedTuple):
             return Budget(max(0, self.max_tokens - spent), wording)
         base, end = request - spent, self.window
         if self.overflow:
-            end = min(end, int(self.accepted * self.overflow.scale))
+            end = min(end, max(self.accepted, self.overflow.accepted))
         limit = min(end, self.threshold)
         # A request that is past a threshold already cannot be pushed over it.
         if self.loop and base < self.loop.tokens:

@@ -36,7 +36,9 @@ def note(view: SessionView, event: Compaction) -> str | None:
     if not (candidates and event.tag):
         return None
     lines = [f"- {skill.name}: {_description(skill)}" for skill in reversed(candidates)]
-    prompt = clipped(event.next_prompt, PROMPT_LENGTH) or view.ledger.prompt
+    is_before_a_prompt = view.call.phase == "idle" and event.reason != "manual"
+    waiting = clipped(event.last_input, PROMPT_LENGTH) if is_before_a_prompt else ""
+    prompt = waiting or view.ledger.prompt
     return _NOTE.format(skills="\n".join(map(printable, lines)), prompt=prompt, tag=event.tag)
 
 

@@ -6,9 +6,6 @@ from . import finished
 from .delivery import cause_of
 from .view import SessionView
 
-# Text is seldom denser than two bytes a token. A lower figure is a miscount, as beside a pruner.
-LEAST_SCALE = 0.5
-
 
 def learn(view: SessionView) -> list[Stored]:
     event = view.call.event
@@ -22,13 +19,12 @@ def learn(view: SessionView) -> list[Stored]:
 
 def _overflow(view: SessionView) -> Ceiling | None:
     call = view.call
-    if call.refused is None or view.limits.overflow:
+    if call.model not in view.sizes.refused_by or view.limits.overflow:
         return None
-    size = max(call.refused, view.request.tokens, 1)
+    size = max(view.sizes.next_request, view.request.tokens, 1)
     if size >= call.window:
         return None
-    scale = max(LEAST_SCALE, round(view.request.tokens / size, 2))
-    return Ceiling(model=call.model, cause="overflow", tokens=size, scale=scale)
+    return Ceiling(model=call.model, cause="overflow", tokens=size, accepted=view.limits.accepted)
 
 
 def _loop(view: SessionView, event: Compaction | None) -> Ceiling | None:

@@ -8,7 +8,7 @@ from ...settings import Configuration
 from ...stored import Ceiling, Reason
 from ..skill_format import SkillFile
 from ..tracking import lifecycle
-from ..tracking.ledger import Ledger
+from ..tracking.branch import Branch
 from ..tracking.lifecycle import Standing
 from ..tracking.registry import Registry
 from ..tracking.resolve import Skill, resolve_skills
@@ -24,7 +24,7 @@ class SessionView:
     def __init__(
         self,
         call: Call,
-        ledger: Ledger,
+        branch: Branch,
         context: Context,
         registry: Registry,
         configuration: Configuration,
@@ -32,7 +32,8 @@ class SessionView:
         undelivered: Collection[Fingerprint],
     ) -> None:
         self.call = call
-        self.ledger = ledger
+        self.ledger = ledger = branch.ledger
+        self.sizes = branch.sizes
         self.context = context
         self.registry = registry
         self.host = registry.host
@@ -45,7 +46,7 @@ class SessionView:
             window=call.window,
             threshold=call.window - self.compaction.reserve_tokens,
             max_tokens=self.settings.max_tokens,
-            accepted=call.accepted,
+            accepted=self.sizes.largest.get(call.model, 0),
             overflow=ceilings.get((call.model, "overflow")),
             loop=ceilings.get((call.model, "loop")),
         )

@@ -16,9 +16,10 @@ from .lifecycle import Filled
 class ToolCall(NamedTuple):
     tool: str
     arguments: Json
-    # None for a nested call whose output Pi did not keep.
-    output: str | None
+    # What the model was shown. For a nested call, that is the outer call's output.
+    output: str
     failed: bool
+    is_nested: bool = False
 
 
 class Said(NamedTuple):
@@ -63,17 +64,25 @@ def load_of(block: FoundBlock, location: str, via: str) -> stored.SkillLoad:
 class Fold:
     def __init__(self) -> None:
         self.skipped: set[migration.Skipped] = set()
-        self._arguments: dict[str, Json] = {}
-        self._reads: dict[str, stored.Read] = {}
-        self._judged: set[str] = set()
+        # The arguments of the last answer's tool calls, by id.
+        self.open_calls: dict[str, Json] = {}
+        self._findings: dict[str, stored.Read] = {}
 
     def look_ahead(self, entries: Iterable[Json]) -> None:
-        """A read is stored after the entry that it judges, but takes effect at that entry."""
+        """A finding is stored after the entry that it judges, but takes effect at that entry."""
         for entry in entries:
-            if entry.get("customType") == stored.Read.custom_type:
-                read = self.load(entry)
-                if isinstance(read, stored.Read) and read.source not in self._judged:
-                    self._reads.setdefault(read.source, read)
+            is_read = entry.get("customType") == stored.Read.custom_type
+            if is_read and isinstance(read := self.load(entry), stored.Read):
+                self._findings.setdefault(read.source, read)
+
+    def has_finding(self, source: str) -> bool:
+        return source in self._findings
+
+    def take_finding(self, source: str) -> stored.Read | None:
+        return self._findings.pop(source, None)
+
+    def drop_findings(self) -> None:
+        self._findings = {}
 
     def step(self, ledger: Ledger, entry: Json, judge: Judge) -> Ledger:
         kind = entry.get("type")
@@ -85,10 +94,10 @@ class Fold:
             size = entry.get("tokensBefore")
             when = str(entry.get("timestamp", ""))
             return ledger.with_compaction(str(entry["id"]), when, size if type(size) is int else 0)
+        if entry.get("customType") in (stored.Read.custom_type, stored.Checkpoint.custom_type):
+            return ledger
         if str(entry.get("customType")).startswith(stored.PREFIX):
             match self.load(entry):
-                case stored.Read(source=source):
-                    return self._with_read(ledger, self._reads.pop(source, None), by_user=False)
                 case stored.Restore() as restore:
                     return ledger.with_restore(restore, is_message=kind == "custom_message")
                 case stored.Stored() as ours:
@@ -108,21 +117,17 @@ class Fold:
         message = entry["message"]
         role = message.get("role")
         if role == "assistant":
-            called_a_tool = False
-            for part in message.get("content") or ():
-                if isinstance(part, dict) and part.get("type") == "toolCall":
-                    self._arguments[part["id"]] = _arguments_of(part)
-                    called_a_tool = True
+            self.open_calls = calls_in(message)
             time = float(message.get("timestamp") or 0)
-            return ledger.with_answer(time, message.get("stopReason"), called_a_tool)
+            return ledger.with_answer(time, message.get("stopReason"), bool(self.open_calls))
         if role == "user":
             return self._said(ledger, entry, message.get("content"), "/skill", judge)
         if role in ("custom", "hookMessage"):
             return self._said(ledger, entry, message.get("content"), "extension", judge)
         if calls := self._calls(role, message):
             source = str(entry["id"])
-            read = self._reads.pop(source, None) or judge.tool_result(ledger, source, calls)
-            return self._with_read(ledger, read, by_user=role == "bashExecution")
+            if read := self.take_finding(source) or judge.tool_result(ledger, source, calls):
+                return ledger.with_read(read, by_user=role == "bashExecution")
         return ledger
 
     def _said(self, ledger: Ledger, entry: Json, content: Any, via: str, judge: Judge) -> Ledger:
@@ -131,9 +136,8 @@ class Fold:
         if via == "/skill":
             # As it was typed: a summariser needs that, and not a skill's first lines.
             ledger = ledger.with_prompt("".join(f"/skill:{b.name} " for b in blocks) + other_text)
-        read = self._reads.pop(source, None)
+        read = self.take_finding(source)
         if read := read or judge.message(source, Said(blocks, other_text, via, time_of(entry))):
-            self._judged.add(source)
             loads = read.skills
         else:
             loads = [load_of(block, block.location, via) for block in blocks if block.location]
@@ -147,23 +151,18 @@ class Fold:
             return [ToolCall("bash", command, message.get("output") or "", False)]
         if role != "toolResult":
             return []
-        arguments = self._arguments.pop(message.get("toolCallId", ""), {})
+        arguments = self.open_calls.get(message.get("toolCallId", ""), {})
         output, failed = text_of(message.get("content")), bool(message.get("isError"))
         calls = [ToolCall(message.get("toolName", ""), arguments, output, failed)]
-        if nested := message.get("nestedCalls"):
-            calls += [
-                ToolCall(
-                    call["name"], _arguments_of(call), call.get("output"), call["status"] != "ok"
-                )
-                for call in nested["calls"]
-            ]
+        for call in (message.get("nestedCalls") or {}).get("calls", ()):
+            failed = call["status"] != "ok"
+            calls.append(ToolCall(call["name"], _arguments_of(call), output, failed, True))
         return calls
 
-    def _with_read(self, ledger: Ledger, read: stored.Read | None, by_user: bool) -> Ledger:
-        if not read:
-            return ledger
-        self._judged.add(read.source)
-        return ledger.with_read(read, by_user)
+
+def calls_in(answer: Json) -> dict[str, Json]:
+    parts = (part for part in answer.get("content") or () if isinstance(part, dict))
+    return {str(p["id"]): _arguments_of(p) for p in parts if p.get("type") == "toolCall"}
 
 
 def _arguments_of(call: Json) -> Json:

@@ -37,9 +37,10 @@ class RegistryJudge:
                 partial = file if load.excerpt else None
                 if glance := partial and tool_loads.glance_by(call, path, partial, earlier):
                     glances[path] = glance
-                else:
+                elif file or not call.is_nested:
                     loads[path] = load
             references += self._references_in(call, ledger, loads)
+        glances = {path: glance for path, glance in glances.items() if glance.lines}
         if not (loads or references or glances):
             return None
         read = Read(
@@ -61,8 +62,7 @@ class RegistryJudge:
         if (given := tool_loads.read_path(call)) is None:
             return []
         path = self._registry.resolve(given)
-        # A link to a skill can have any name.
-        if not path.lower().endswith(".md") and "description:" not in (call.output or "")[:2_000]:
+        if not tool_loads.may_show_a_skill(self._registry, call.tool, call.arguments):
             return []
         if registered := self._registry.at(path):
             return [(registered, True)]
@@ -72,7 +72,7 @@ class RegistryJudge:
             return [] if known.plain else [(skill, False)]
         if not paths.is_skill_file(path):
             return []
-        name = (self._registry.file(path) or SkillFile(call.output or "")).name_at(path)
+        name = (self._registry.file(path) or SkillFile(call.output)).name_at(path)
         return [(RegisteredSkill(name=name, location=path), False)]
 
     def _references_in(

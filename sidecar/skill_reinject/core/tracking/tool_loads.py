@@ -3,7 +3,7 @@
 import re
 
 from ...fingerprint import fingerprint
-from ...protocol import RegisteredSkill
+from ...protocol import Json, RegisteredSkill
 from ...stored import Glance, SkillLoad
 from ..skill_format import SkillFile
 from ..text import unix_lines
@@ -21,6 +21,15 @@ _WORD = re.compile(r"""'([^']+)'|"([^"]+)"|((?:\\ |[^\s'";|&<>()])+)""")
 def read_path(call: ToolCall) -> str | None:
     path = call.arguments.get("path")
     return path if call.tool == "read" and isinstance(path, str) and not call.failed else None
+
+
+def may_show_a_skill(registry: Registry, tool: str, arguments: Json) -> bool:
+    """Any tool's output may hold one. But `read` says which file it shows."""
+    if tool != "read":
+        return True
+    path = registry.resolve(str(arguments.get("path")))
+    # A link to a skill can have any name.
+    return path.lower().endswith(".md") or registry.at(path) is not None
 
 
 def arguments_of(call: ToolCall) -> str:
@@ -65,7 +74,7 @@ def load_by(
     call: ToolCall, skill: RegisteredSkill, registered: bool, file: SkillFile | None
 ) -> SkillLoad:
     """Describe a load by what reached the context, which is the output of the outer call."""
-    shown = unix_lines(call.output or "")
+    shown = unix_lines(call.output)
     if not (file and file.body in shown) and is_whole_file(call):
         file = SkillFile(shown)  # It has changed since, or cannot be read now.
     whole = bool(file and file.body in shown)
@@ -82,10 +91,11 @@ def load_by(
 
 
 def glance_by(call: ToolCall, location: str, file: SkillFile, earlier: list[int]) -> Glance | None:
-    """Nothing if this call and the earlier ones add up to a use, or if that is in doubt."""
-    if call.output is None:
-        return None
+    """None if this call and the earlier ones add up to a use."""
     output = unix_lines(call.output)
+    if call.is_nested:
+        # A script often returns what it read inside JSON.
+        output = output.replace("\\n", "\n").replace('\\"', '"')
     shown = coverage.lines_shown(file.body, output).union(earlier)
     if coverage.is_a_use(file, shown, output):
         return None
@@ -93,6 +103,6 @@ def glance_by(call: ToolCall, location: str, file: SkillFile, earlier: list[int]
 
 
 def is_whole_file(call: ToolCall) -> bool:
-    output = (call.output or "").removeprefix("\ufeff")
+    output = call.output.removeprefix("\ufeff")
     from_the_top = call.arguments.get("offset") in (None, 0, 1) and output.startswith("---")
     return call.tool == "read" and from_the_top and not _CUT_SHORT.search(output[-200:])

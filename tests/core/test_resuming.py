@@ -1,0 +1,64 @@
+"""A resume costs what is new. tests/core/test_histories.py holds it against a full replay."""
+
+import pytest
+
+from paper_pi import PaperPi, held
+
+
+@pytest.fixture
+def pi():
+    """It has loaded a skill, made ten tool calls, and compacted."""
+    pi = PaperPi()
+    pi.write("alpha")
+    pi.load("alpha")
+    for _ in range(10):
+        pi.tool("bash", "Output.", command="true")
+    pi.compact()
+    pi.results_sent = 0
+    return pi
+
+
+def test_what_a_checkpoint_covers_is_not_judged_again(pi):
+    pi.run_tool("bash", "Output.", command="true")
+    pi.restart()
+    assert (held(pi.prompt(), "alpha"), pi.results_sent) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "damage", [{"release": "0.0.1"}, {"v": 99}, {"state": {"ledger": 7}}, {"through": None}]
+)
+def test_an_unusable_checkpoint_means_a_replay_and_no_word(pi, damage):
+    pi.last("checkpoint")["data"] |= damage
+    pi.restart()
+    assert (held(pi.prompt(), "alpha"), pi.results_sent, pi.notices) == (1, 10, [])
+
+
+def test_a_long_replay_leaves_a_checkpoint_even_with_no_compaction():
+    pi = PaperPi()
+    for _ in range(pi.batch):
+        pi.run_tool("bash", "Output.", command="true")
+    for _ in range(2):
+        pi.restart()
+        pi.refresh()
+    assert (pi.results_sent, len(pi.stored("checkpoint"))) == (pi.batch, 1)
+
+
+def test_a_checkpoint_between_a_call_and_its_result():
+    pi = PaperPi()
+    path = pi.write("alpha")
+    pi.prompt()
+    pi.run_tool("read", pi.disk.files[path], path=path)
+    result, pi.batch = pi.branch.pop(), 1
+    pi.restart()
+    pi.refresh()
+    pi.branch.append(result)
+    pi.restart()
+    pi.refresh()
+    assert pi.stored("checkpoint") and pi.footer == "skills on·1"
+
+
+def test_a_read_of_code_is_not_asked_for_whatever_the_skills_are_named():
+    pi = PaperPi()
+    pi.write("github")
+    pi.tool("read", "let x;", path="/home/github/skill.ts")
+    assert pi.results_sent == 0
