@@ -5,7 +5,7 @@ import pytest
 from harness.history import write_session
 from harness.model import Answer
 from harness.sandbox import last_rule, rules
-from support import ask, assert_promise, call, load_beside, stored, through_compaction
+from support import ask, assert_promise, call, copies, load_beside, stored, through_compaction
 
 MANY_CALLS = [call("read", path="absent.txt")] * 30
 
@@ -89,6 +89,5 @@ def test_a_session_that_cannot_be_described_leaves_the_sidecar_alive(newest):
     ask(newest, pi, "Break it.")
     (warning,) = pi.notices(heard)
     assert "could not describe this session" in warning
-    through_compaction(newest, pi, "/skill:alpha")
-    assert_promise(newest, alpha=1)
+    assert copies(through_compaction(newest, pi, "/skill:alpha"), "alpha") == 1
     assert pi.sidecars() == sidecars

@@ -20,12 +20,13 @@ class Disk:
         self._on_progress = on_progress
         self._events = 0
         self._stamps: dict[str, Stamp | type[Exception]] = {}
+        self._identities: dict[str, Hashable] = {}
         self._skills = FileCache(self._load_skill, self._stamp)
         self._texts = FileCache(_load_text, self._stamp)
 
     def look_again(self) -> None:
         """Until this is called, each skill is asked about once. A disk can be slow."""
-        self._stamps = {}
+        self._stamps, self._identities = {}, {}
         self._events += 1
         if self._events % EVENTS_BETWEEN_SWEEPS == 0:
             self._skills.sweep()
@@ -38,11 +39,9 @@ class Disk:
         return self._texts.get(path)
 
     def identity(self, path: str) -> Hashable:
-        stamp = self._stamp(path)
-        # Some network disks give every file the number 0.
-        if isinstance(stamp, Stamp) and stamp.inode:
-            return stamp.device, stamp.inode
-        return path if "\0" in path else os.path.normcase(os.path.realpath(path))
+        if path not in self._identities:
+            self._identities[path] = _identity(path, self._stamp(path))
+        return self._identities[path]
 
     def opening(self, path: str) -> str:
         start = read_start(path, OPENING_BYTES)
@@ -63,6 +62,13 @@ class Disk:
         # A package manager can set the first of these back, but not the second.
         changed_ns = max(stamp.modified_ns, stamp.changed_ns) if isinstance(stamp, Stamp) else inf
         return SkillFile(content.decode(errors="replace"), changed_at=changed_ns / 1e6)
+
+
+def _identity(path: str, stamp: Stamp | type[Exception]) -> Hashable:
+    if not isinstance(stamp, Stamp):
+        return os.path.normcase(path)
+    # Some network disks give every file the number 0.
+    return (stamp.device, stamp.inode) if stamp.inode else os.path.normcase(os.path.realpath(path))
 
 
 def _load_text(path: str) -> SkillFile | Unreadable:

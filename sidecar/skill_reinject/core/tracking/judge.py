@@ -59,11 +59,9 @@ class RegistryJudge:
         """Each with whether Pi has registered it."""
         if call.tool != "read":
             return [(skill, True) for skill in tool_loads.quoted_in(self._registry, call)]
-        if (given := tool_loads.read_path(call)) is None:
+        if not call.output or (given := tool_loads.read_path(call)) is None:
             return []
         path = self._registry.resolve(given)
-        if not tool_loads.may_show_a_skill(self._registry, call.tool, call.arguments):
-            return []
         if registered := self._registry.at(path):
             return [(registered, True)]
         self._places.follow(ledger.skills)
