@@ -35,6 +35,8 @@ export interface Call {
   queued: boolean;
   model: string;
   window: number;
+  longestAnswer: number;
+  compaction: PiCompaction | null;
   host: Host | null;
   entries: Record<string, unknown>[];
   findings: Record<string, unknown>[];
@@ -158,6 +160,12 @@ export interface PanelRow {
 export interface PayloadChecked {
   type: "payload_checked";
   missing: string[];
+}
+
+export interface PiCompaction {
+  enabled: boolean;
+  reserveTokens: number;
+  keepRecentTokens: number;
 }
 
 export interface Refresh {

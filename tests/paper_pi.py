@@ -21,7 +21,7 @@ class PaperPi:
         self.clock = Clock()
         self.disk = PaperDisk(self.clock)
         self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a paper model.", 0
-        self.model = "paper/model"
+        self.model, self.longest_answer = "paper/model", 0
         self.disk.ours = {"enabled": True, **settings}
         self.window, self.mode = window, mode
         self.registered, self.commands = {}, []
@@ -234,7 +234,8 @@ class PaperPi:
 
     def _call(self, event, **facts):
         call = {"session": "paper", "event": event, "model": self.model, "window": self.window}
-        effects = self.session.handle(Call.model_validate({**call, "host": self._host(), **facts}))
+        call |= {"longestAnswer": self.longest_answer, "host": self._host(), **facts}
+        effects = self.session.handle(Call.model_validate(call))
         if [effect.type for effect in effects] != ["send_results"]:
             return effects
         wanted = [entry for entry in self.branch if entry["id"] in effects[0].entries]

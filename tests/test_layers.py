@@ -24,6 +24,7 @@ PURE |= {
     "posixpath",
     "pydantic",
     "re",
+    "textwrap",
     "typing",
     "unicodedata",
     "urllib.parse",

@@ -2,9 +2,11 @@
 // own, or in memory, and only the session's SettingsManager knows.
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import type { Api, Model } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, getAgentDir, type SettingsManager } from "@earendil-works/pi-coding-agent";
+import { attempt } from "../failures.ts";
 import { processGlobal } from "../process-globals.ts";
-import type { Host } from "../protocol.ts";
+import type { Host, PiCompaction } from "../protocol.ts";
 import { isPisCommandLine } from "./invocation.ts";
 
 type Settings = Record<string, Record<string, unknown> | undefined>;
@@ -43,6 +45,14 @@ export function settingsSource(pi: ExtensionAPI, sessionManager: object): Source
     hasSettingsFiles: true,
     givenSettings: beyond(settings, files),
   };
+}
+
+/** Null if Pi's own numbers cannot be had. The sidecar then reads the files. */
+export function loadedCompaction(sessionManager: object, model: Model<Api>): PiCompaction | null {
+  const manager = settingsManagers().get(sessionManager);
+  const loaded = attempt("read Pi's compaction settings", () => manager?.getCompactionSettings(model));
+  if (!loaded || !Number.isInteger(loaded.reserveTokens) || !Number.isInteger(loaded.keepRecentTokens)) return null;
+  return { ...loaded, enabled: Boolean(loaded.enabled) };
 }
 
 /** What the sections that concern us hold, other than what the files set. */

@@ -1,8 +1,11 @@
 // Pi calls extensions in load order, so an event cannot show what a later extension will do.
 // These wrappers around exported classes can. docs/architecture.md gives the reasons.
-import { AgentSession, type ExtensionContext, ExtensionRunner } from "@earendil-works/pi-coding-agent";
+
+import type { Api, Model } from "@earendil-works/pi-ai";
+import { AgentSession, type ExtensionContext, ExtensionRunner, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import type { AgentMessage } from "../messages.ts";
+import { processGlobal } from "../process-globals.ts";
 import { settingsManagers } from "./settings-source.ts";
 
 export type Handlers = () => Promise<AgentMessage[]>;
@@ -20,6 +23,24 @@ export function installTaps(find: Find): void {
   // An embedding program calls the first only if it wants session_start.
   attempt("wrap bindExtensions", () => noteSettingsAt("bindExtensions"));
   attempt("wrap prompt", () => noteSettingsAt("prompt"));
+  attempt("wrap resolveModel", tapRouting);
+}
+
+/** The model that a router chose last, by the abort signal of its run. */
+export function routedModels(): WeakMap<AbortSignal, Model<Api>> {
+  return processGlobal("routed models", () => new WeakMap());
+}
+
+function tapRouting(): void {
+  const { resolveModel } = ModelRuntime.prototype;
+  // Older versions have no virtual models.
+  if (typeof resolveModel !== "function") return;
+  ModelRuntime.prototype.resolveModel = async function (...given) {
+    const route = await resolveModel.apply(this, given);
+    const signal = given[2]?.signal;
+    if (signal) attempt("note a router's choice", () => routedModels().set(signal, route.model));
+    return route;
+  };
 }
 
 function tapContext(find: Find): void {

@@ -12,7 +12,8 @@ import {
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { settingsSource } from "../pi/settings-source.ts";
+import { loadedCompaction, settingsSource } from "../pi/settings-source.ts";
+import { routedModels } from "../pi/taps.ts";
 import type { Call, Host } from "../protocol.ts";
 
 /** Pi trusts a project with nothing in it without asking. That is no trust in what appears later. */
@@ -45,12 +46,19 @@ export function hostFacts(pi: ExtensionAPI, ctx: ExtensionContext, askedAboutTru
   };
 }
 
-export function modelFacts(ctx: ExtensionContext): Pick<Call, "model" | "window"> {
+export function modelFacts(ctx: ExtensionContext): Pick<Call, "model" | "window" | "longestAnswer" | "compaction"> {
   const { model } = ctx;
-  if (!model) return { model: "", window: 0 };
-  // A virtual model has the window of the model that it was routed to.
-  const routed = model.api === "pi-virtual" ? ctx.getContextUsage()?.contextWindow : undefined;
-  return { model: `${model.provider}/${model.id}`, window: Math.floor(routed ?? model.contextWindow) || 0 };
+  if (!model) return { model: "", window: 0, longestAnswer: 0, compaction: null };
+  const isVirtual = model.api === "pi-virtual";
+  const routed = isVirtual && ctx.signal ? routedModels().get(ctx.signal) : undefined;
+  // Until this run has been routed, the best guess is the model that answered last.
+  const guess = isVirtual ? ctx.getContextUsage()?.contextWindow : undefined;
+  return {
+    model: `${model.provider}/${model.id}`,
+    window: Math.floor(routed?.contextWindow ?? guess ?? model.contextWindow) || 0,
+    longestAnswer: Math.floor((routed ?? model).maxTokens) || 0,
+    compaction: loadedCompaction(ctx.sessionManager, routed ?? model),
+  };
 }
 
 function hasSavedTrust(agentDir: string, cwd: string): boolean {

@@ -1,6 +1,7 @@
 """The three providers' protocols that the scripted model speaks, told apart by the URL."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,12 +14,18 @@ class Reply(NamedTuple):
     calls: list[tuple[str, str, str]]
     input_tokens: int
     output_tokens: int
+    is_cut: bool = False
 
 
 def messages_in(payload: Json) -> list[Json]:
     """With the system prompt first, wherever the protocol keeps it."""
     system = [{"role": "system", "content": payload["system"]}] if "system" in payload else []
     return [*system, *(payload.get("messages") or payload["input"])]
+
+
+def max_tokens_in(payload: Json) -> int:
+    keys = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+    return int(next((payload[key] for key in keys if key in payload), sys.maxsize))
 
 
 def stream(path: str, reply: Reply) -> str:
@@ -36,7 +43,7 @@ def _completions(reply: Reply) -> Iterator[Json]:
     choice = {
         "index": 0,
         "delta": {"role": "assistant", "content": reply.text, "tool_calls": calls},
-        "finish_reason": "tool_calls" if calls else "stop",
+        "finish_reason": "length" if reply.is_cut else "tool_calls" if calls else "stop",
     }
     usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": reply.output_tokens}
     yield {"choices": [choice], "usage": usage}
@@ -55,7 +62,7 @@ def _messages(reply: Reply) -> Iterator[Json]:
         yield {"type": "content_block_start", "index": index, "content_block": block}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    stop = "tool_use" if reply.calls else "end_turn"
+    stop = "max_tokens" if reply.is_cut else "tool_use" if reply.calls else "end_turn"
     yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}
     yield {"type": "message_stop"}
 
@@ -73,7 +80,8 @@ def _responses(reply: Reply) -> Iterator[Json]:
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
     usage = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
     usage["total_tokens"] = sum(usage.values())
-    yield {"type": "response.completed", "response": {"status": "completed", "usage": usage}}
+    status = "incomplete" if reply.is_cut else "completed"
+    yield {"type": f"response.{status}", "response": {"status": status, "usage": usage}}
 
 
 _DIALECTS: dict[str, Callable[[Reply], Iterator[Json]]] = {

@@ -24,13 +24,18 @@ class Answer:
     # The context size to report. Pi compacts on the provider's word, so a test need not fill it.
     reported_tokens: int | None = None
     error: str | None = None
+    status: int = 400
     # Runs while Pi is waiting for this answer.
     meanwhile: Callable[[], object] | None = None
 
 
 class Request:
-    def __init__(self, messages: list[Json], headers: dict[str, str]) -> None:
-        self.messages = messages
+    def __init__(self, body: bytes, headers: dict[str, str], bytes_per_token: float) -> None:
+        payload = json.loads(body)
+        self.messages = dialects.messages_in(payload)
+        self.max_tokens = dialects.max_tokens_in(payload)
+        # The server's count, of all that it got.
+        self.tokens = int(len(body) / bytes_per_token)
         self.headers = headers
         self.received = time.perf_counter()
 
@@ -49,10 +54,6 @@ class Request:
     @property
     def texts(self) -> list[str]:
         return ["\n".join(parts) for parts in self.parts]
-
-    @property
-    def tokens(self) -> int:
-        return sum(map(len, self.texts)) // 4
 
     def verdicts(self, *names: str) -> str:
         """What a summariser that holds these skills finished adds to its summary."""
@@ -83,6 +84,9 @@ class ScriptedModel:
         self.adds_to_summary: Callable[[Request], str] = lambda _: ""
         # A server's own rule: the error for a request that it will not take.
         self.refuses: Callable[[Request], str | None] = lambda _: None
+        self.bytes_per_token = 4.0
+        # The requests whose answer was longer than their max_tokens.
+        self.cut_off: list[Request] = []
         self.requests: list[Request] = []
         self.summary_requests: list[Request] = []
         self.refused: list[Request] = []
@@ -118,13 +122,22 @@ class ScriptedModel:
         self.surprises += 1
         return Answer("Nobody asked for this answer.")
 
-    def _reply(self, answer: Answer, request_bytes: int) -> dialects.Reply:
+    def _reply(self, answer: Answer, request: Request) -> dialects.Reply:
         calls = [
             (f"call-{next(self._call_ids)}", tool, json.dumps(arguments))
             for tool, arguments in answer.calls
         ]
-        size = answer.reported_tokens or request_bytes // 4
-        return dialects.Reply(answer.text, calls, size, len(answer.text) // 4 + 1)
+        size = answer.reported_tokens or request.tokens
+        length = self.tokens_in(answer)
+        if length <= request.max_tokens:
+            return dialects.Reply(answer.text, calls, size, length)
+        self.cut_off.append(request)
+        text = answer.text[: int(request.max_tokens * self.bytes_per_token)]
+        return dialects.Reply(text, [], size, request.max_tokens, is_cut=True)
+
+    def tokens_in(self, answer: Answer) -> int:
+        arguments = "".join(json.dumps(arguments) for _, arguments in answer.calls)
+        return int(len(answer.text + arguments) / self.bytes_per_token) + 1
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:
         model = self
@@ -133,15 +146,16 @@ class ScriptedModel:
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 headers = {key.lower(): value for key, value in self.headers.items()}
-                answer = model._answer(Request(dialects.messages_in(json.loads(body)), headers))
+                request = Request(body, headers, model.bytes_per_token)
+                answer = model._answer(request)
                 if answer.meanwhile:
                     answer.meanwhile()
                 if answer.error:
-                    status, kind = "400 Bad Request", "application/json"
+                    status, kind = f"{answer.status} Refused", "application/json"
                     reply = json.dumps({"error": {"message": answer.error}})
                 else:
                     status, kind = "200 OK", "text/event-stream"
-                    reply = dialects.stream(self.path, model._reply(answer, len(body)))
+                    reply = dialects.stream(self.path, model._reply(answer, request))
                 head = f"HTTP/1.0 {status}\r\nContent-Type: {kind}\r\nContent-Length: {len(reply)}"
                 with suppress(ConnectionError):  # Pi hangs up when the user aborts.
                     self.wfile.write(f"{head}\r\n\r\n{reply}".encode())

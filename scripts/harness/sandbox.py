@@ -13,6 +13,7 @@ from .model import Answer, ScriptedModel
 from .rpc import PATIENCE_SECONDS, RpcPi
 
 WINDOW, RESERVE, KEEP_RECENT = 64_000, 12_000, 500
+LONGEST_ANSWER = 8_192
 FULL = WINDOW - RESERVE + 1_000
 OVERFLOW = "prompt is too long: 70000 tokens > 64000 maximum"
 # More than Pi keeps, so a compaction drops whatever came before it.
@@ -81,7 +82,7 @@ class Sandbox:
     def offer_models(self, api: str = "openai-completions", **windows: int) -> None:
         cost = {"input": 2, "output": 10, "cacheRead": 0, "cacheWrite": 0}
         models = [
-            {"id": name, "contextWindow": window, "maxTokens": 2_000, "cost": cost}
+            {"id": name, "contextWindow": window, "maxTokens": LONGEST_ANSWER, "cost": cost}
             for name, window in windows.items()
         ]
         provider = {"baseUrl": self.model.url, "api": api, "apiKey": "unused"}

@@ -21,6 +21,7 @@ class PiError(Exception):
 class PiModel(NamedTuple):
     key: str
     window: int
+    longest_answer: int
 
 
 class PiState(NamedTuple):
@@ -76,7 +77,7 @@ def ask(pi: str, cwd: Path, options: Sequence[str] = ()) -> PiState:
     model = answers.get("get_state", {}).get("model") or {}
     key, window = f"{model.get('provider')}/{model.get('id')}", model.get("contextWindow", 0)
     return PiState(
-        PiModel(key, window) if window > 0 else None,
+        PiModel(key, window, model.get("maxTokens", 0)) if window > 0 else None,
         None if listed is None else paths,
         f"Pi has no usable model; see `pi --list-models`. {said}".strip(),
     )

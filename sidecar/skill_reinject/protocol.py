@@ -6,6 +6,7 @@
 from typing import Any, Literal
 
 from .record import Record
+from .settings import PiCompaction
 from .stored import Level, Place, Restore
 
 Json = dict[str, Any]
@@ -123,6 +124,10 @@ class Call(Record):
     queued: bool = False
     model: str = ""
     window: int = 0
+    # The model's maxTokens.
+    longest_answer: int = 0
+    # As Pi has loaded them, which is not always as they are in the files.
+    compaction: PiCompaction | None = None
     host: Host | None = None
     entries: list[Json] = []
     # Our `read` entries. They come ahead of the entries that they judge.

@@ -77,7 +77,7 @@ class SettingsFile(NamedTuple):
     problem: str | None = None
 
 
-class PiCompaction(NamedTuple):
+class PiCompaction(Record):
     enabled: bool = True
     reserve_tokens: int = 16_384
     keep_recent_tokens: int = 20_000
@@ -111,7 +111,7 @@ class Configuration:
         return None if self.layers[key] in ("default", "global") else self.layers[key]
 
     def compaction(self, model: str) -> PiCompaction:
-        """As Pi resolves it: a model's override in any layer beats every ordinary value."""
+        """For when no running Pi can be asked. A model's override beats every ordinary value."""
         ordinary = [_object(file.content, "compaction") for file in self.files]
         specific = [_object(_object(layer, "modelOverrides"), model) for layer in ordinary]
 
@@ -121,9 +121,11 @@ class Configuration:
 
         defaults = PiCompaction()
         return PiCompaction(
-            last("enabled", ordinary, defaults.enabled),
-            last("reserveTokens", ordinary + specific, defaults.reserve_tokens),
-            last("keepRecentTokens", ordinary + specific, defaults.keep_recent_tokens),
+            enabled=last("enabled", ordinary, defaults.enabled),
+            reserve_tokens=last("reserveTokens", ordinary + specific, defaults.reserve_tokens),
+            keep_recent_tokens=last(
+                "keepRecentTokens", ordinary + specific, defaults.keep_recent_tokens
+            ),
         )
 
 

@@ -103,7 +103,7 @@ def test_a_refusal_takes_out_a_restore_that_was_planned_before_it():
 @pytest.mark.parametrize(
     ("answers", "sizes", "how", "loops"),
     [
-        (1, (20_000, 20_000), {"reason": "manual", "fromExtension": True}, True),
+        (1, (20_000, 20_000), {"reason": "manual", "fromExtension": True}, False),
         (2, (20_000, 20_000), {"reason": None}, True),
         (3, (20_000, 20_000), {"reason": None}, False),
         (1, (99_000, 99_000), {"reason": None}, False),
@@ -113,7 +113,7 @@ def test_a_refusal_takes_out_a_restore_that_was_planned_before_it():
         (1, (20_000, 20_000), {"reason": "manual"}, False),
     ],
 )
-def test_a_loop_is_two_hasty_compactions_under_pis_threshold(answers, sizes, how, loops):
+def test_a_loop_is_two_close_compactions_under_pis_threshold(answers, sizes, how, loops):
     pi = PaperPi(reinjectOnManualCompaction=True)
     pi.write("alpha", "r..." * 15_000)
     pi.load("alpha")

@@ -56,6 +56,7 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
         "                               pin        225,048  pending, pinned",
         "alpha-two                      /skill          10  in context",
         "total: 450,101 tokens in use, of a budget of about 32,000",
+        "The setting skillReinject.maxTokens is the limit. For more, raise it.",
     ]
 
 

@@ -18,7 +18,8 @@ def opened(version, pi):
 
 
 def listed(pi):
-    return [" ".join(row.split()) for row in pi.command("list").splitlines()[1:-1]]
+    table = pi.command("list").partition("\ntotal: ")[0]
+    return [" ".join(row.split()) for row in table.splitlines()[1:]]
 
 
 def test_format_1():
@@ -76,4 +77,12 @@ def test_format_2():
         "anchored read 10 in context",
         "once read 8 finished",
     ]
-    assert pi.command("list").endswith("of a budget of about 500")
+    assert "of a budget of about 500\nThe model refused" in pi.command("list")
+
+
+def test_a_ceiling_of_format_2_ends_like_any_other():
+    pi = pi_of_format_2()
+    opened(2, pi)
+    pi.say("Done.", inputTokens=pi.last("ceiling")["data"]["tokens"])
+    pi.refresh()
+    assert "of a budget of about 32,000" in pi.command("list")

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from ..protocol import Host
 from ..settings import Configuration, SettingsFile
+from .budget import Budget, Limits
 from .skill_format import SkillFile
 
 
@@ -46,7 +47,9 @@ class Tools(Protocol):
     def audit(self, host: Host, enabled: bool) -> str:
         """The audit of this session's file."""
 
-    def doctor(self, host: Host, configuration: Configuration, model: str, window: int) -> str: ...
+    def doctor(
+        self, host: Host, configuration: Configuration, limits: Limits, budget: Budget
+    ) -> str: ...
 
 
 class Machine(NamedTuple):

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ..core.budget import Budget, Limits
 from ..core.text import version_numbers
-from ..pi_process import INSTALL, PiModel
+from ..core.ui.budget_wording import explain
+from ..pi_process import INSTALL
 from ..settings import Configuration
 
 OLDEST_PI = (0, 84, 3)
@@ -19,11 +21,15 @@ class Finding(NamedTuple):
         return f"{self.verdict:<5} {self.subject}: {self.text}"
 
 
-def settings(configuration: Configuration, model: PiModel | None) -> Iterator[Finding]:
+def settings(configuration: Configuration) -> Iterator[Finding]:
     yield from (Finding("FAIL", "settings", problem) for problem in configuration.problems)
     if not configuration.settings.enabled:
         yield Finding("note", "settings", "restoring is off; in Pi, run /skill-reinject global on")
-    yield _compaction(configuration, model)
+
+
+def room(limits: Limits, budget: Budget) -> Iterator[Finding]:
+    yield _compaction(limits)
+    yield Finding("ok", "budget", f"about {budget.skills:,} tokens. {explain(budget, limits)}")
 
 
 def pi_version(version: str) -> Finding:
@@ -33,27 +39,27 @@ def pi_version(version: str) -> Finding:
     return Finding("FAIL", "Pi", f"{version} is older than {oldest}; {INSTALL}")
 
 
-def _compaction(configuration: Configuration, model: PiModel | None) -> Finding:
-    enabled, reserve, keep = configuration.compaction(model.key if model else "")
-    if not enabled:
+def _compaction(limits: Limits) -> Finding:
+    reserve, keep = limits.compaction.reserve_tokens, limits.compaction.keep_recent_tokens
+    model, window, threshold = limits.model, limits.window, limits.threshold
+    if not limits.compaction.enabled:
         text = "Pi's own is off; unless an extension compacts, set compaction.enabled to true"
         return Finding("note", "compaction", text)
-    if not model:
+    if not window:
         return Finding("ok", "compaction", f"reserveTokens {reserve:,}, keepRecentTokens {keep:,}")
-    threshold = model.window - reserve
     if threshold <= 0:
         return Finding(
             "FAIL",
             "compaction",
-            f"reserveTokens {reserve:,} fills the {model.window:,}-token window of {model.key}, "
-            f"so it would loop; set compaction.reserveTokens to about {model.window // 4:,}",
+            f"reserveTokens {reserve:,} fills the {window:,}-token window of {model}, "
+            f"so it would loop; set compaction.reserveTokens to about {window // 4:,}",
         )
     if keep >= threshold:
         return Finding(
             "FAIL",
             "compaction",
             f"keepRecentTokens {keep:,} is not under the threshold of {threshold:,} for "
-            f"{model.key}, so it would be idle at first and then loop; "
+            f"{model}, so it would be idle at first and then loop; "
             f"set compaction.keepRecentTokens to about {threshold // 4:,}",
         )
-    return Finding("ok", "compaction", f"{model.key} compacts at {threshold:,}, keeping {keep:,}")
+    return Finding("ok", "compaction", f"{model} compacts at {threshold:,}, keeping {keep:,}")

@@ -13,6 +13,7 @@ from websockets.sync.client import connect
 
 from .. import pi_process, places
 from ..bootstrap import environment
+from ..core.budget import Limits
 from ..core.text import version_numbers
 from ..protocol import Call, Host, Open, Reply
 from ..settings import Configuration
@@ -30,14 +31,23 @@ def findings(pi: str, project: Path, configuration: Configuration) -> Iterator[F
         yield checks.pi_version(pi_process.version(executable))
     except pi_process.PiError as error:
         yield Finding("FAIL", "Pi", str(error))
-        yield from checks.settings(configuration, None)
+        yield from _settings(configuration, None)
         return
     state = pi_process.ask(executable, project, ["--offline"])
     if state.commands is not None:
         yield _extension(state.commands.get("skill-reinject"))
     if not state.model:
         yield Finding("note", "model", f"its window was not checked. {state.why_no_model}")
-    yield from checks.settings(configuration, state.model)
+    yield from _settings(configuration, state.model)
+
+
+def _settings(configuration: Configuration, model: pi_process.PiModel | None) -> Iterator[Finding]:
+    key, window, longest_answer = model or ("", 0, 0)
+    compaction = configuration.compaction(key)
+    limits = Limits(key, window, longest_answer, compaction, configuration.settings.max_tokens)
+    budget = limits.budget(compaction.keep_recent_tokens, spent=0, wording=0, just_compacted=True)
+    yield from checks.settings(configuration)
+    yield from checks.room(limits, budget)
 
 
 def _extension(path: str | None) -> Finding:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
+from ..core.budget import Budget, Limits
 from ..core.text import printable
 from ..protocol import Host
 from ..settings import Configuration
@@ -27,16 +28,18 @@ class ToolsInPi:
         errors = [printable(f"Not read: {path}: {why}") for path, why in result.errors.items()]
         return "\n".join(errors or plain_text.render(result, result.sessions))
 
-    def doctor(self, host: Host, configuration: Configuration, model: str, window: int) -> str:
+    def doctor(
+        self, host: Host, configuration: Configuration, limits: Limits, budget: Budget
+    ) -> str:
         from .. import places
         from ..doctor import checks
-        from ..pi_process import PiModel
 
         findings = [
             checks.Finding("ok", "sidecar", f"version {__version__} answers"),
             checks.Finding("ok", "Python", f"{sys.version.split()[0]}, at {sys.executable}"),
             checks.Finding("ok", "extension", str(places.extension())),
             checks.pi_version(host.version),
-            *checks.settings(configuration, PiModel(model, window) if window else None),
+            *checks.settings(configuration),
+            *checks.room(limits, budget),
         ]
         return "\n".join(map(printable, [*map(str, findings), f"log: {log_path()}"]))

@@ -2,7 +2,7 @@
 
 from ...stored import Block, Note, Omission, Place, Reason, Restore
 from ..text import byte_length, clipped, counted, printable, tokens
-from .plan import LEAD_IN_TOKENS, Omitted, Plan
+from .plan import LEAD_IN_TOKENS, LINE_TOKENS, Omitted, Plan
 from .view import SessionView
 
 LEAD_IN = (
@@ -51,8 +51,9 @@ def compose(view: SessionView, plan: Plan, place: Place) -> Restore:
     ]
     notes = _within(_notes(plan), plan.fresh_budget.wording - LEAD_IN_TOKENS)
     closing = [Note(text="\n".join(notes))] if notes else []
+    has_room = blocks or plan.fresh_budget.wording >= LEAD_IN_TOKENS + LINE_TOKENS
     return Restore(
-        parts=[Note(text=lead_in), *blocks, *closing],
+        parts=[Note(text=lead_in), *blocks, *closing] if has_room else [],
         place=place,
         after_answer=view.ledger.last_answer_time,
         window=view.call.window,

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from ...stored import Reason
+from ..budget import Budget
 from ..skill_format import SkillFile
 from ..text import byte_length, tokens
 from ..tracking.resolve import Skill
-from .budget import Budget
 from .view import SessionView
 
 # Set aside from the room for the lead-in, and for each skill's line beside its paths.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ...fingerprint import Fingerprint
 from ...protocol import Addition, Host
 from ...stored import Block, Note, Omission, Restore
+from ..budget import Limits
 from ..text import byte_length, tokens
 from ..tracking.ledger import StoredRestore
-from .budget import Limits
 from .context import Context
 
 
@@ -57,7 +57,7 @@ class Request:
         self._size += sum(message.size for message in self._our_messages)
         self._our_text = "\n".join(message.text for message in self._our_messages)
         for restore, is_message in restores:
-            if is_message:
+            if is_message or not restore.parts:
                 blocks = [b for b in restore.blocks if b.body.found_in(self._our_text)]
                 self._count(blocks, self._still_left_out(restore))
 

@@ -6,13 +6,13 @@ from ...fingerprint import Fingerprint
 from ...protocol import Call
 from ...settings import Configuration
 from ...stored import Ceiling, Reason
+from ..budget import Limits
 from ..skill_format import SkillFile
 from ..tracking import lifecycle
 from ..tracking.branch import Branch
 from ..tracking.lifecycle import Standing
 from ..tracking.registry import Registry
 from ..tracking.resolve import Skill, resolve_skills
-from .budget import Limits
 from .context import Context
 from .request import Allowed, Request
 
@@ -40,11 +40,13 @@ class SessionView:
         self.machine = registry.machine
         self.configuration = configuration
         self.settings = configuration.settings
-        self.compaction = configuration.compaction(call.model)
         self.skills = resolve_skills(ledger, registry, self.settings)
         self.limits = Limits(
+            model=call.model,
             window=call.window,
-            threshold=call.window - self.compaction.reserve_tokens,
+            longest_answer=call.longest_answer,
+            compaction=call.compaction or configuration.compaction(call.model),
+            bytes_per_token=self.sizes.bytes_per_token,
             max_tokens=self.settings.max_tokens,
             accepted=self.sizes.largest.get(call.model, 0),
             overflow=ceilings.get((call.model, "overflow")),

@@ -155,6 +155,8 @@ class Ledger(NamedTuple):
             case stored.Verdict():
                 ledger = self._change(entry.finished, Tracked.finished)
                 return ledger._replace(just_finished=frozenset(entry.finished))
+            case stored.Ceiling(ended=True):
+                return self._without_ceiling(entry_id, entry)
             case stored.Pause():
                 return self._replace(paused=entry.paused)
             case stored.Override(key="enabled", enabled=True):
@@ -163,6 +165,16 @@ class Ledger(NamedTuple):
             case stored.Override(key="enabled", enabled=False):
                 return self._replace(paused=True)
         return self
+
+    def _without_ceiling(self, entry_id: str, ceiling: stored.Ceiling) -> "Ledger":
+        """What it kept out is pending again. What it took out of the request stays out."""
+        omissions = (omission for restore, _ in self.restores for omission in restore.omitted)
+        kept_out = [omission.location for omission in omissions if omission.reason == "budget"]
+        still_sent = (r for r in self.restores if r.restore.capped or ceiling.cause != "overflow")
+        return self._change(kept_out, lambda skill: skill.reopened(entry_id))._replace(
+            restores=tuple(still_sent),
+            reported=self.reported - {remark_key(ceiling.cause, ceiling.model)},
+        )
 
     def _loaded(self, entry_id: str, load: stored.SkillLoad) -> Tracked:
         new = Tracked(load.name, load.location, load.via, entry_id)

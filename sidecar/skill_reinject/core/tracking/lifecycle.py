@@ -79,7 +79,7 @@ class Tracked(NamedTuple):
         skill = self.revived(run)._replace(verified=self.verified or load.registered)
         if load.excerpt and self.texts and not self.excerpt and not self.judged_finished:
             return skill  # A part of a skill that was seen whole changes nothing about its text.
-        skill = skill._reopened(entry_id)._replace(was_present=True)
+        skill = skill.reopened(entry_id)._replace(was_present=True)
         return skill._replace(body=load.body, excerpt=load.excerpt, anchored=load.anchored)
 
     def given_in_a_message(self, name: str, via: str, filled: Filled | None) -> Self:
@@ -94,7 +94,7 @@ class Tracked(NamedTuple):
         return self._replace(body=body, was_present=True)
 
     def compacted(self, entry_id: str) -> Self:
-        skill = self._reopened(entry_id)
+        skill = self.reopened(entry_id)
         return skill._replace(excerpt=None, restores=frozenset(), was_present=False)
 
     def restored(self, body: Fingerprint, outlasts_off: bool) -> Self:
@@ -118,13 +118,13 @@ class Tracked(NamedTuple):
         return self._replace(verified=True)
 
     def pinned(self, entry_id: str, run: int) -> Self:
-        skill = self._reopened(entry_id).revived(run)
+        skill = self.reopened(entry_id).revived(run)
         return skill._replace(pin=True, just_pinned=True, only_by_tool=False)
 
     def unpinned(self) -> Self:
         return self._replace(pin=False)
 
-    def _reopened(self, entry_id: str) -> Self:
+    def reopened(self, entry_id: str) -> Self:
         return self._replace(since_entry=entry_id, suppressed=False, just_pinned=False)
 
 

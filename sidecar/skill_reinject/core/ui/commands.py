@@ -48,8 +48,8 @@ def _audit(view: SessionView, _: str) -> list[Effect]:
 
 
 def _doctor(view: SessionView, _: str) -> list[Effect]:
-    call = view.call
-    return _show(view.machine.tools.doctor(view.host, view.configuration, call.model, call.window))
+    budget = overview.typical_budget(view)
+    return _show(view.machine.tools.doctor(view.host, view.configuration, view.limits, budget))
 
 
 def _help(_: SessionView, name: str) -> list[Effect]:

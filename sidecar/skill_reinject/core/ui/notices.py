@@ -46,7 +46,7 @@ class Notices:
     def _new_problems(self, view: SessionView, skipped: Collection[Skipped]) -> list[Notify]:
         """Each is told once for as long as it stands."""
         problems = view.configuration.problems + [SKIPPED[why] for why in sorted(skipped)]
-        if view.host.has_ui and view.compaction.enabled and has_auto_compact(view):
+        if view.host.has_ui and view.limits.compaction.enabled and has_auto_compact(view):
             problems.append(BOTH_COMPACT)
         new = [problem for problem in problems if problem not in self._problems]
         self._problems = set(problems)

@@ -1,12 +1,15 @@
 """The status and the list: what `/skill-reinject` shows without changing anything."""
 
 from datetime import datetime
+from textwrap import fill
 
+from ..budget import Budget
 from ..machine import Unreadable
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
-from ..text import aligned, clipped, printable, tokens
+from ..text import WIDTH, aligned, clipped, printable, tokens
 from ..tracking.resolve import Skill
+from .budget_wording import explain
 from .wording import NAME, names
 
 VIA_WIDTH = 9
@@ -52,11 +55,16 @@ def table(view: SessionView) -> str:
 
 def _total(view: SessionView) -> str:
     size = sum(skill.text.tokens for skill in view.skills if skill.text and not skill.obstacle)
-    # As it would be just after a compaction, which is when it matters.
-    after_compaction = tokens(view.request.fixed_bytes) + view.compaction.keep_recent_tokens
+    budget = typical_budget(view)
+    total = f"total: {size:,} tokens in use, of a budget of about {budget.skills:,}"
+    return f"{total}\n{fill(explain(budget, view.limits), WIDTH)}"
+
+
+def typical_budget(view: SessionView) -> Budget:
+    """As it would be just after a compaction, which is when it matters."""
+    after_compaction = tokens(view.request.fixed_bytes) + view.limits.compaction.keep_recent_tokens
     kept = min(view.request.tokens - view.request.restored_tokens, after_compaction)
-    budget = view.limits.budget(kept, spent=0, wording=0, just_compacted=True).skills
-    return f"total: {size:,} tokens in use, of a budget of about {budget:,}"
+    return view.limits.budget(kept, spent=0, wording=0, just_compacted=True)
 
 
 def state(view: SessionView, skill: Skill) -> str:

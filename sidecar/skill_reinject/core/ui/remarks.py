@@ -67,7 +67,7 @@ def _no_room(omitted: list[Omitted], plan: Plan) -> str:
     budget, first = plan.fresh_budget, skills[0]
     alone = len(skills) == 1
     name = first.name if alone else "<name>"
-    if budget.window_is_small:
+    if budget.bound in ("small window", "answer"):
         remedy = f"lower keepRecentTokens and reserveTokens, or {COMMAND} forget what is done"
     elif min(sizes) <= budget.skills:
         remedy = f"{COMMAND} now {name}, or forget what is done"
@@ -108,7 +108,7 @@ def _ceilings(view: SessionView) -> Iterator[Remark]:
         text = (
             f"Correct contextWindow in models.json: {overflow.model} refused about "
             f"{overflow.tokens:,} tokens, and is declared to take {view.call.window:,}. Restores "
-            "now stay within the largest request that it has accepted."
+            "stay within the largest request that it has accepted, until it takes one that large."
         )
         yield Remark([remark_key("overflow", overflow.model)], text, warns=True)
     if loop := view.limits.loop:
