@@ -4,6 +4,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { attempt, contained } from "./failures.ts";
 import type { AgentMessage } from "./messages.ts";
 import { leaveOutOurEntries } from "./pi/preparation.ts";
+import { handOver, takeOver } from "./session/handoff.ts";
 import { release, type Session, sessionFor, sessions, stopIfUnused } from "./session/sessions.ts";
 import { registerCommands } from "./ui/commands.ts";
 import { registerRenderers } from "./ui/renderers.ts";
@@ -26,11 +27,15 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "session_start",
-    relayed(({ relay }) => void relay.refresh()),
+    relayed(({ relay }, event) => {
+      if (event.previousSessionFile) takeOver(relay, event.previousSessionFile);
+      void relay.refresh();
+    }),
   );
   pi.on(
     "session_shutdown",
-    contained("close a session", (event, ctx) => {
+    contained("close a session", async (event, ctx) => {
+      if (event.reason === "new" && served) await handOver(served.relay);
       release(ctx.sessionManager);
       // After /reload, the sidecar must run the same code as the new shim.
       if (event.reason === "quit" || event.reason === "reload") stopIfUnused();
@@ -41,7 +46,7 @@ export default function skillReinject(pi: ExtensionAPI): void {
     "session_tree",
     relayed(async ({ relay }) => {
       relay.sync.forget();
-      await relay.refresh(true);
+      await relay.forward({ event: { type: "session_tree" } }, "never");
     }),
   );
 

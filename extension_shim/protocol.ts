@@ -18,7 +18,7 @@ export interface Append {
 }
 
 export interface Block {
-  kind: "skill" | "file";
+  kind: "skill" | "file" | "reference";
   text: string;
   name: string;
   location: string;
@@ -59,6 +59,7 @@ export interface Compaction {
   willRetry: boolean;
   fromExtension: boolean;
   isIdle: boolean;
+  interruptedRun: boolean;
   tag: string;
   lastInput: string;
 }
@@ -84,6 +85,11 @@ export type Fingerprint = [string, number, string];
 export interface Footer {
   type: "footer";
   text: string;
+}
+
+export interface HandOver {
+  type: "hand_over";
+  effects: (Append | Notify)[];
 }
 
 export interface Host {
@@ -124,11 +130,12 @@ export interface Notify {
   type: "notify";
   level: "info" | "warning";
   text: string;
+  afterRedraw: boolean;
 }
 
 export interface Omission {
   location: string;
-  reason: "budget" | "unreadable" | "not-a-skill" | "unregistered" | "unverified" | "user-only" | "finished" | "compacted";
+  reason: "budget" | "unreadable" | "not-a-skill" | "unregistered" | "unverified" | "user-only" | "finished" | "compacted" | "carried";
   round: string;
 }
 
@@ -180,7 +187,7 @@ export interface RegisteredSkill {
 
 export interface Reply {
   type: "effects" | "error" | "changed" | "busy";
-  effects: (ResumeAfter | SendResults | Footer | Notify | Append | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | Completions | Panel)[];
+  effects: (ResumeAfter | SendResults | Footer | Notify | Append | HandOver | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | Completions | Panel)[];
   error: string;
 }
 
@@ -227,7 +234,7 @@ export interface SendResults {
 }
 
 export interface Signal {
-  type: "entries" | "close" | "before_agent_start" | "context";
+  type: "entries" | "close" | "before_agent_start" | "context" | "session_tree" | "leaving";
 }
 
 export interface Snapshot {

@@ -48,6 +48,12 @@ class PaperDisk:
             )
         return self.links.get(path, path)
 
+    def real_path(self, path):
+        return self.links.get(path, path)
+
+    def in_any_case(self, path):
+        return next((known for known in self.files if known.lower() == path.lower()), None)
+
     def opening(self, path):
         return self.files.get(path, "")[:80]
 

@@ -140,6 +140,20 @@ class PaperPi:
         self.refresh()
         return "\n".join(self.notices[heard:])
 
+    def hand_over(self):
+        """A new session with this one as its parent, on the same disk."""
+        (handed,) = [e for e in self.emit({"type": "leaving"}) if e.type == "hand_over"]
+        self.branch, self.session_wide = [], []
+        self.restart()
+        for effect in handed.effects:
+            self._apply(effect, "idle")
+
+    def move_to(self, length):
+        """/tree, which opens the session again in the same sidecar."""
+        del self.branch[length:]
+        self._open()
+        self.emit({"type": "session_tree"})
+
     def check_payload(self, *missing):
         """One request, whose payload lacks these skills. Says whether the sidecar had asked."""
         effects = self.emit({"type": "context"}, phase="running")
@@ -226,7 +240,7 @@ class PaperPi:
         return effects
 
     def _open(self):
-        self.session = Session(self._host(), self.disk.machine)
+        self.session = self.session or Session(self._host(), self.disk.machine)
         self._entries_sent, self._session_wide_sent, self._messages_sent = 0, 0, []
         checkpoints = [entry["data"] for entry in self.stored("checkpoint")]
         for effect in self._call({"type": "open", "checkpoint": [None, *checkpoints][-1]}):

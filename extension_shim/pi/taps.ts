@@ -21,8 +21,9 @@ type Find = (sessionManager: object) => Tapped | undefined;
 export function installTaps(find: Find): void {
   attempt("wrap emitContext", () => tapContext(find));
   // An embedding program calls the first only if it wants session_start.
-  attempt("wrap bindExtensions", () => noteSettingsAt("bindExtensions"));
-  attempt("wrap prompt", () => noteSettingsAt("prompt"));
+  attempt("wrap bindExtensions", () => before("bindExtensions", noteSettings));
+  attempt("wrap prompt", () => before("prompt", noteSettings));
+  attempt("wrap compact", () => before("compact", noteInterruption));
   attempt("wrap resolveModel", tapRouting);
 }
 
@@ -56,11 +57,24 @@ function tapContext(find: Find): void {
   };
 }
 
-function noteSettingsAt(name: "bindExtensions" | "prompt"): void {
+/** By session manager: whether the last call of compact() came while a run was going on. */
+export function interruptions(): WeakMap<object, boolean> {
+  return processGlobal("interruptions", () => new WeakMap());
+}
+
+function noteInterruption(session: AgentSession): void {
+  interruptions().set(session.sessionManager, session.isStreaming);
+}
+
+function noteSettings(session: AgentSession): void {
+  settingsManagers().set(session.sessionManager, session.settingsManager);
+}
+
+function before(name: "bindExtensions" | "prompt" | "compact", look: (session: AgentSession) => void): void {
   const method = AgentSession.prototype[name];
   if (typeof method !== "function") throw new TypeError();
   function wrapped(this: AgentSession, ...given: unknown[]): unknown {
-    attempt("find Pi's settings", () => settingsManagers().set(this.sessionManager, this.settingsManager));
+    attempt(`look at the session in ${name}`, () => look(this));
     return Reflect.apply(method, this, given);
   }
   Object.assign(AgentSession.prototype, { [name]: wrapped });

@@ -2,6 +2,8 @@
 import { randomBytes } from "node:crypto";
 import type { SessionBeforeCompactEvent, SessionCompactEvent } from "@earendil-works/pi-coding-agent";
 import { addNote, hasKnownShape, leaveOutOurMessages, undoSplitAtOurEntries } from "../pi/preparation.ts";
+import { interruptions } from "../pi/taps.ts";
+import type { Compaction } from "../protocol.ts";
 import type { Relay } from "./relay.ts";
 
 export class Compactions {
@@ -14,10 +16,8 @@ export class Compactions {
   }
 
   async before(given: SessionBeforeCompactEvent): Promise<{ cancel: true } | undefined> {
-    const { type, reason, willRetry } = given;
     const tag = randomBytes(3).toString("hex");
-    const { lastInput } = this;
-    const event = { type, reason, willRetry, fromExtension: false, isIdle: this.relay.ctx.isIdle(), tag, lastInput };
+    const event = this.describe(given, tag);
     this.tag = "";
     const effects = await this.relay.forward({ event }, "needed");
     if (effects?.some((effect) => effect.type === "cancel_compaction")) return { cancel: true };
@@ -29,11 +29,24 @@ export class Compactions {
     return undefined;
   }
 
-  async after({ type, reason, willRetry, fromExtension }: SessionCompactEvent): Promise<void> {
-    const { relay, tag } = this;
-    const event = { type, reason, willRetry, fromExtension, isIdle: relay.ctx.isIdle(), tag, lastInput: "" };
+  async after(given: SessionCompactEvent): Promise<void> {
+    const event = this.describe(given, this.tag);
     this.tag = "";
-    await relay.forward({ event }, "needed");
-    await relay.refresh(true);
+    await this.relay.forward({ event }, "needed");
+    await this.relay.refresh(true);
+  }
+
+  private describe(given: SessionBeforeCompactEvent | SessionCompactEvent, tag: string): Compaction {
+    const { ctx } = this.relay;
+    return {
+      type: given.type,
+      reason: given.reason,
+      willRetry: given.willRetry,
+      fromExtension: "fromExtension" in given && given.fromExtension,
+      isIdle: ctx.isIdle(),
+      interruptedRun: given.reason === "manual" && interruptions().get(ctx.sessionManager) === true,
+      tag,
+      lastInput: this.lastInput,
+    };
   }
 }

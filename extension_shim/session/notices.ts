@@ -13,9 +13,15 @@ export function setFooter(ctx: ExtensionContext, text: string): void {
   ctx.ui.setStatus(STATUS_KEY, text);
 }
 
-export function notify(ctx: ExtensionContext, { level, text }: Omit<Notify, "type">): void {
-  if (ctx.hasUI) ctx.ui.notify(text, level);
-  else process.stderr.write(`${text}\n`);
+type Notice = Pick<Notify, "level" | "text"> & Partial<Pick<Notify, "afterRedraw">>;
+
+export function notify(ctx: ExtensionContext, { level, text, afterRedraw }: Notice): void {
+  const show = contained("show a notice", () => {
+    if (ctx.hasUI) ctx.ui.notify(text, level);
+    else process.stderr.write(`${text}\n`);
+  });
+  if (afterRedraw && ctx.mode === "tui") setTimeout(show, AFTER_REDRAW_MS).unref();
+  else show();
 }
 
 export function warnUnavailable(ctx: ExtensionContext, cause: Error | undefined): void {
@@ -30,7 +36,5 @@ export function warnFailed(ctx: ExtensionContext, task: string): void {
 }
 
 function warn(ctx: ExtensionContext, text: string): void {
-  const show = contained("show a warning", () => notify(ctx, { level: "warning", text: `skill-reinject: ${text}` }));
-  if (ctx.mode === "tui") setTimeout(show, AFTER_REDRAW_MS).unref();
-  else show();
+  notify(ctx, { level: "warning", text: `skill-reinject: ${text}`, afterRedraw: true });
 }

@@ -141,7 +141,7 @@ export class Relay {
     return undefined;
   }
 
-  private apply(effect: Effect): void {
+  apply(effect: Effect): void {
     const { pi, ctx } = this;
     if (effect.type === "footer") attempt("set the footer", () => setFooter(ctx, effect.text));
     if (effect.type === "notify") attempt("show a notice", () => notify(ctx, effect));

@@ -1,9 +1,10 @@
-"""A scripted working day in the real Pi, and its bill beside bare Pi's (docs/performance.md)."""
+"""Scripted working days in the real Pi, and their bills beside bare Pi's (docs/performance.md)."""
 
 import json
 import re
 from itertools import takewhile
 from operator import eq
+from pathlib import Path
 from typing import NamedTuple
 
 from .model import Answer, Request
@@ -23,7 +24,22 @@ JOBS = [
     {"writing-docs": 5_200, "diagrams": 1_100},
     {"release-notes": 900, "finishing-a-branch": 1_800},
 ]
+# These skills send the model to a file of this size.
+REFERENCES = {"house-style": 600, "writing-plans": 900, "systematic-debugging": 1_500}
+REFERENCES |= {"writing-docs": 2_000, "release-notes": 700}
 SIZES = STANDING | {name: size for job in JOBS for name, size in job.items()}
+
+
+class Style(NamedTuple):
+    is_one_run: bool = False
+    gives_verdicts: bool = True
+
+
+DAYS = {
+    "a day of prompts": Style(),
+    "one unattended run": Style(is_one_run=True),
+    "a day with no verdicts": Style(gives_verdicts=False),
+}
 
 
 class Day(NamedTuple):
@@ -32,47 +48,63 @@ class Day(NamedTuple):
     summaries: int
     requests: int
     restored_tokens: int
-    finished_tokens: int
     lacking: int
 
 
-def live_a_day(with_extension: bool) -> Day:
+def live_a_day(style: Style, with_extension: bool) -> Day:
     with Sandbox() as box:
         box.extensions = box.extensions if with_extension else []
         box.use_pis_defaults(WINDOW)
-        paths = {name: box.add_skill(name, rules(name, size)) for name, size in SIZES.items()}
+        files = {name: _write_skill(box, name) for name in SIZES}
         (box.project / "output.log").write_text(rules("output", TURN_TOKENS))
         model, pi = box.model, box.start()
-        over: list[str] = []
-        # For each request, the skills that it needs and those whose job is over.
-        truth: list[tuple[list[str], list[str]]] = []
-        model.adds_to_summary = lambda request: SUMMARY + request.verdicts(*over)
         needed: list[str] = []
+        over: list[str] = []
+        # For each request: the texts that it needs, and the skills whose job is over.
+        truth: list[tuple[list[str], list[str]]] = []
+
+        def summary(request: Request) -> str:
+            _, finished = truth[min(len(model.requests), len(truth) - 1)]
+            return SUMMARY + request.verdicts(*finished) * style.gives_verdicts
 
         def will_read(path: object | None) -> None:
             truth.append((list(needed), list(over)))
             model.will_say(Answer("", [("read", {"path": str(path)})]) if path else Answer())
 
+        model.adds_to_summary = summary
         for number, job in enumerate(JOBS):
             for name in [*(STANDING if number == 0 else ()), *job]:
-                will_read(paths[name])
-                needed.append(name)
+                for text, path in files[name].items():
+                    will_read(path)
+                    needed.append(text)
             for part in range(PROMPTS_IN_A_JOB):
                 for _ in range(TURNS_IN_A_JOB // PROMPTS_IN_A_JOB):
                     will_read("output.log")
-                will_read(None)
-                pi.prompt(f"Job {number + 1}, part {part + 1}.")
+                if not style.is_one_run:
+                    will_read(None)
+                    pi.prompt(f"Job {number + 1}, part {part + 1}.")
             over += job
-            needed[:] = STANDING
-        return _account(model.requests, model.summary_requests, truth)
+            needed[:] = [text for name in STANDING for text in files[name]]
+        if style.is_one_run:
+            will_read(None)
+            pi.prompt("Do all seven jobs.")
+        return _account(model.requests, model.summary_requests, [needs for needs, _ in truth])
 
 
-def _account(
-    requests: list[Request], summaries: list[Request], truth: list[tuple[list[str], list[str]]]
-) -> Day:
-    bill = restored = finished = lacking = 0.0
+def _write_skill(box: Sandbox, name: str) -> dict[str, Path]:
+    """Its files, by the name in their last rule."""
+    if name not in REFERENCES:
+        return {name: box.add_skill(name, rules(name, SIZES[name]))}
+    path = box.add_skill(name, f"{rules(name, SIZES[name])}\nFollow guide.md.")
+    guide = f"the guide to {name}"
+    path.with_name("guide.md").write_text(f"{rules(guide, REFERENCES[name])}\n{last_rule(guide)}")
+    return {name: path, guide: path.with_name("guide.md")}
+
+
+def _account(requests: list[Request], summaries: list[Request], needs: list[list[str]]) -> Day:
+    bill = restored = lacking = 0.0
     previous: Request | None = None
-    for request, (needed, over) in zip(requests, truth, strict=True):
+    for request, needed in zip(requests, needs, strict=True):
         sizes = [len(json.dumps(message)) / 4 for message in request.messages]
         same = takewhile(bool, map(eq, request.messages, previous.messages if previous else []))
         cached = sum(sizes[: len(list(same))])
@@ -80,21 +112,18 @@ def _account(
         text = request.conversation
         lacking += sum(last_rule(name) not in text for name in needed)
         if previous and request.summary != previous.summary:
-            names = re.findall(r'<skill name="(.+?)"', text)
-            restored += sum(SIZES[name] for name in names)
-            finished += sum(SIZES[name] for name in names if name in over)
+            blocks = re.finditer(r"<(skill|reference) name=.*?</\1>", text, re.DOTALL)
+            restored += sum(len(block[0]) for block in blocks) / 4
         previous = request
     read = sum(request.tokens for request in summaries)
     bill += read + SUMMARY_OUTPUT * len(summaries)
-    return Day(bill, read, len(summaries), len(requests), *map(int, (restored, finished, lacking)))
+    return Day(bill, read, len(summaries), len(requests), int(restored), int(lacking))
 
 
 def compare_days() -> None:
-    bare, ours = live_a_day(with_extension=False), live_a_day(with_extension=True)
-    print(f"{'a working day':<38}{'bare Pi':>12}{'with ours':>12}")
-    for name, theirs, mine in zip(Day._fields, bare, ours, strict=True):
-        ratio = f"  {mine / theirs:.3f}x" if name in ("bill", "summariser_input") else ""
-        print(f"  {name.replace('_', ' '):<36}{theirs:12,.0f}{mine:12,.0f}{ratio}")
-    print(
-        f"  restored tokens of finished skills: {ours.finished_tokens / ours.restored_tokens:.0%}"
-    )
+    for title, style in DAYS.items():
+        bare, ours = (live_a_day(style, with_extension) for with_extension in (False, True))
+        print(f"{title:<38}{'bare Pi':>12}{'with ours':>12}")
+        for name, theirs, mine in zip(Day._fields, bare, ours, strict=True):
+            ratio = f"  {mine / theirs:.3f}x" if name in ("bill", "summariser_input") else ""
+            print(f"  {name.replace('_', ' '):<36}{theirs:12,.0f}{mine:12,.0f}{ratio}", flush=True)

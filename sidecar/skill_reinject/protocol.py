@@ -62,7 +62,7 @@ class ContextChange(Record):
 class Signal(Record):
     """An event that carries nothing but its name."""
 
-    type: Literal["entries", "close", "before_agent_start", "context"]
+    type: Literal["entries", "close", "before_agent_start", "context", "session_tree", "leaving"]
 
 
 class Open(Record):
@@ -89,6 +89,8 @@ class Compaction(Record):
     will_retry: bool
     from_extension: bool
     is_idle: bool
+    # It was asked for while a run was going on.
+    interrupted_run: bool = False
     # For the note to the summariser. After the compaction, it is empty if no note was added.
     tag: str = ""
     # What the user typed last. Pi may compact before it stores that.
@@ -160,12 +162,21 @@ class Notify(Record):
     type: Literal["notify"] = "notify"
     level: Level
     text: str
+    # Pi is about to redraw the terminal, which would erase it.
+    after_redraw: bool = False
 
 
 class Append(Record):
     type: Literal["append"] = "append"
     custom_type: str
     data: Json
+
+
+class HandOver(Record):
+    """To be applied to the next session, if that turns out to be this one's child."""
+
+    type: Literal["hand_over"] = "hand_over"
+    effects: list[Append | Notify]
 
 
 class Send(Record):
@@ -241,6 +252,7 @@ Effect = (
     | Footer
     | Notify
     | Append
+    | HandOver
     | Send
     | AddToRequest
     | CheckPayload

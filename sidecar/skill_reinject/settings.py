@@ -53,7 +53,7 @@ class Settings(Record):
         default="read", description="Whose finished skills shrink to a line: the model's, or all."
     )
     pinned: list[str] = Field(
-        default=[], description="Names or globs of skills with first claim on the budget."
+        default=[], description="Skills and files to pin, by name, path or glob."
     )
     exclude: list[str] = Field(default=[], description="Names or globs of skills not to restore.")
     postpone_final_compaction: bool = Field(

@@ -26,8 +26,11 @@ Reason = Literal[
     "user-only",
     "finished",
     "compacted",
+    "carried",
 ]
 Action = Literal["pin", "pin-file", "unpin", "forget", "clear", "revive", "trust"]
+# A file is one that the user pinned. A reference is one that a skill sent the model to.
+Kind = Literal["skill", "file", "reference"]
 # At the start of the request, or at the front of the user's next message.
 Place = Literal["start", "prompt"]
 
@@ -49,6 +52,9 @@ class SkillLoad(Record):
     anchored: Fingerprint | None = None
     # The file's body, if a loader filled it in and `body` is the result.
     filled_from: Fingerprint | None = None
+    kind: Kind = "skill"
+    # For a reference, the locations of the skills that name it.
+    owners: list[str] = []
 
 
 class Glance(Record):
@@ -58,7 +64,9 @@ class Glance(Record):
     lines: list[int]
 
 
-class Reference(Record):
+class ListedFile(Record):
+    """A file that was read under the folder of the skill at `location`, and is no reference."""
+
     location: str
     path: str
 
@@ -69,8 +77,10 @@ class Read(Stored):
     custom_type = PREFIX + "read"
     source: str
     skills: list[SkillLoad] = []
-    references: list[Reference] = []
+    listed: Annotated[list[ListedFile], Field(alias="references")] = []
     glances: list[Glance] = []
+    # The skills whose files or scripts it used.
+    used: list[str] = []
 
 
 class Seen(Stored):
@@ -95,6 +105,29 @@ class Override(Stored):
     key: Literal["enabled", "integration"]
     enabled: bool | None = None
     integration: Integration | None = None
+
+
+class Carried(Record):
+    name: str
+    location: str
+    kind: Kind
+    owners: list[str]
+    by_user: bool
+    pin: bool | None
+
+
+class Handoff(Stored):
+    """What this session took over from its parent, the most recently used last."""
+
+    custom_type = PREFIX + "handoff"
+    skills: list[Carried]
+
+
+class Undelivered(Stored):
+    """The restored skills that another extension takes out of the payload. For the audit."""
+
+    custom_type = PREFIX + "undelivered"
+    locations: list[str]
 
 
 class Verdict(Stored):
@@ -169,7 +202,7 @@ class Note(Record):
 class Block(Record):
     """One skill or file, as the model gets it."""
 
-    kind: Literal["skill", "file"]
+    kind: Kind
     text: str
     name: str
     location: str

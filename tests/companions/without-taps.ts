@@ -12,5 +12,5 @@ function hide(prototype: object, name: string) {
 
 export default function () {
   hide(ExtensionRunner.prototype, "emitContext");
-  for (const name of ["prompt", "bindExtensions"]) hide(AgentSession.prototype, name);
+  for (const name of ["prompt", "bindExtensions", "compact"]) hide(AgentSession.prototype, name);
 }

@@ -196,7 +196,7 @@ def test_a_users_compact_in_mid_run_may_be_an_unknown_extensions_loop():
     pi.load("alpha")
     for _ in range(2):
         pi.tool("bash", "Output.", command="true")
-        pi.compact(reason="manual", size=20_000)
+        pi.compact(reason="manual", size=20_000, interruptedRun=True)
         request = pi.prompt()
     assert held(request, "alpha") == 0
 

@@ -48,13 +48,13 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
     pi.command("pin alpha")
     pi.write("alpha", "Edited.")
     assert pi.command("list").splitlines() == [
-        "skill                          loaded by   tokens  state",
-        "alpha                          /skill           8  in context, changed, pinned",
+        "skill                   loaded by   tokens  state",
+        "alpha                   /skill           8  in context, changed, pinned",
         "x" * 64,
-        "                               pin        225,035  pending, pinned",
+        "                        pin        225,035  added with the next prompt, pinned",
         "日本語の技能" * 5,
-        "                               pin        225,048  pending, pinned",
-        "alpha-two                      /skill          10  in context",
+        "                        pin        225,048  added with the next prompt, pinned",
+        "alpha-two               /skill          10  in context",
         "total: 450,101 tokens in use, of a budget of about 32,000",
         "The setting skillReinject.maxTokens is the limit. For more, raise it.",
     ]

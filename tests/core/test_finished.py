@@ -129,7 +129,7 @@ STEPS = st.tuples(
 def test_the_life_cycle_under_a_summariser_that_holds_everything_finished(steps, setting):
     pi = after_a_job(*NAMES, retireFinished=setting)
     live, pinned, typed, this_run, next_run = set(NAMES), set(), set(), set(), set()
-    judged, running = set(), False
+    judged, idle, running = set(), set(), False
     for step, name in steps:
         if step in ("prompt", "type") or (step == "read" and not running):
             pi.add(
@@ -145,13 +145,15 @@ def test_the_life_cycle_under_a_summariser_that_holds_everything_finished(steps,
         if step in ("read", "type", "pin"):
             (this_run if running else next_run).add(name)
             judged.discard(name)
+            idle.discard(name)
             typed |= {name} if step == "type" else set()
         if step == "answer":
             pi.say("Done.")
             running = False
         if step == "compact":
             pi.finish(*NAMES)
-            judged |= set(NAMES) - pinned - this_run - next_run
+            judged |= ((set(NAMES) - this_run - next_run) | idle) - pinned
+            idle = set(NAMES)
         live = set(NAMES) - (judged - (typed if setting == "read" else set()))
         request = pi.request()
         assert {name for name in NAMES if held(request, name)} >= live

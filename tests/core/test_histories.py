@@ -26,7 +26,7 @@ def ours_in(parts):
 
 
 def blocks_in(parts):
-    return [part for part in ours_in(parts) if part.startswith("<skill ")]
+    return [part for part in ours_in(parts) if part.startswith(("<skill ", "<reference "))]
 
 
 class History(RuleBasedStateMachine):
@@ -49,15 +49,30 @@ class History(RuleBasedStateMachine):
         if path not in self.pi.disk.files:
             return
         if by_tool:
-            self.previous = None if self.pruned else self.previous
-            self.pruned = 0
-            self.check(self.pi.begin("Read it."))
-            self.in_use.add(name)
-            self.check(self.pi.tool("read", self.pi.disk.files[path], path=path))
-            self.pi.say("I have read it.")
+            self.read(path, name)
         else:
             self.in_use.add(name)
             self.prompt(self.pi.block(name))
+
+    @rule(name=NAMES)
+    def read_a_reference(self, name):
+        is_named = name in self.in_use and self.pi.registered[name] in self.pi.disk.files
+        self.read(f"/skills/{name}/notes.md", *[f"{name}_notes"] * is_named)
+
+    @rule(with_notes=st.booleans())
+    def read_a_strangers_file(self, with_notes):
+        self.read(self.pi.write("stranger", "See notes.md.", folder="/project", register=False))
+        if with_notes:
+            self.pi.disk.save("/project/stranger/notes.md", "End of stranger_notes.")
+            self.read("/project/stranger/notes.md")
+
+    def read(self, path, *now_in_use):
+        self.previous = None if self.pruned else self.previous
+        self.pruned = 0
+        self.check(self.pi.begin("Read it."))
+        self.in_use.update(now_in_use)
+        self.check(self.pi.tool("read", self.pi.disk.files[path], path=path))
+        self.pi.say("I have read it.")
 
     @rule(text=st.sampled_from(["Go on.", "Lots of words. " * 100]))
     def prompt(self, text="Go on."):
@@ -86,7 +101,10 @@ class History(RuleBasedStateMachine):
     @rule(name=NAMES)
     def edit(self, name):
         self.versions += 1
-        self.pi.write(name, f"Version {self.versions}. " + "Do. " * SIZES[name])
+        self.pi.write(name, f"Version {self.versions}. See notes.md. " + "Do. " * SIZES[name])
+        self.versions += 1
+        notes = f"Version {self.versions}. Take note.\nEnd of {name}_notes."
+        self.pi.disk.save(f"/skills/{name}/notes.md", notes)
 
     @rule(name=NAMES)
     def delete(self, name):
@@ -95,7 +113,7 @@ class History(RuleBasedStateMachine):
     @rule(name=NAMES)
     def forget(self, name):
         self.pi.command(f"forget {name}")
-        self.in_use.discard(name)
+        self.in_use -= {name, f"{name}_notes"}
         self.previous = None
 
     @rule(data=st.data())
@@ -132,8 +150,10 @@ class History(RuleBasedStateMachine):
         assert "custom" not in self.pi.roles and len(request) == len(self.pi.roles)
         ours = "\n".join(part for parts in self.pi.parts for part in ours_in(parts))
         for name in self.in_use:
-            named = f'"{name}" at {self.pi.registered[name]} is not restored' in ours
+            path = self.pi.registered.get(name) or f"/skills/{name.replace('_', '/')}.md"
+            named = f'" at {path} is not restored' in ours
             assert held(request, name) or named, f"{name} is neither present nor named"
+        assert "End of stranger" not in ours, "a stranger's file was promoted"
         self.check_whole_and_once(self.pi.parts)
         self.check_budget(self.pi.parts)
         if self.previous:
@@ -145,7 +165,7 @@ class History(RuleBasedStateMachine):
         blocks = [block for parts in request for block in blocks_in(parts)]
         assert len(blocks) == len(set(blocks)), "a skill is restored twice"
         for block in blocks:
-            assert re.search(r"End of \w+\.\n</skill>$", block), "a skill was cut"
+            assert re.search(r"End of \w+\.\n</(skill|reference)>$", block), "a skill was cut"
         own = "".join(p for parts in request for p in parts if p not in ours_in(parts))
         known = self.blocks_seen
         for block in set(blocks) - known:

@@ -50,13 +50,19 @@ def test_with_no_skill_nothing_is_said():
 @pytest.mark.parametrize(
     ("names", "enabled", "level", "text"),
     [
-        ("a", True, "warning", "/compact dropped a. To restore, run /skill-reinject now"),
-        ("ab", True, "warning", "/compact dropped 2 skills. /skill-reinject now restores b, a."),
+        (
+            "ab",
+            True,
+            "warning",
+            "after /compact, the model no longer has 2 skills: b, a.\n"
+            "To restore now: /skill-reinject now. Always: /skill-reinject manual on",
+        ),
         (
             "a",
             False,
             "info",
-            "off, and this compaction dropped a. To restore, run /skill-reinject on",
+            "restoring is off, so the model no longer has 1 skill: a.\n"
+            "To restore: /skill-reinject on",
         ),
     ],
 )

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from paper_pi import PaperPi, held
 from skill_reinject import stored
 
@@ -42,7 +44,7 @@ def test_format_1():
         "beta read 8 in context",
         "large /skill 456 left out",
     ]
-    assert pi.session.branch.ledger.skills["/skills/beta/SKILL.md"].references == (
+    assert pi.session.branch.ledger.skills["/skills/beta/SKILL.md"].listed_files == (
         "/skills/beta/hosts.md",
     )
     pi.command("off")
@@ -85,4 +87,36 @@ def test_a_ceiling_of_format_2_ends_like_any_other():
     opened(2, pi)
     pi.say("Done.", inputTokens=pi.last("ceiling")["data"]["tokens"])
     pi.refresh()
+    assert "of a budget of about 32,000" in pi.command("list")
+
+
+def pi_of_format_3():
+    pi = PaperPi(enabled=False)
+    pi.write("alpha", "See memo.md.")
+    for name in ("once", "carried"):
+        pi.write(name)
+    pi.disk.save("/skills/alpha/memo.md", "End of memo.")
+    pi.disk.save("/project/plan.md", "End of plan.")
+    return pi
+
+
+@pytest.mark.parametrize("release", ["its own", "a later one"])
+def test_format_3(release):
+    pi = pi_of_format_3()
+    assert len(opened(3, pi)) == 12
+    if release == "a later one":
+        for checkpoint in pi.stored("checkpoint"):
+            checkpoint["data"]["release"] = "0"
+    pi.clock.now += 10**6
+    request = pi.request()
+    names = ("alpha", "memo", "plan", "once", "carried")
+    assert [held(request, name) for name in names] == [1, 1, 1, 0, 1]
+    assert "/skills/alpha/data.json" in request[0] and pi.notices == []
+    assert listed(pi) == [
+        "alpha /skill 9 in context",
+        "memo.md read 3 in context",
+        "once read 8 finished",
+        "plan.md handoff 3 in context, pinned",
+        "carried handoff 9 in context",
+    ]
     assert "of a budget of about 32,000" in pi.command("list")

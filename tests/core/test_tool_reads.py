@@ -53,7 +53,10 @@ def test_nested_glances_add_up(pi, reads, copies):
 def test_the_reference_files_of_every_nested_call_are_listed(pi):
     path = pi.write("alpha")
     files = [path, "/skills/alpha/one.md", "/skills/alpha/two.md", "/project/other.md"]
-    pi.tool("script", pi.disk.files[path], nested=[nested_read(file) for file in files])
+    for file in files[1:]:
+        pi.disk.save(file, f"The text of {file}.")
+    output = "\n".join(pi.disk.files[file] for file in files)
+    pi.tool("script", output, nested=[nested_read(file) for file in files])
     assert "needed: /skills/alpha/one.md, /skills/alpha/two.md" in after_compaction(pi)[0]
 
 

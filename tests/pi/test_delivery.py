@@ -83,7 +83,8 @@ def test_the_users_compact_is_left_alone_until_now(box):
     ask(box, pi, "/skill:alpha", step(), last_word())
     pi.ask("compact")
     assert pi.notices() == [
-        "skill-reinject: /compact dropped alpha. To restore, run /skill-reinject now"
+        "skill-reinject: after /compact, the model no longer has 1 skill: alpha.\n"
+        "To restore now: /skill-reinject now. Always: /skill-reinject manual on"
     ]
     request = ask(box, pi, "And then?")
     assert (
@@ -112,7 +113,7 @@ def test_off_says_what_was_dropped_and_on_brings_it_back(box):
     box.add_skill("alpha")
     pi = box.start()
     assert copies(through_compaction(box, pi, "/skill:alpha"), "alpha") == 0
-    assert "dropped alpha. To restore, run /skill-reinject on" in pi.notices()[0]
+    assert "1 skill: alpha.\nTo restore: /skill-reinject on" in pi.notices()[0]
     pi.slash("/sr on")
     assert copies(ask(box, pi, "And now?"), "alpha") == 1
 

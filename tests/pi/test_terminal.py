@@ -95,8 +95,8 @@ def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, t
     terminal.sees("Compacted from")
     terminal.enter("/reload")
     terminal.sees("Reloaded")
-    terminal.sees("off, and this compaction dropped alpha. To restore, run /skill-reinject on")
-    assert terminal.screen.count("dropped alpha") == 1
+    terminal.sees("the model no longer has 1 skill: alpha. To restore: /skill-reinject on")
+    assert terminal.screen.count("no longer has") == 1
     terminal.enter("/sr status")
     terminal.sees("pending: 0; out of context and not pending: alpha")
     terminal.type("/sr forget a")
@@ -191,6 +191,22 @@ def test_a_message_taken_back_during_a_summary_causes_no_request_of_ours(box, ba
     assert_promise(box, alpha=1)
 
 
+def test_the_line_about_tree_survives_the_redraw(box, terminal):
+    box.add_skill("alpha")
+    box.model.will_say(Answer("First answer."), Answer("Second answer."))
+    terminal.open()
+    terminal.sees("skills on·0")
+    for prompt, answer in [("Hello there", "First answer."), ("/skill:alpha go", "Second answer.")]:
+        terminal.enter(prompt)
+        terminal.sees(answer)
+    terminal.enter("/tree")
+    terminal.sees("Session Tree")
+    terminal.press("Up", "Up", "Enter")
+    terminal.sees("No summary")
+    terminal.press("Enter")
+    terminal.sees("/tree left behind alpha.")
+
+
 def test_completion_the_list_and_the_panel(box, terminal):
     for name in ("alpha", "a-skill-whose-name-goes-on-for-quite-a-while"):
         box.add_skill(name)
@@ -208,7 +224,9 @@ def test_completion_the_list_and_the_panel(box, terminal):
     terminal.sees("skills on·2")
     terminal.enter("/sr list")
     terminal.sees("skill loaded by tokens state")
-    rows = re.findall(r"^ (\S+ +pin +\d+  )pending, pinned", terminal.screen, re.MULTILINE)
+    rows = re.findall(
+        r"^ (.* +pin +\d+  )added with the next prompt, pinned", terminal.screen, re.MULTILINE
+    )
     assert len(rows) == 2 and len(rows[0]) == len(rows[1])
 
     terminal.enter("/sr settings")

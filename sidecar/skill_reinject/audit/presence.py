@@ -93,18 +93,33 @@ class BranchState:
         return replace(branch, seen_by_extension=unexplained, finished=frozenset(snapshot.finished))
 
     def _is_in_use(self, skill: Tracked) -> bool:
+        if skill.held == "carried" and not skill.pin:
+            return False
+        if skill.owners and not skill.pin:
+            return any(map(self._is_in_use, self._owners_of(skill)))
         # That day's file is unknown, so go by what the extension said of it.
         said = remark_key("user-only", skill.location) in self.ledger.reported
         user_only = said and not (skill.by_user or skill.pin)
-        return not obstacle(trusted=skill.is_trusted, user_only=user_only)
+        return not obstacle(trusted=skill.is_trusted or skill.kind == "file", user_only=user_only)
+
+    def _owners_of(self, skill: Tracked) -> list[Tracked]:
+        found = (self.ledger.skills.get(path) for path in skill.owners)
+        return [owner for owner in found if owner and not owner.owners]
+
+    def _is_finished(self, skill: Tracked) -> bool:
+        if owners := self._owners_of(skill):
+            return not skill.pin and all(map(self._is_finished, owners))
+        return skill.judged_finished and skill.name in self.finished
 
     def _presence_of(self, skill: Tracked) -> Presence:
         holders = [holder for holder in self.holders if holder.text in skill.texts]
         if skill.name in self.seen_by_extension or any(not holder.ours for holder in holders):
             return "loaded"
+        if skill.location in self.ledger.undelivered:
+            return "lost"
         if skill.carried(not self.ledger.paused) or any(holder.kept_over for holder in holders):
             return "restored"
-        return "finished" if skill.judged_finished and skill.name in self.finished else "lost"
+        return "finished" if self._is_finished(skill) else "lost"
 
 
 def _size(found: Fingerprint, text: str) -> int:

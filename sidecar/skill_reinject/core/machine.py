@@ -23,6 +23,11 @@ class Files(Protocol):
     def identity(self, path: str) -> Hashable:
         """Equal for two paths to one file or folder, by a link or in another letter case."""
 
+    def real_path(self, path: str) -> str: ...
+
+    def in_any_case(self, path: str) -> str | None:
+        """The path as the disk spells it, or None if there is no such file in any letter case."""
+
     def opening(self, path: str) -> str:
         """The first characters of a regular file; empty for anything else."""
 

@@ -3,9 +3,11 @@
 import ntpath
 import posixpath
 import re
+from pathlib import PurePosixPath, PureWindowsPath
 from urllib.parse import unquote
 
 SKILL_FILE = "SKILL.md"
+DOCUMENT_ENDINGS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 # How Git Bash, WSL, Cygwin and a file URL spell a drive.
@@ -45,6 +47,24 @@ def last_part(path: str) -> str:
 def is_skill_file(path: str) -> bool:
     name = last_part(path)
     return name.lower() == SKILL_FILE.lower() if is_windows(path) else name == SKILL_FILE
+
+
+def is_document(path: str) -> bool:
+    return path.lower().endswith(DOCUMENT_ENDINGS)
+
+
+def relative(path: str, folder: str) -> str | None:
+    """With forward slashes, or None if the path does not lie inside the folder."""
+    flavour = PureWindowsPath if is_windows(folder) else PurePosixPath
+    if not flavour(path).is_relative_to(folder):
+        return None
+    return flavour(path).relative_to(folder).as_posix()
+
+
+def portable(path: str, project: str) -> str:
+    """A path inside the project is kept relative to it, so that the project can move."""
+    inside = relative(path, project)
+    return path if inside is None else f"./{inside}"
 
 
 def short_name(location: str) -> str:

@@ -15,18 +15,19 @@ from .restoring.context import Context
 from .restoring.payload import PayloadCheck
 from .restoring.view import SessionView
 from .tracking.branch import Branch
-from .tracking.registry import Catalogue, Registry
-from .ui import report
+from .tracking.registry import Catalogue, Registry, offered_skills
+from .tracking.resolve import Skill
+from .ui import moves, report
 from .ui.notices import Notices
 
 
 class Session:
     def __init__(self, host: Host, machine: Machine) -> None:
         self.host = host
-        # The files whose change would change the footer or the list.
-        self.skill_paths: list[str] = []
+        # As they were at the last event, which may have been on another branch.
+        self.skills: list[Skill] = []
         self._machine = machine
-        self._catalogue = Catalogue(host.skills, machine.files)
+        self._catalogue = Catalogue([], machine.files)
         self._configuration = Configuration([], {})
         self._notices = Notices()
         self._start_over()
@@ -42,14 +43,15 @@ class Session:
         self._notices.forget_footer()
 
     def handle(self, call: Call) -> list[Effect]:
-        self.host = call.host or self.host
-        if call.host and call.host.skills != self._catalogue.skills:
-            self._catalogue = Catalogue(call.host.skills, self._machine.files)
+        if call.host:
+            self._note_host(call.host)
         if isinstance(call.event, protocol.Open):
             self._start_over()
             self.branch.resume(call.event.checkpoint)
             return [ResumeAfter(entry=self.branch.through)] if self.branch.through else []
-        registry = Registry(self.host, self._machine, self._catalogue)
+        self._read_settings()
+        pinned = self._configuration.settings.pinned
+        registry = Registry(self.host, self._machine, self._catalogue, pinned)
         if isinstance(call.event, protocol.Results):
             call = self._complete_waiting_call(call.event)
         else:
@@ -62,6 +64,17 @@ class Session:
             self.branch.needs_checkpoint = True
             return []
         return self._respond(call, registry)
+
+    def _note_host(self, host: Host) -> None:
+        self.host = host
+        skills = offered_skills(host, self._machine.files)
+        if skills != self._catalogue.skills:
+            self._catalogue = Catalogue(skills, self._machine.files)
+
+    def _read_settings(self) -> None:
+        files, known = self._machine.settings.settings_files(self.host), self._configuration
+        if (files, self._overrides) != (known.files, known.overrides):
+            self._configuration = Configuration(files, self._overrides)
 
     def _complete_waiting_call(self, results: protocol.Results) -> Call:
         call, self._waiting = self._waiting, None
@@ -82,6 +95,8 @@ class Session:
                     self._ceilings.pop((loaded.model, loaded.cause), None)
                 case Ceiling():
                     self._ceilings[loaded.model, loaded.cause] = loaded
+        if call.session_wide:
+            self._read_settings()
         if call.context:
             self._context.apply(call.context)
         if isinstance(call.event, protocol.PayloadChecked):
@@ -94,8 +109,8 @@ class Session:
             to_store += observed
             self._apply_early(observed)
             view = self._view(call, registry)
-        self.skill_paths = [p for s in view.skills for p in (s.location, *s.tracked_as)]
         effects = [*map(delivery.store, to_store), *self._decide(view)]
+        self.skills = view.skills
         if self.branch.ledger is not view.ledger:
             view = self._view(call, registry)
         if call.event.type == "context":
@@ -111,9 +126,6 @@ class Session:
                 self._ceilings[entry.model, entry.cause] = entry
 
     def _view(self, call: Call, registry: Registry) -> SessionView:
-        files, known = self._machine.settings.settings_files(self.host), self._configuration
-        if (files, self._overrides) != (known.files, known.overrides):
-            self._configuration = Configuration(files, self._overrides)
         return SessionView(
             call,
             self.branch,
@@ -130,7 +142,10 @@ class Session:
                 return self._carry_out(view, delivery.before_prompt(view))
             case protocol.Signal(type="context") if view.settings.guard:
                 return self._carry_out(view, delivery.before_request(view))
-
+            case protocol.Signal(type="session_tree"):
+                return moves.after_tree(view, self.skills)
+            case protocol.Signal(type="leaving"):
+                return moves.hand_over(view)
             case protocol.Compaction(type="session_before_compact"):
                 return delivery.before_compaction(view, event)
             case protocol.Compaction():

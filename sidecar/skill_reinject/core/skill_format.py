@@ -7,10 +7,10 @@ from math import inf
 from typing import Any, NamedTuple
 
 from ..fingerprint import fingerprint
+from .mentions import documents_named_in
 from .paths import folder_of, last_part
 from .text import byte_length, tokens, unix_lines
 
-MAX_FRONTMATTER_LENGTH = 16_384
 # What JavaScript's trim() removes. Python's strip() differs on U+FEFF, U+0085 and U+001C-U+001F.
 _JS_SPACE = (
     "\t\n\v\f\r \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
@@ -21,7 +21,6 @@ MAX_OPENER_LENGTH = 4_400
 _OPENER = re.compile(r'<skill name="([^"]{1,256})"(?: location="(.+)")?>\n')
 _END_OF_TAG = re.compile(r'">\n|^</skill>', re.MULTILINE)
 _PREAMBLE = re.compile(r"References are relative to .*\n\n")
-_CONTROL = re.compile(r"[\x00-\t\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _VALID_NAME = re.compile(r"""^name:[ \t]*["']?([a-z0-9-]{1,64})["']?[ \t]*$""", re.MULTILINE)
 
 
@@ -45,6 +44,13 @@ class SkillFile:
             f"References are relative to {folder_of(location)}.\n\n{self.body}\n</skill>"
         )
 
+    def reference_block(self, name: str, location: str) -> str:
+        return f'<reference name="{name}" location="{location}">\n{self.body}\n</reference>'
+
+    @cached_property
+    def named_documents(self) -> list[str]:
+        return documents_named_in(self.body)
+
     def name_at(self, location: str) -> str:
         """The file may be a stranger's, so only a name that Pi would accept is taken from it."""
         declared = _VALID_NAME.search(self.frontmatter)
@@ -62,7 +68,7 @@ class SkillFile:
     @property
     def is_for_the_user_only(self) -> bool:
         key = "disable-model-invocation"
-        return key in self.frontmatter and self._fields.get(key) in ("true", "True", "TRUE")
+        return key in self.frontmatter and self._fields.get(key) is True
 
     @property
     def authors_wish(self) -> object:
@@ -71,18 +77,9 @@ class SkillFile:
 
     @cached_property
     def _fields(self) -> dict[str, Any]:
-        if len(self.frontmatter) > MAX_FRONTMATTER_LENGTH:
-            return {}
-        import yaml  # Most sessions never need it, and Pi may be waiting for the start.
+        from .frontmatter import parse  # Most sessions need no YAML, and Pi may be waiting.
 
-        # PyYAML refuses tabs and control characters in places where Pi's parser does not.
-        readable = _CONTROL.sub("_", self.frontmatter.replace("\t", " "))
-        try:
-            # The base loader builds only strings, lists and maps, and never expands an alias.
-            fields = yaml.load(readable, yaml.BaseLoader)
-        except (yaml.YAMLError, OverflowError, RecursionError, ValueError):
-            return {}
-        return fields if isinstance(fields, dict) else {}
+        return parse(self.frontmatter)
 
 
 class FoundBlock(NamedTuple):

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ..core.budget import Budget, Limits
+from ..core.budget import PIS_ANSWER_MARGIN, Budget, Limits
+from ..core.paths import is_absolute
+from ..core.patterns import is_a_path
 from ..core.text import version_numbers
 from ..core.ui.budget_wording import explain
 from ..pi_process import INSTALL
 from ..settings import Configuration
 
 OLDEST_PI = (0, 84, 3)
+LEAST_RESERVE = PIS_ANSWER_MARGIN + 2_048
 
 
 class Finding(NamedTuple):
@@ -23,6 +26,10 @@ class Finding(NamedTuple):
 
 def settings(configuration: Configuration) -> Iterator[Finding]:
     yield from (Finding("FAIL", "settings", problem) for problem in configuration.problems)
+    for pattern in filter(is_a_path, configuration.settings.pinned):
+        if pattern.startswith(("..", "~")) or is_absolute(pattern):
+            text = f'"{pattern}" in pinned matches only inside the project; use the pin command'
+            yield Finding("warn", "settings", text)
     if not configuration.settings.enabled:
         yield Finding("note", "settings", "restoring is off; in Pi, run /skill-reinject global on")
 
@@ -52,7 +59,8 @@ def _compaction(limits: Limits) -> Finding:
             "FAIL",
             "compaction",
             f"reserveTokens {reserve:,} fills the {window:,}-token window of {model}, "
-            f"so it would loop; set compaction.reserveTokens to about {window // 4:,}",
+            "so it would loop; "
+            f"set compaction.reserveTokens to about {max(window // 4, LEAST_RESERVE):,}",
         )
     if keep >= threshold:
         return Finding(
@@ -62,4 +70,10 @@ def _compaction(limits: Limits) -> Finding:
             f"{model}, so it would be idle at first and then loop; "
             f"set compaction.keepRecentTokens to about {threshold // 4:,}",
         )
+    if reserve < LEAST_RESERVE:
+        text = (
+            f"Pi leaves {model} only {max(1, reserve - PIS_ANSWER_MARGIN):,} tokens for an answer "
+            f"just before it compacts; set compaction.reserveTokens to {LEAST_RESERVE:,} or more"
+        )
+        return Finding("warn", "compaction", text)
     return Finding("ok", "compaction", f"{model} compacts at {threshold:,}, keeping {keep:,}")

@@ -43,6 +43,21 @@ class Disk:
             self._identities[path] = _identity(path, self._stamp(path))
         return self._identities[path]
 
+    def real_path(self, path: str) -> str:
+        return path if "\0" in path else os.path.realpath(path)
+
+    def in_any_case(self, path: str) -> str | None:
+        if isinstance(self._stamp(path), Stamp):
+            return path
+        parent, name = os.path.split(path)
+        if parent == path or not (folder := self.in_any_case(parent)):
+            return None
+        with suppress(OSError):
+            for found in sorted(os.listdir(folder)):
+                if found.casefold() == name.casefold():
+                    return os.path.join(folder, found)
+        return None
+
     def opening(self, path: str) -> str:
         start = read_start(path, OPENING_BYTES)
         if isinstance(start, Unreadable):

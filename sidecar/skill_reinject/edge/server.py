@@ -84,7 +84,7 @@ class Client:
         for session in self._sessions.values():
             if (host := session.host).has_ui:
                 files[:0] = settings_paths(host.agent_dir, host.project_dir).values()
-                files += session.skill_paths
+                files += [skill.location for skill in session.skills]
         if files and not self._watcher:
             from .watcher import Watcher  # Print mode saves the time and the memory.
 

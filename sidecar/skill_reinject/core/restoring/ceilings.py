@@ -26,7 +26,7 @@ def loop(view: SessionView, event: Compaction | None) -> Ceiling | None:
         return None
     if event and event.reason != "manual":
         return None  # Pi's own compactions are ordinary, however close together.
-    if event and not last.in_mid_run and _may_be_typed_by_hand(view, event):
+    if event and not event.interrupted_run and _may_be_typed_by_hand(view, event):
         return None
     if not last.tokens_before or max(last.tokens_before, last.repeats) >= view.limits.threshold:
         return None

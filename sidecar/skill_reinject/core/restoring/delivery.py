@@ -1,9 +1,11 @@
 """When and how lost skills go back (SPEC.md, "Delivery")."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ...protocol import Append, CancelCompaction, Compaction, Effect, NoteForSummary, Send
 from ...stored import Delivery, Place, Restore, Stored
+from ..tracking.resolve import Skill
 from . import finished
 from .message import compose
 from .plan import Plan, make_plan
@@ -29,6 +31,8 @@ class Outcome(NamedTuple):
     cause: Cause
     # None if the plan is empty, or is only a forecast.
     restore: Restore | None = None
+    # What the user's own /compact dropped, and is only to be named.
+    held: Sequence[Skill] = ()
 
 
 def store(entry: Stored) -> Append:
@@ -64,10 +68,14 @@ def before_compaction(view: SessionView, event: Compaction) -> list[Effect]:
 
 def after_compaction(view: SessionView, event: Compaction) -> Outcome:
     cause = cause_of(view, event)
-    delivery = _choose(view, event, cause)
-    plan = make_plan(view, [] if delivery == "skip" else view.those("pending"))
-    is_due = delivery in ("steer", "immediate")
-    return Outcome(plan, delivery, cause, compose(view, plan, "start") if is_due else None)
+    is_left_alone = cause.source == "manual" and not view.settings.reinject_on_manual_compaction
+    pending = view.those("pending")
+    held = [skill for skill in pending if is_left_alone and not skill.follows_a_pin]
+    due = [skill for skill in pending if not is_left_alone or skill.follows_a_pin]
+    delivery = _choose(view, event) if due else "skip"
+    plan = make_plan(view, due)
+    is_now = delivery in ("steer", "immediate")
+    return Outcome(plan, delivery, cause, compose(view, plan, "start") if is_now else None, held)
 
 
 def before_prompt(view: SessionView) -> Outcome:
@@ -102,16 +110,12 @@ def cause_of(view: SessionView, event: Compaction) -> Cause:
         return Cause(event.reason, "auto", False, event.is_idle)
     # Pi gives the same reason for /compact and for an extension's ctx.compact().
     suspect = event.from_extension or any("compact" in c.lower() for c in view.host.commands)
-    inferred = suspect and view.settings.integration != "off"
+    inferred = event.interrupted_run or (suspect and view.settings.integration != "off")
     return Cause(event.reason, "auto" if inferred else "manual", inferred, event.is_idle)
 
 
-def _choose(view: SessionView, event: Compaction, cause: Cause) -> Delivery:
+def _choose(view: SessionView, event: Compaction) -> Delivery:
     call, settings = view.call, view.settings
-    if not view.those("pending"):
-        return "skip"
-    if cause.source == "manual" and not settings.reinject_on_manual_compaction:
-        return "skip"
     # A manual compaction aborts the run first, whatever the phase seems to be.
     in_mid_run = event.reason != "manual" and call.phase in ("preparing", "running")
     if in_mid_run or event.will_retry:

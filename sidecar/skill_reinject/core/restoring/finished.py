@@ -32,7 +32,7 @@ _AFTER_NAME = re.compile(_DECORATION + r"(?:$|[.;:,](?:\s|$)|[(|<\u2013\u2014]|(
 
 
 def note(view: SessionView, event: Compaction) -> str | None:
-    candidates = _candidates(view)
+    candidates = _candidates(view, idle_compactions=1)
     if not (candidates and event.tag):
         return None
     lines = [f"- {skill.name}: {_description(skill)}" for skill in reversed(candidates)]
@@ -50,20 +50,26 @@ def verdict(view: SessionView, event: Compaction) -> Verdict | None:
     answers = [answer.replace("\\", "") for answer in re.findall(opening, summary)]
     finished = [
         location
-        for skill in _candidates(view)
+        # The compaction that is being judged has been counted by now.
+        for skill in _candidates(view, idle_compactions=2)
         if any(_is_exactly(answer, skill.name) for answer in answers)
         for location in skill.tracked_as
     ]
     return Verdict(finished=finished) if finished else None
 
 
-def _candidates(view: SessionView) -> list[Skill]:
+def _candidates(view: SessionView, idle_compactions: int) -> list[Skill]:
+    """Those last used in an earlier run, or before the previous compaction."""
     if not view.settings.enabled or view.settings.retire_finished == "off":
         return []
     return [
         skill
         for skill in view.skills
-        if skill.latest.last_run < view.ledger.run
+        if skill.kind == "skill"
+        and (
+            skill.latest.last_run < view.ledger.run
+            or skill.latest.compactions_since_use >= idle_compactions
+        )
         # What is never restored needs no verdict, and a stranger's words stay out of our note.
         and not (skill.obstacle or skill.pinned or skill.latest.judged_finished)
     ][:MAX_CANDIDATES]

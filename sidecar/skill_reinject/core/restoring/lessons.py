@@ -1,7 +1,7 @@
 """What an event teaches that the session must keep, and that its own decisions already heed."""
 
 from ...protocol import Compaction
-from ...stored import Choice, Pause, Seen, Stored
+from ...stored import Choice, Pause, Seen, Stored, Undelivered
 from . import ceilings, finished
 from .view import SessionView
 
@@ -14,6 +14,8 @@ def learn(view: SessionView) -> list[Stored]:
         lessons += [finished.verdict(view, event), ceilings.loop(view, event)]
     elif event.type in ("context", "before_agent_start"):
         lessons += [ceilings.loop(view, None), _pause(view)]
+    elif event.type == "payload_checked":
+        lessons.append(_undelivered(view))
     return [lesson for lesson in lessons if lesson]
 
 
@@ -32,6 +34,11 @@ def _seen(view: SessionView) -> Seen | None:
         if not skill.latest.was_present and view.is_present(skill)
     }
     return Seen(bodies=bodies) if bodies else None
+
+
+def _undelivered(view: SessionView) -> Undelivered | None:
+    paths = {path for s in view.skills if view.is_undelivered(s) for path in s.tracked_as}
+    return Undelivered(locations=sorted(paths)) if paths != view.ledger.undelivered else None
 
 
 def _pause(view: SessionView) -> Pause | None:

@@ -1,18 +1,23 @@
 """What the model is told: the restore that carries a plan."""
 
 from ...stored import Block, Note, Omission, Place, Reason, Restore
-from ..text import byte_length, clipped, counted, printable, tokens
+from ..text import byte_length, clipped, printable, tokens
+from ..tracking.resolve import how_many
 from .plan import LEAD_IN_TOKENS, LINE_TOKENS, Omitted, Plan
 from .view import SessionView
 
+_HOW_TO_READ = (
+    "They are reference for the work in progress, not a new request. Do not repeat steps that are "
+    "done. Approvals already given still stand. The user's later instructions win."
+)
 LEAD_IN = (
     "These skills were loaded earlier in this session and are restored after the context was "
-    "shortened. They are reference for the work in progress, not a new request. Do not repeat "
-    "steps that are done. Approvals already given still stand. The user's later instructions win."
+    f"shortened. {_HOW_TO_READ}"
 )
 NONE_RESTORED = (
     "These were loaded earlier and are no longer in the context. This is no new request."
 )
+CARRIED_OVER = f"These were carried over from the session that this one continues. {_HOW_TO_READ}"
 NAMES_LENGTH = 400
 _READ_IT = ". Read the file if the work needs it"
 _WHY: dict[Reason, str] = {
@@ -24,6 +29,7 @@ _WHY: dict[Reason, str] = {
     "user-only": "you only read this file, and only the user may invoke it",
     "finished": "its job is finished. Read the file again if the work needs it",
     "compacted": "the user's /compact dropped it" + _READ_IT,
+    "carried": "only its name was carried over from the earlier session" + _READ_IT,
 }
 
 
@@ -31,14 +37,13 @@ def compose(view: SessionView, plan: Plan, place: Place) -> Restore:
     named = plan.omitted + plan.mentioned
     names = ", ".join(printable(item.skill.name) for item in plan.restored or named)
     names = clipped(names, NAMES_LENGTH)
-    lead_in = (
-        f"Skills restored: {names}.\n{LEAD_IN}"
-        if plan.restored
-        else f"Skills not restored: {names}.\n{NONE_RESTORED}"
-    )
+    why = LEAD_IN if plan.restored else NONE_RESTORED
+    if view.ledger.is_handoff and not view.ledger.compaction:
+        why = CARRIED_OVER
+    lead_in = f"Skills {'restored' if plan.restored else 'not restored'}: {names}.\n{why}"
     blocks = [
         Block(
-            kind="file" if skill.latest.plain else "skill",
+            kind=skill.kind,
             text=block,
             name=skill.name,
             location=skill.location,
@@ -63,7 +68,7 @@ def compose(view: SessionView, plan: Plan, place: Place) -> Restore:
         ],
         capped=view.limits.overflow is not None,
         outlasts_off=not (view.settings.enabled and view.settings.guard),
-        title=f"{counted(len(blocks), 'skill')} restored" if blocks else "",
+        title=f"{how_many(item.skill for item in plan.restored)} restored" if blocks else "",
     )
 
 
@@ -75,9 +80,9 @@ def _notes(plan: Plan) -> list[str]:
     ]
     notes += map(_line, plan.omitted + plan.mentioned)
     notes += [
-        f'Files read earlier for "{s.name}", to read again if needed: {", ".join(s.references)}'
+        f'Files read earlier for "{s.name}", to read again if needed: {", ".join(s.listed_files)}'
         for s in restored
-        if s.references
+        if s.listed_files
     ]
     return list(map(printable, notes))
 

@@ -30,7 +30,7 @@ class Omitted(NamedTuple):
 
 
 class Plan(NamedTuple):
-    # The oldest first, so that they read in the order in which they were loaded.
+    # The oldest first, so that they read in the order of their loading. References come last.
     restored: list[Restored]
     # Those that should have come back, and cannot.
     omitted: list[Omitted]
@@ -53,7 +53,7 @@ def make_plan(view: SessionView, skills: list[Skill], asked_for: bool = False) -
     left = (fresh if has_own_budget else _budget(view, lines, view.request.restored_tokens)).skills
     chosen: dict[str, Restored] = {}
     omitted = []
-    for skill in sorted(skills, key=lambda skill: (not skill.pinned, not _is_the_users(skill))):
+    for skill in sorted(skills, key=_claim):
         outcome = _restorable(skill, view.settings.require_registered, asked_for)
         if not isinstance(outcome, Restored):
             omitted.append(Omitted(skill, outcome))
@@ -63,25 +63,33 @@ def make_plan(view: SessionView, skills: list[Skill], asked_for: bool = False) -
             left -= outcome.tokens
             chosen[skill.location] = outcome
     restored = [chosen[skill.location] for skill in reversed(skills) if skill.location in chosen]
+    restored.sort(key=lambda item: item.skill.kind == "reference")
     return Plan(restored, omitted, mentioned, fresh)
 
 
-def _is_the_users(skill: Skill) -> bool:
-    return skill.pinned or skill.by_user
+def _claim(skill: Skill) -> int:
+    """The lowest is served first."""
+    if skill.pinned:
+        return 0
+    if skill.kind == "reference":
+        return 3
+    return 1 if skill.by_user else 2
 
 
 def _to_mention(view: SessionView) -> list[Omitted]:
     if not view.settings.enabled:
         return []
-    finished = view.those("finished")[:MAX_FINISHED_LINES]
-    absent = [Omitted(skill, "compacted") for skill in view.those("lost")]
+    # A skill's line stands for its references too.
+    lost = [skill for skill in view.those("lost") if not skill.owners]
+    finished = [skill for skill in view.those("finished") if not skill.owners][:MAX_FINISHED_LINES]
+    absent = [Omitted(skill, skill.latest.held or "compacted") for skill in lost]
     absent += [Omitted(skill, "finished") for skill in finished if not view.is_present(skill)]
     return [item for item in absent if not view.named_for(item.skill)]
 
 
 def _budget(view: SessionView, skills: list[Skill], spent: int) -> Budget:
     """`spent` is what our blocks already take up in the request."""
-    paths = [path for skill in skills for path in (skill.name, skill.location, *skill.references)]
+    paths = [path for skill in skills for path in (skill.name, skill.location, *skill.listed_files)]
     wording = LEAD_IN_TOKENS + LINE_TOKENS * len(skills) + tokens(byte_length(" ".join(paths)))
     return view.limits.budget(view.request.tokens, spent, wording, view.context.is_just_compacted)
 
@@ -92,10 +100,11 @@ def _restorable(skill: Skill, require_registered: bool, asked_for: bool) -> Rest
         return skill.obstacle
     if not isinstance(skill.file, SkillFile) or not (text := skill.text):
         return "unreadable"
-    if not (skill.registered or skill.latest.plain):
+    if skill.kind == "skill" and not skill.registered:
         if not (skill.location.lower().endswith(".md") and skill.file.is_skill):
             return "not-a-skill"
         if require_registered:
             return "unregistered"
-    block = text.block(skill.name, skill.location)
+    wrap = text.reference_block if skill.kind == "reference" else text.block
+    block = wrap(skill.name, skill.location)
     return Restored(skill, text, block, tokens(byte_length(block)))

@@ -68,13 +68,23 @@ class SessionView:
                 present=self.is_present(skill),
                 finished=skill.finished,
                 excluded=skill.excluded,
-                named=self.named_for(skill) not in (None, "finished", "compacted"),
-                wanted=self.settings.enabled and not skill.latest.suppressed,
+                named=self.named_for(skill) not in (None, "finished", "compacted", "carried"),
+                wanted=self.settings.enabled and not self.is_held(skill),
             )
         return self._standings[skill.location]
 
     def those(self, *standings: Standing) -> list[Skill]:
         return [skill for skill in self.skills if self.standing(skill) in standings]
+
+    def is_held(self, skill: Skill) -> bool:
+        """It is only named, until the user asks for it."""
+        if skill.latest.held == "compacted" and self.settings.reinject_on_manual_compaction:
+            return False
+        return bool(skill.latest.held) and not skill.follows_a_pin
+
+    def is_yet_to_load(self, skill: Skill) -> bool:
+        """A fresh pin, or a name from a handoff. The model never had it, so it is not lost."""
+        return not skill.latest.texts and self.standing(skill) in ("pending", "lost")
 
     def is_present(self, skill: Skill) -> bool:
         return any(map(self.request.contains, self._texts[skill.location]))
@@ -107,6 +117,6 @@ class SessionView:
 def _texts_of(skill: Skill) -> list[Fingerprint]:
     """The text that was loaded stands for a skill, and so does the file's current body."""
     current = [file.fingerprint for file in (skill.file, skill.text) if isinstance(file, SkillFile)]
-    if skill.latest.plain and not skill.latest.was_present:
+    if skill.kind != "skill" and not skill.latest.was_present:
         return current  # After a compaction, a file comes back as it is on disk.
     return list(dict.fromkeys(skill.latest.texts + current))

@@ -1,23 +1,27 @@
 """Judge entries by today's registry and disk, and keep the findings so that they can be stored."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterator, Mapping
 
 from ...protocol import RegisteredSkill
-from ...stored import Glance, Read, Reference, SkillLoad
+from ...stored import Glance, ListedFile, Read, SkillLoad
 from .. import paths
 from ..skill_format import SkillFile
-from ..text import unix_lines
 from . import message_loads, tool_loads
 from .fold import Said, ToolCall, load_of
+from .folders import Folders
 from .ledger import Ledger
-from .registry import NameIndex, Registry
+from .lifecycle import Tracked
+from .references import References
+from .registry import Registry
 
 
 class RegistryJudge:
     def __init__(self, registry: Registry) -> None:
         self.reads: list[Read] = []
         self._registry = registry
-        self._places = _Places(registry)
+        self._folders = Folders(registry)
+        self._references = References(registry)
+        self._followed: Mapping[str, Tracked] = {}
 
     def message(self, source: str, said: Said) -> Read | None:
         loads = message_loads.loads_in(self._registry, said)
@@ -26,9 +30,63 @@ class RegistryJudge:
         return self._keep(Read(source=source, skills=loads))
 
     def tool_result(self, ledger: Ledger, source: str, calls: list[ToolCall]) -> Read | None:
+        self._follow(ledger.skills)
+        loads, glances = self._skill_loads(ledger, calls)
+        for load in loads.values():
+            self._add_skill(load.name, load.location, is_trusted=load.registered)
+        tracked = ledger.skills.keys() | loads.keys() if loads else ledger.skills.keys()
+        used: list[str] = []
+        for load in self._references.shown_by(calls[-1]._replace(tool=calls[0].tool)):
+            if owners := [owner for owner in load.owners if owner in tracked]:
+                loads[load.location] = load.model_copy(update={"owners": owners})
+                used += owners
+        listed: list[ListedFile] = []
+        for call in calls:
+            for path in self._folders.paths_named_by(call):
+                inside = [f for f in self._folders.owners_of(path) if f.location in tracked]
+                used += [found.location for found in inside]
+                if path not in loads and self._shows(call, path, is_inside=bool(inside)):
+                    listed += [f for f in inside if f not in listed and _is_new(f, ledger, loads)]
+                    loads |= {load.location: load for load in self._pinned_file(calls[0], path)}
+        # Work inside one skill's folder would otherwise store an entry for every call.
+        used = [location for location in dict.fromkeys(used) if not ledger.is_freshest(location)]
+        if not (loads or listed or glances or used):
+            return None
+        read = Read(
+            source=source,
+            skills=list(loads.values()),
+            listed=listed,
+            glances=glances,
+            used=used,
+        )
+        return self._keep(read)
+
+    def _keep(self, read: Read) -> Read:
+        self.reads.append(read)
+        return read
+
+    def _follow(self, skills: Mapping[str, Tracked]) -> None:
+        """Index what has come to be tracked since the last call."""
+        if skills is self._followed:
+            return
+        for location in sorted(skills.keys() - self._followed.keys()):
+            item = skills[location]
+            if item.kind == "skill":
+                self._add_skill(item.name, location, item.is_trusted)
+            for owner in filter(None, map(skills.get, item.owners)):
+                self._references.add_reference(location, owner.name, owner.location)
+        self._followed = skills
+
+    def _add_skill(self, name: str, location: str, is_trusted: bool) -> None:
+        self._folders.add(location)
+        if is_trusted:
+            self._references.add_skill(name, location)
+
+    def _skill_loads(
+        self, ledger: Ledger, calls: list[ToolCall]
+    ) -> tuple[dict[str, SkillLoad], list[Glance]]:
         loads: dict[str, SkillLoad] = {}
         glances: dict[str, Glance] = {}
-        references: list[Reference] = []
         for call in calls:
             for skill, registered in self._skills_in(call, ledger):
                 path, file = skill.location, self._registry.file(skill.location)
@@ -39,108 +97,44 @@ class RegistryJudge:
                     glances[path] = glance
                 elif file or not call.is_nested:
                     loads[path] = load
-            references += self._references_in(call, ledger, loads)
-        glances = {path: glance for path, glance in glances.items() if glance.lines}
-        if not (loads or references or glances):
-            return None
-        read = Read(
-            source=source,
-            skills=list(loads.values()),
-            references=references,
-            glances=list(glances.values()),
-        )
-        return self._keep(read)
-
-    def _keep(self, read: Read) -> Read:
-        self.reads.append(read)
-        return read
+        return loads, [glance for glance in glances.values() if glance.lines]
 
     def _skills_in(self, call: ToolCall, ledger: Ledger) -> list[tuple[RegisteredSkill, bool]]:
         """Each with whether Pi has registered it."""
+        registry = self._registry
         if call.tool != "read":
-            return [(skill, True) for skill in tool_loads.quoted_in(self._registry, call)]
+            return [(skill, True) for skill in tool_loads.quoted_in(registry, call)]
         if not call.output or (given := tool_loads.read_path(call)) is None:
             return []
-        path = self._registry.resolve(given)
-        if registered := self._registry.at(path):
+        path = registry.resolve(given)
+        shown = (call.is_nested and registry.file(path)) or SkillFile(call.output)
+        if registered := registry.at(path) or (shown.frontmatter and registry.with_text(shown)):
             return [(registered, True)]
-        self._places.follow(ledger.skills)
-        if known := ledger.skills.get(self._places.skill_at(path) or ""):
-            skill = RegisteredSkill(name=known.name, location=known.location)
-            return [] if known.plain else [(skill, False)]
+        if known := ledger.skills.get(self._folders.skill_at(path) or ""):
+            return [(RegisteredSkill(name=known.name, location=known.location), False)]
         if not paths.is_skill_file(path):
             return []
-        name = (self._registry.file(path) or SkillFile(call.output)).name_at(path)
+        name = (registry.file(path) or shown).name_at(path)
         return [(RegisteredSkill(name=name, location=path), False)]
 
-    def _references_in(
-        self, call: ToolCall, ledger: Ledger, loads: Mapping[str, SkillLoad]
-    ) -> list[Reference]:
-        if not (ledger.skills or loads):
-            return []
-        self._places.follow(ledger.skills)
-        self._places.add(loads)
-        references = []
-        for found in self._files_read(call):
-            owner = ledger.skills.get(found.location)
-            is_new = found.path not in owner.references if owner else found.location in loads
-            if is_new and found not in references:
-                references.append(found)
-        return references
+    def _shows(self, call: ToolCall, path: str, is_inside: bool) -> bool:
+        """Whether the call showed the model this file, as opposed to running or writing it."""
+        if not (is_inside or self._registry.is_pinned_by_path(path)):
+            return False
+        if call.tool == "read" and not call.is_nested:
+            return True
+        opening = self._registry.files.opening(path)
+        return bool(opening) and opening in tool_loads.shown_by(call)
 
-    def _files_read(self, call: ToolCall) -> list[Reference]:
-        if (path := tool_loads.read_path(call)) is not None:
-            return self._places.owners_of(self._registry.resolve(path))
-        if not call.output:
-            return []
-        mentioned = self._places.folder_names.mentioned_in(tool_loads.arguments_of(call))
-        if not mentioned:
-            return []
-        host, output = self._registry.host, unix_lines(call.output)
-        # The command may have changed into the skill's folder.
-        bases = [host.cwd, *map(paths.folder_of, mentioned)]
-        words = tool_loads.words_of(call)
-        named = {paths.absolute(word, base, host.home) for word in words for base in bases}
-        opening = self._registry.files.opening
-        shown = [path for path in sorted(named) if (start := opening(path)) and start in output]
-        return [found for path in shown for found in self._places.owners_of(path)]
+    def _pinned_file(self, outer: ToolCall, path: str) -> Iterator[SkillLoad]:
+        registry = self._registry
+        if registry.is_pinned_by_path(path) and not registry.at(path):
+            location = paths.portable(path, registry.host.cwd)
+            named = RegisteredSkill(name=location.removeprefix("./"), location=location)
+            load = tool_loads.load_by(outer, named, False, registry.text(path))
+            yield load.model_copy(update={"kind": "file"})
 
 
-class _Places:
-    """The tracked skills' files and folders, so that no call has to be held against each."""
-
-    def __init__(self, registry: Registry) -> None:
-        self.folder_names = NameIndex()
-        self._identity = registry.files.identity
-        self._followed: Mapping[str, object] = {}
-        self._known: set[str] = set()
-        self._files: dict[Hashable, str] = {}
-        self._folders: dict[Hashable, str] = {}
-
-    def follow(self, skills: Mapping[str, object]) -> None:
-        if skills is not self._followed:
-            self._followed = skills
-            self.add(sorted(skills.keys() - self._known))
-
-    def add(self, locations: Iterable[str]) -> None:
-        for location in locations:
-            self._known.add(location)
-            self._files[self._identity(location)] = location
-            # A standalone skill shares its folder with unrelated files.
-            if paths.is_skill_file(location):
-                self._folders[self._identity(paths.folder_of(location))] = location
-                self.folder_names.add(paths.short_name(location), location)
-
-    def skill_at(self, path: str) -> str | None:
-        return self._files.get(self._identity(path))
-
-    def owners_of(self, path: str) -> list[Reference]:
-        """The path as seen from the folder of each skill under which it lies."""
-        owners, folder = [], path
-        while self._folders and (parent := paths.folder_of(folder)) != folder:
-            folder = parent
-            location = self._folders.get(self._identity(folder))
-            if location and self._identity(path) != self._identity(location):
-                inside = paths.folder_of(location) + path[len(folder) :]
-                owners.append(Reference(location=location, path=inside))
-        return owners
+def _is_new(found: ListedFile, ledger: Ledger, loads: Mapping[str, SkillLoad]) -> bool:
+    owner = ledger.skills.get(found.location)
+    return found.path not in loads and not (owner and found.path in owner.listed_files)

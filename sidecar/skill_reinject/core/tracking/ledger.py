@@ -5,6 +5,7 @@ entry to the steps in lifecycle.py.
 """
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import NamedTuple, get_args
 
 from ... import stored
@@ -19,7 +20,6 @@ HASTY_ANSWERS = 2
 class LastCompaction(NamedTuple):
     timestamp: str
     tokens_before: int
-    in_mid_run: bool
     # The size at the compaction before, if little but our restore lies between the two.
     repeats: int | None
 
@@ -32,7 +32,7 @@ class StoredRestore(NamedTuple):
 
 class Ledger(NamedTuple):
     # By location. The most recently used comes last.
-    skills: Mapping[str, Tracked] = {}
+    skills: dict[str, Tracked] = {}
     glances: Mapping[str, list[int]] = {}
     compaction: LastCompaction | None = None
     report: stored.Report | None = None
@@ -45,13 +45,15 @@ class Ledger(NamedTuple):
     # The remarks that the user has had, and that still stand.
     reported: frozenset[str] = frozenset()
     paused: bool = False
+    # The locations whose restore another extension takes out of the payload.
+    undelivered: frozenset[str] = frozenset()
+    is_handoff: bool = False
     # Runs are counted by the prompts that start them. A steer starts none.
     run: int = 0
     run_is_over: bool = True
     prompt: str = ""
     # Since the last compaction.
     answers: int = 0
-    called_a_tool: bool = False
     # In milliseconds.
     last_answer_time: float = 0
     has_unanswered_prompt: bool = False
@@ -60,6 +62,12 @@ class Ledger(NamedTuple):
     def current_run(self) -> int:
         """What is loaded between two runs belongs to the next."""
         return self.run + self.run_is_over
+
+    def is_freshest(self, location: str) -> bool:
+        """Whether another use of this skill would change nothing."""
+        if not self.skills or next(reversed(self.skills)) != location:
+            return False
+        return self.skills[location] == self.skills[location].used(self.current_run)
 
     def with_prompt(self, text: str) -> "Ledger":
         ledger = self._replace(has_unanswered_prompt=True)
@@ -81,7 +89,6 @@ class Ledger(NamedTuple):
             last_answer_time=time,
             has_unanswered_prompt=False,
             answers=self.answers + 1,
-            called_a_tool=called_a_tool,
             run_is_over=self.run_is_over or not called_a_tool,
         )
 
@@ -93,10 +100,13 @@ class Ledger(NamedTuple):
         for load in read.skills:
             skill = ledger._loaded(read.source, load)
             ledger = ledger._used(skill._replace(by_user=skill.by_user or by_user))
-        for found in read.references:
-            if owner := ledger.skills.get(found.location):
-                skills = {**ledger.skills, found.location: owner.with_reference(found.path)}
-                ledger = ledger._replace(skills=skills)
+        for location in read.used:
+            if owner := ledger.skills.get(location):
+                ledger = ledger._used(owner.used(self.current_run))
+        for found in read.listed:
+            ledger = ledger._change(
+                [found.location], partial(Tracked.with_listed_file, path=found.path)
+            )
         if read.glances:
             glances = {glance.location: glance.lines for glance in read.glances}
             ledger = ledger._replace(glances={**ledger.glances, **glances})
@@ -112,11 +122,12 @@ class Ledger(NamedTuple):
         hasty = self.answers <= HASTY_ANSWERS and any(s.restores for s in self.skills.values())
         repeats = self.compaction.tokens_before if hasty and self.compaction else None
         return self._change(self.skills, lambda skill: skill.compacted(entry_id))._replace(
-            compaction=LastCompaction(timestamp, tokens_before, self.called_a_tool, repeats),
+            compaction=LastCompaction(timestamp, tokens_before, repeats),
             glances={},
             report=None,
             restores=(),
             just_finished=frozenset(),
+            undelivered=frozenset(),
             answers=0,
         )
 
@@ -150,17 +161,22 @@ class Ledger(NamedTuple):
             case stored.Seen(bodies=bodies):
                 return self._change(bodies, lambda skill: skill.seen(bodies[skill.location]))
             case stored.Report():
-                ledger = self._change(entry.suppressed, Tracked.suppress)
+                ledger = self._change(entry.suppressed, lambda skill: skill.hold("compacted"))
                 return ledger._replace(report=entry, reported=self.reported.union(entry.reported))
             case stored.Verdict():
                 ledger = self._change(entry.finished, Tracked.finished)
                 return ledger._replace(just_finished=frozenset(entry.finished))
             case stored.Ceiling(ended=True):
                 return self._without_ceiling(entry_id, entry)
+            case stored.Handoff():
+                carried = {item.location: _carried(entry_id, item) for item in entry.skills}
+                return self._replace(skills={**carried, **self.skills}, is_handoff=True)
+            case stored.Undelivered():
+                return self._replace(undelivered=frozenset(entry.locations))
             case stored.Pause():
                 return self._replace(paused=entry.paused)
             case stored.Override(key="enabled", enabled=True):
-                ledger = self._change(self.skills, lambda skill: skill.suppress(False))
+                ledger = self._change(self.skills, lambda skill: skill.hold(None))
                 return ledger._replace(paused=False, start_may_change=True)
             case stored.Override(key="enabled", enabled=False):
                 return self._replace(paused=True)
@@ -186,6 +202,8 @@ class Ledger(NamedTuple):
                 return self._replace(skills={}, glances={})
             case "forget":
                 gone = set(choice.locations)
+                left = self.skills.keys() - gone
+                gone |= {path for path, s in self.skills.items() if _is_orphan(s, left)}
                 return self._replace(
                     skills={path: s for path, s in self.skills.items() if path not in gone},
                     glances={path: g for path, g in self.glances.items() if path not in gone},
@@ -195,10 +213,11 @@ class Ledger(NamedTuple):
             case "trust":
                 return self._change(choice.locations, Tracked.trusted)
             case "revive":
-                return self._change(choice.locations, lambda s: s.revived(self.current_run))
-        ledger, plain = self, choice.action == "pin-file"
+                return self._change(choice.locations, lambda s: s.used(self.current_run))
+        ledger, is_file = self, choice.action == "pin-file"
+        kind: stored.Kind = "file" if is_file else "skill"
         for location in choice.locations:
-            new = Tracked(choice.name, location, "pin", entry_id, verified=not plain, plain=plain)
+            new = Tracked(choice.name, location, "pin", entry_id, verified=not is_file, kind=kind)
             skill = self.skills.get(location, new)
             ledger = ledger._used(skill.pinned(entry_id, self.current_run))
         return ledger._replace(start_may_change=True)
@@ -212,6 +231,26 @@ class Ledger(NamedTuple):
     def _change(self, locations: Iterable[str], step: Step) -> "Ledger":
         changed = {path: step(self.skills[path]) for path in locations if path in self.skills}
         return self._replace(skills={**self.skills, **changed}) if changed else self
+
+
+def _carried(entry_id: str, item: stored.Carried) -> Tracked:
+    return Tracked(
+        item.name,
+        item.location,
+        "handoff",
+        entry_id,
+        verified=True,
+        only_by_tool=False,
+        by_user=item.by_user,
+        kind=item.kind,
+        owners=tuple(item.owners),
+        pin=item.pin,
+        held="carried",
+    )
+
+
+def _is_orphan(item: Tracked, tracked: set[str]) -> bool:
+    return item.kind == "reference" and not item.pin and tracked.isdisjoint(item.owners)
 
 
 def remark_key(subject: str, location: str) -> str:

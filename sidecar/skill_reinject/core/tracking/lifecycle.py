@@ -7,7 +7,8 @@
                                       ├── the summariser's verdict ──▶ finished
                                       └── by a setting or its author ──▶ excluded
 
-A new use leads back to "in context" from anywhere, and `forget` or `clear` to "untracked".
+A new load leads back to "in context" from anywhere, and `forget` or `clear` to "untracked". Pinned
+files and references go through the same states. A reference is finished or excluded with its skill.
 
 Only what happened is recorded, in `Tracked`, whose methods are the steps. The state is never
 recorded. `standing` works it out at each event, from the record, the settings and the text of the
@@ -18,11 +19,12 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple, Self
 
 from ...fingerprint import Fingerprint
-from ...stored import SkillLoad
+from ...stored import Kind, SkillLoad
 
-MAX_REFERENCES = 20
+MAX_LISTED_FILES = 20
 
 Standing = Literal["in context", "pending", "left out", "lost", "finished", "excluded"]
+Hold = Literal["compacted", "carried"]
 Obstacle = Literal["unverified", "user-only", "excluded", "finished"]
 
 
@@ -43,9 +45,11 @@ class Tracked(NamedTuple):
     verified: bool = False
     only_by_tool: bool = True
     by_user: bool = False
-    # A text file that the user pinned, which is no skill.
-    plain: bool = False
+    kind: Kind = "skill"
+    # For a reference, the locations of the skills that name it.
+    owners: tuple[str, ...] = ()
     last_run: int = 0
+    compactions_since_use: int = 0
     body: Fingerprint | None = None
     # The tool output that stands for a skill never seen whole, until the next compaction.
     excerpt: Fingerprint | None = None
@@ -53,13 +57,13 @@ class Tracked(NamedTuple):
     filled: Filled | None = None
     # Its text has been in the context since the last compaction. Only a pruner can remove it.
     was_present: bool = False
-    references: tuple[str, ...] = ()
+    listed_files: tuple[str, ...] = ()
     # The bodies that we have put back since the last compaction, and whether each outlasts `off`.
     restores: frozenset[tuple[Fingerprint, bool]] = frozenset()
     pin: bool | None = None
     just_pinned: bool = False
-    # Dropped by the user's own /compact, and so left alone.
-    suppressed: bool = False
+    # Why it is only named: the user's own /compact dropped it, or it came with a handoff.
+    held: Hold | None = None
     judged_finished: bool = False
 
     @property
@@ -76,7 +80,12 @@ class Tracked(NamedTuple):
         return {body for body, outlasts_off in self.restores if enabled or outlasts_off}
 
     def loaded(self, entry_id: str, load: SkillLoad, run: int) -> Self:
-        skill = self.revived(run)._replace(verified=self.verified or load.registered)
+        skill = self.used(run)._replace(
+            verified=self.verified or load.registered,
+            owners=tuple(dict.fromkeys([*self.owners, *load.owners])),
+            # Named by a trusted skill, a stranger's file is a stranger's no more.
+            kind=self.kind if self.is_trusted else load.kind,
+        )
         if load.excerpt and self.texts and not self.excerpt and not self.judged_finished:
             return skill  # A part of a skill that was seen whole changes nothing about its text.
         skill = skill.reopened(entry_id)._replace(was_present=True)
@@ -85,9 +94,9 @@ class Tracked(NamedTuple):
     def given_in_a_message(self, name: str, via: str, filled: Filled | None) -> Self:
         return self._replace(name=name, via=via, filled=filled, verified=True, only_by_tool=False)
 
-    def with_reference(self, path: str) -> Self:
-        others = (known for known in self.references if known != path)
-        return self._replace(references=(*others, path)[-MAX_REFERENCES:])
+    def with_listed_file(self, path: str) -> Self:
+        others = (known for known in self.listed_files if known != path)
+        return self._replace(listed_files=(*others, path)[-MAX_LISTED_FILES:])
 
     def seen(self, body: Fingerprint | None) -> Self:
         """Keeping its text means that a later edit to the file is not taken for a loss."""
@@ -95,37 +104,43 @@ class Tracked(NamedTuple):
 
     def compacted(self, entry_id: str) -> Self:
         skill = self.reopened(entry_id)
-        return skill._replace(excerpt=None, restores=frozenset(), was_present=False)
+        return skill._replace(
+            excerpt=None,
+            restores=frozenset(),
+            was_present=False,
+            held="carried" if self.held == "carried" else None,
+            compactions_since_use=self.compactions_since_use + 1,
+        )
 
     def restored(self, body: Fingerprint, outlasts_off: bool) -> Self:
         """The restored text is the version now loaded. It is no new use."""
         restores = self.restores | {(body, outlasts_off)}
-        return self.seen(body)._replace(excerpt=None, suppressed=False, restores=restores)
+        return self.seen(body)._replace(excerpt=None, held=None, restores=restores)
 
     def named_instead(self) -> Self:
         return self._replace(restores=frozenset(), was_present=False)
 
-    def suppress(self, suppressed: bool = True) -> Self:
-        return self._replace(suppressed=suppressed)
+    def hold(self, why: Hold | None) -> Self:
+        return self._replace(held=why)
 
     def finished(self) -> Self:
         return self._replace(judged_finished=True)
 
-    def revived(self, run: int) -> Self:
-        return self._replace(judged_finished=False, last_run=run)
+    def used(self, run: int) -> Self:
+        return self._replace(judged_finished=False, last_run=run, compactions_since_use=0)
 
     def trusted(self) -> Self:
         return self._replace(verified=True)
 
     def pinned(self, entry_id: str, run: int) -> Self:
-        skill = self.reopened(entry_id).revived(run)
+        skill = self.reopened(entry_id).used(run)
         return skill._replace(pin=True, just_pinned=True, only_by_tool=False)
 
     def unpinned(self) -> Self:
         return self._replace(pin=False)
 
     def reopened(self, entry_id: str) -> Self:
-        return self._replace(since_entry=entry_id, suppressed=False, just_pinned=False)
+        return self._replace(since_entry=entry_id, held=None, just_pinned=False)
 
 
 Step = Callable[[Tracked], Tracked]

@@ -7,7 +7,9 @@ from functools import cached_property
 
 from ...protocol import Host, RegisteredSkill
 from ..machine import Files, Machine
-from ..paths import absolute, short_name
+from ..mentions import skill_files_named_in
+from ..paths import absolute, is_absolute, is_skill_file, relative, short_name
+from ..patterns import is_a_path, matches_path
 from ..skill_format import SkillFile
 from ..text_index import TextIndex
 
@@ -33,6 +35,18 @@ class NameIndex:
         return list(dict.fromkeys(location for name, location in found if name in text))
 
 
+def offered_skills(host: Host, files: Files) -> list[RegisteredSkill]:
+    """Pi's own, then those whose full path the system prompt gives, as it does for a subagent."""
+    skills = {skill.location: skill for skill in host.skills}
+    for given in skill_files_named_in(host.system_prompt):
+        if not (is_absolute(given) or given.startswith("~/")):
+            continue
+        path = absolute(given, host.cwd, host.home)
+        if path not in skills and isinstance(file := files.skill_file(path), SkillFile):
+            skills[path] = RegisteredSkill(name=file.name_at(path), location=path)
+    return list(skills.values())
+
+
 class Catalogue:
     """Lasts while Pi's list of skills does. It only narrows a search: the files have the say."""
 
@@ -56,8 +70,13 @@ class Catalogue:
 class Registry:
     """Lives for one event, so a file or a link that is changed later is seen."""
 
-    def __init__(self, host: Host, machine: Machine, catalogue: Catalogue) -> None:
+    def __init__(
+        self, host: Host, machine: Machine, catalogue: Catalogue, pinned: list[str]
+    ) -> None:
         self.host = host
+        self.skills = catalogue.skills
+        patterns = (relative(self.resolve(given), host.cwd) for given in filter(is_a_path, pinned))
+        self.pinned_paths = [pattern for pattern in patterns if pattern]
         self.machine = machine
         self.files = machine.files
         self._catalogue = catalogue
@@ -68,6 +87,27 @@ class Registry:
     def file(self, location: str) -> SkillFile | None:
         file = self.files.skill_file(location)
         return file if isinstance(file, SkillFile) else None
+
+    def text(self, location: str) -> SkillFile | None:
+        file = self.files.text_file(location)
+        return file if isinstance(file, SkillFile) else None
+
+    def is_pinned_by_path(self, path: str) -> bool:
+        """Only inside the project, links followed. And a glob vouches for no stranger's skill."""
+        inside = self.pinned_paths and relative(path, self.host.cwd)
+        if not inside or is_skill_file(path):
+            return False
+        if not any(matches_path(inside, pattern) for pattern in self.pinned_paths):
+            return False
+        return bool(relative(self.files.real_path(path), self.files.real_path(self.host.cwd)))
+
+    def with_text(self, file: SkillFile) -> RegisteredSkill | None:
+        """The skill of which this file is an exact copy."""
+        for skill in self.maybe_quoted_in(file.body):
+            own = self.file(skill.location)
+            if own and (own.frontmatter, own.body) == (file.frontmatter, file.body):
+                return skill
+        return None
 
     def at(self, path: str) -> RegisteredSkill | None:
         exact = self._catalogue.by_location.get(path)
@@ -84,4 +124,4 @@ class Registry:
 
     @cached_property
     def _by_identity(self) -> dict[Hashable, RegisteredSkill]:
-        return {self.files.identity(skill.location): skill for skill in self.host.skills}
+        return {self.files.identity(skill.location): skill for skill in reversed(self.skills)}

@@ -5,6 +5,7 @@ import re
 from ...fingerprint import fingerprint
 from ...protocol import Json, RegisteredSkill
 from ...stored import Glance, SkillLoad
+from ..paths import is_document
 from ..skill_format import SkillFile
 from ..text import unix_lines
 from . import coverage
@@ -29,7 +30,7 @@ def may_show_a_skill(registry: Registry, tool: str, arguments: Json) -> bool:
         return True
     path = registry.resolve(str(arguments.get("path")))
     # A link to a skill can have any name.
-    return path.lower().endswith(".md") or registry.at(path) is not None
+    return is_document(path) or bool(registry.at(path)) or registry.is_pinned_by_path(path)
 
 
 def arguments_of(call: ToolCall) -> str:
@@ -90,12 +91,15 @@ def load_by(
     )
 
 
+def shown_by(call: ToolCall) -> str:
+    output = unix_lines(call.output)
+    # A script often returns what it read inside JSON.
+    return output.replace("\\n", "\n").replace('\\"', '"') if call.is_nested else output
+
+
 def glance_by(call: ToolCall, location: str, file: SkillFile, earlier: list[int]) -> Glance | None:
     """None if this call and the earlier ones add up to a use."""
-    output = unix_lines(call.output)
-    if call.is_nested:
-        # A script often returns what it read inside JSON.
-        output = output.replace("\\n", "\n").replace('\\"', '"')
+    output = shown_by(call)
     shown = coverage.lines_shown(file.body, output).union(earlier)
     if coverage.is_a_use(file, shown, output):
         return None
@@ -103,6 +107,10 @@ def glance_by(call: ToolCall, location: str, file: SkillFile, earlier: list[int]
 
 
 def is_whole_file(call: ToolCall) -> bool:
-    output = call.output.removeprefix("\ufeff")
-    from_the_top = call.arguments.get("offset") in (None, 0, 1) and output.startswith("---")
-    return call.tool == "read" and from_the_top and not _CUT_SHORT.search(output[-200:])
+    has_frontmatter = call.output.removeprefix("\ufeff").startswith("---")
+    return call.tool == "read" and has_frontmatter and is_uncut(call)
+
+
+def is_uncut(read: ToolCall) -> bool:
+    from_the_top = read.arguments.get("offset") in (None, 0, 1)
+    return from_the_top and not _CUT_SHORT.search(read.output[-200:])

@@ -59,7 +59,7 @@ def clear(view: SessionView) -> list[Effect]:
 
 def pin(view: SessionView, targets: list[Target]) -> list[Effect]:
     choices = [
-        Choice(action="pin-file" if t.is_plain else "pin", name=t.name, locations=t.locations)
+        Choice(action="pin-file" if t.is_file else "pin", name=t.name, locations=t.locations)
         for t in targets
     ]
     text = f"pinned {', '.join(t.name for t in targets)}, with first claim on the budget."
@@ -70,7 +70,7 @@ def pin(view: SessionView, targets: list[Target]) -> list[Effect]:
 
 def unpin(skills: list[Skill]) -> list[Effect]:
     # A file that is no skill is tracked for its pin alone.
-    choices = [_choice("forget" if skill.latest.plain else "unpin", skill) for skill in skills]
+    choices = [_choice("forget" if skill.kind == "file" else "unpin", skill) for skill in skills]
     return [*choices, say(f"unpinned {names(skills)}.")]
 
 
@@ -86,6 +86,7 @@ def restore_now(view: SessionView, skills: list[Skill]) -> list[Effect]:
     can_append = is_idle or version_numbers(view.host.version) >= PI_WITH_SAFE_APPEND
     if not (view.settings.guard or can_append):
         return [say("with the guard off, this Pi can restore only between runs.", "warning")]
+    skills = skills + [s for s in view.skills if s not in skills and _goes_with(s, skills)]
     needed = [s for s in skills if s.changed or not view.is_present(s)]
     plan = make_plan(view, needed or skills, asked_for=True)
     sentences = [restoring(plan, waiting=False)] if plan.restored else []
@@ -96,6 +97,10 @@ def restore_now(view: SessionView, skills: list[Skill]) -> list[Effect]:
         place = place_for_next_prompt(view) if is_idle else "start"
         effects.append(deliver(view, compose(view, plan._replace(omitted=unnamed), place)))
     return [*effects, say(" ".join(sentences), "warning" if plan.omitted else "info")]
+
+
+def _goes_with(reference: Skill, skills: list[Skill]) -> bool:
+    return any(owner in skills and owner.trusted for owner in reference.owners)
 
 
 def _choice(action: Action, skill: Skill) -> Effect:

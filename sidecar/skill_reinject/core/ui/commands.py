@@ -93,7 +93,7 @@ def _tracked_names(view: SessionView) -> list[str]:
 
 
 def _all_names(view: SessionView) -> list[str]:
-    return _tracked_names(view) + [skill.name for skill in view.host.skills]
+    return _tracked_names(view) + [skill.name for skill in view.registry.skills]
 
 
 _SEVERAL = "It takes several names, and globs such as *-review."
@@ -105,6 +105,12 @@ WORDS: dict[str, Word] = {
         "set the default for all sessions",
         lambda view, choice: actions.save(view, "enabled", choice == "on"),
         "on|off",
+    ),
+    "manual": Word(
+        "also restore after your own /compact",
+        lambda view, choice: actions.save(view, "reinjectOnManualCompaction", choice == "on"),
+        "on|off",
+        more_help="It saves reinjectOnManualCompaction for all sessions.",
     ),
     "status": Word("show the state of things", lambda view, _: _show(overview.status(view))),
     "list": Word("show each tracked skill", _list),

@@ -78,12 +78,17 @@ class Notices:
 def _will_be_erased(view: SessionView) -> bool:
     event = view.call.event
     redraw = isinstance(event, Compaction) or (isinstance(event, Refresh) and event.before_redraw)
-    return redraw and view.host.mode == "tui"
+    # Nobody would see what is said to a session that is being left.
+    if event.type == "leaving":
+        return True
+    return (redraw or event.type == "session_tree") and view.host.mode == "tui"
 
 
 def _footer(view: SessionView) -> str:
-    text = f"skills {'on' if view.settings.enabled else 'off'}·{len(view.skills)}"
-    lost = len(view.those("pending", "left out", "lost"))
+    count = sum(skill.kind != "reference" for skill in view.skills)
+    text = f"skills {'on' if view.settings.enabled else 'off'}·{count}"
+    absent = view.those("pending", "left out", "lost")
+    lost = sum(not view.is_yet_to_load(skill) for skill in absent)
     lost += sum(map(view.is_undelivered, view.skills))
     return f"{text} ({lost} lost)" if lost else text
 
@@ -94,5 +99,9 @@ def _with_one_notification(effects: list[Effect]) -> list[Effect]:
     if len(notices) < 2:
         return effects
     warns = any(notice.level == "warning" for notice in notices)
-    merged = Notify(level="warning" if warns else "info", text="\n".join(n.text for n in notices))
+    merged = Notify(
+        level="warning" if warns else "info",
+        text="\n".join(notice.text for notice in notices),
+        after_redraw=any(notice.after_redraw for notice in notices),
+    )
     return [*(effect for effect in effects if not isinstance(effect, Notify)), merged]

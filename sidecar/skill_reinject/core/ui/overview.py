@@ -43,14 +43,19 @@ def table(view: SessionView) -> str:
     rows = [["skill", "loaded by", "tokens", "state"]]
     rows += [
         [
-            printable(skill.name),
+            printable(f"  {skill.name.partition('/')[2]}" if skill.owners else skill.name),
             clipped(printable(skill.latest.via), VIA_WIDTH),
             f"{skill.text.tokens:,}" if skill.text else "-",
             state(view, skill),
         ]
-        for skill in view.skills
+        for skill in _with_references_under_their_skills(view.skills)
     ]
     return "\n".join([*aligned(rows, right=[2]), _total(view)])
+
+
+def _with_references_under_their_skills(items: list[Skill]) -> list[Skill]:
+    places = {item.location: number for number, item in enumerate(items)}
+    return sorted(items, key=lambda item: places[(*item.owners, item)[0].location])
 
 
 def _total(view: SessionView) -> str:
@@ -70,6 +75,8 @@ def typical_budget(view: SessionView) -> Budget:
 def state(view: SessionView, skill: Skill) -> str:
     standing = view.standing(skill)
     words: list[str] = ["not delivered" if view.is_undelivered(skill) else standing]
+    if view.is_yet_to_load(skill):
+        words = ["added with the next prompt" if standing == "pending" else "not loaded yet"]
     if isinstance(skill.file, Unreadable):
         trouble = "missing" if skill.file.missing else "unreadable"
         words = (

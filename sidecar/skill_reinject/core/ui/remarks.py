@@ -6,9 +6,8 @@ from typing import NamedTuple
 from ..restoring.plan import Omitted, Plan
 from ..restoring.view import SessionView
 from ..skill_format import SkillFile
-from ..text import counted
 from ..tracking.ledger import remark_key
-from ..tracking.resolve import Skill
+from ..tracking.resolve import Skill, how_many
 from .wording import COMMAND, names
 
 
@@ -23,7 +22,7 @@ def restoring(plan: Plan, waiting: bool) -> str:
     """Counts first, since a long list of names is cut short on the screen."""
     listed = ", ".join(i.skill.name + " (changed)" * i.skill.changed for i in plan.restored)
     size = sum(item.tokens for item in plan.restored)
-    amount = f"{counted(len(plan.restored), 'skill')} ({size:,} tokens)"
+    amount = f"{how_many(item.skill for item in plan.restored)} ({size:,} tokens)"
     if waiting:
         return f"{amount} will be restored at the next prompt: {listed}."
     return f"restored {amount}: {listed}."
@@ -121,7 +120,7 @@ def _ceilings(view: SessionView) -> Iterator[Remark]:
 
 def _from_disk(plan: Plan) -> Iterator[Remark]:
     for skill, *_ in plan.restored:
-        if not (skill.registered or skill.latest.plain):
+        if skill.kind == "skill" and not skill.registered:
             text = (
                 f're-injected "{skill.name}" from disk ({skill.location}), '
                 "since Pi no longer registers it."

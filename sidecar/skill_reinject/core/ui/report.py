@@ -5,7 +5,7 @@ from ...stored import Level, Report, Snapshot
 from ..restoring.delivery import Outcome, store
 from ..restoring.view import SessionView
 from ..text import printable
-from ..tracking.resolve import Skill
+from ..tracking.resolve import Skill, how_many
 from .remarks import Remark, about_compaction, about_plan, restoring
 from .wording import COMMAND, NAME, names, say, snapshot
 
@@ -21,8 +21,8 @@ def tell(view: SessionView, outcome: Outcome) -> list[Effect]:
 
 def _report(view: SessionView, outcome: Outcome) -> list[Effect]:
     settings = view.settings
-    gone = view.those("pending", "lost") if outcome.delivery == "skip" else []
-    dropped = [skill for skill in gone if skill.trusted or settings.enabled]
+    lost = [skill for skill in view.those("lost") if skill.trusted]
+    dropped = list(outcome.held) if settings.enabled else lost
     new = about_compaction(view, outcome.plan)
     facts = _snapshot(view, outcome, dropped)
     lines = _headlines(view, outcome, dropped)
@@ -47,14 +47,14 @@ def _report(view: SessionView, outcome: Outcome) -> list[Effect]:
 
 def _headlines(view: SessionView, outcome: Outcome, dropped: list[Skill]) -> list[str]:
     plan, lines = outcome.plan, []
+    if dropped:
+        lines += _dropped(view, dropped)
     if plan.restored:
         lines.append(restoring(plan, waiting=not outcome.restore))
-    elif dropped:
-        lines.append(_dropped(view, dropped))
-    elif view.settings.enabled and not plan.omitted and (kept := view.those("in context")):
-        lines.append(f"nothing to restore; still in the context: {names(kept)}.")
     elif plan.omitted:
         lines.append(f"restored none of {len(plan.omitted)}.")
+    elif view.settings.enabled and not dropped and (kept := view.those("in context")):
+        lines.append(f"nothing to restore; still in the context: {names(kept)}.")
     if finished := _just_finished(view):
         lines.append(f"{len(finished)} finished, and only named: {names(finished)}.")
     return lines
@@ -64,13 +64,14 @@ def _just_finished(view: SessionView) -> list[Skill]:
     return [s for s in view.those("finished") if s.latest.location in view.ledger.just_finished]
 
 
-def _dropped(view: SessionView, skills: list[Skill]) -> str:
-    cause, word = (
-        ("/compact", "now") if view.settings.enabled else ("off, and this compaction", "on")
-    )
-    if len(skills) == 1:
-        return f"{cause} dropped {names(skills)}. To restore, run {COMMAND} {word}"
-    return f"{cause} dropped {len(skills)} skills. {COMMAND} {word} restores {names(skills)}."
+def _dropped(view: SessionView, skills: list[Skill]) -> list[str]:
+    gone = f"the model no longer has {how_many(skills)}"
+    if not view.settings.enabled:
+        return [f"restoring is off, so {gone}: {names(skills)}.", f"To restore: {COMMAND} on"]
+    return [
+        f"after /compact, {gone}: {names(skills)}.",
+        f"To restore now: {COMMAND} now. Always: {COMMAND} manual on",
+    ]
 
 
 def _snapshot(view: SessionView, outcome: Outcome, dropped: list[Skill]) -> Snapshot:

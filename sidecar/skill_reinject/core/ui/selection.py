@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from ..machine import Unreadable
+from ..paths import portable
+from ..patterns import matches
 from ..restoring.view import SessionView
 from ..text import printable
-from ..tracking.resolve import Skill, matches
+from ..tracking.resolve import Skill
 
 MAX_WORDS_IN_A_NAME = 12
 
@@ -18,7 +20,7 @@ class Target(NamedTuple):
 
     name: str
     locations: list[str]
-    is_plain: bool = False
+    is_file: bool = False
 
 
 class Unpinnable(Exception):
@@ -66,11 +68,15 @@ def pinnable(view: SessionView, phrase: str) -> list[Target]:
 
 
 def target_of(skill: Skill) -> Target:
-    return Target(skill.name, skill.tracked_as, skill.latest.plain)
+    return Target(skill.name, skill.tracked_as, skill.kind == "file")
 
 
 def _exactly(view: SessionView, name: str, path: str) -> list[Skill]:
-    return [s for s in view.skills if name in (s.name, printable(s.name)) or path == s.location]
+    found = [s for s in view.skills if name in (s.name, printable(s.name)) or path == s.location]
+    if found or view.registry.text(path):
+        return found
+    # A reference can be named without its skill.
+    return [s for s in view.skills if s.owners and s.name.endswith(f"/{name}")]
 
 
 def _registered(view: SessionView, name: str, location: str) -> Target:
@@ -86,12 +92,14 @@ def _file(view: SessionView, phrase: str, path: str) -> list[Target]:
         return [_registered(view, registered.name, registered.location)]
     if isinstance(file, Unreadable):
         raise Unpinnable(f"{path} {file.cause}, so it cannot be pinned.")
-    return [Target(phrase.removeprefix("@"), [path], is_plain=True)]
+    return [Target(phrase.removeprefix("@"), [portable(path, view.host.cwd)], is_file=True)]
 
 
 def _by_glob(view: SessionView, pattern: str) -> list[Target]:
     """A glob vouches for no stranger's file."""
-    targets = [target_of(s) for s in view.skills if s.trusted and matches(s.name, pattern)]
+    targets = [
+        target_of(s) for s in view.skills if s.trusted and not s.owners and matches(s.name, pattern)
+    ]
     known = {target.name for target in targets}
-    others = [s for s in view.host.skills if s.name not in known and matches(s.name, pattern)]
+    others = [s for s in view.registry.skills if s.name not in known and matches(s.name, pattern)]
     return targets + [Target(skill.name, [skill.location]) for skill in others]

@@ -1,0 +1,38 @@
+"""Find the paths that a text mentions: a skill's documents, or a system prompt's skills."""
+
+import re
+from collections.abc import Iterator
+from html import unescape
+from itertools import islice
+from urllib.parse import unquote
+
+from .paths import DOCUMENT_ENDINGS, SKILL_FILE
+
+MAX_PATH_LENGTH = 300
+MAX_WORDS = 6
+MAX_MENTIONS = 2_000
+DOCUMENT_END = re.compile(rf"(?:{'|'.join(map(re.escape, DOCUMENT_ENDINGS))})\b", re.IGNORECASE)
+_SKILL_END = re.compile(rf"[/\\]{re.escape(SKILL_FILE)}\b")
+_BEFORE_A_PATH = re.compile(r"""[\n<>"`\[\]|*]""")
+_BETWEEN_WORDS = re.compile(r"[\s('=:,\u2014\u201c\u3001\uff1a]")
+# Authors write the skill's own folder as {baseDir}, ${SKILL_DIR} and the like.
+_OWN_FOLDER = re.compile(r"^(?:\$?\{[\w-]+\}|\$\w+)/")
+
+
+def documents_named_in(text: str) -> list[str]:
+    """Each spelling that may be the path of a Markdown or text file."""
+    spellings = (unquote(_OWN_FOLDER.sub("", path)) for path in _paths(text, DOCUMENT_END))
+    return list(dict.fromkeys(spellings))
+
+
+def skill_files_named_in(text: str) -> list[str]:
+    return list(dict.fromkeys(map(unescape, _paths(text, _SKILL_END))))
+
+
+def _paths(text: str, ending: re.Pattern[str]) -> Iterator[str]:
+    """A path may hold spaces, so its start is in doubt. The disk tells which reading is right."""
+    for end in islice(ending.finditer(text), MAX_MENTIONS):
+        before = text[max(0, end.start() - MAX_PATH_LENGTH) : end.end()]
+        phrase = _BEFORE_A_PATH.split(before)[-1]
+        starts = [0, *(gap.end() for gap in _BETWEEN_WORDS.finditer(phrase))]
+        yield from (phrase[start:] for start in starts[-MAX_WORDS:])

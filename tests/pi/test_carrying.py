@@ -1,0 +1,110 @@
+"""A skill is all that it told the model to read, and it follows the work wherever that goes."""
+
+import json
+
+import pytest
+
+from harness.model import Answer
+from harness.sandbox import last_rule, last_word, step
+from support import ask, assert_promise, call, cli, copies, load_beside, through_compaction
+
+
+def with_memo(box):
+    memo = box.add_skill("alpha", "For a memo, follow `References/MEMO.md`.").parent / "references"
+    memo.mkdir()
+    (memo / "memo.md").write_bytes(f"\ufeffBe brief.\r\n{last_rule('memo')}\r\n".encode())
+    return memo / "memo.md"
+
+
+@pytest.mark.parametrize("tool", ["read", "bash"])
+@pytest.mark.parametrize("mode", ["on", "off", "not installed"])
+def test_a_reference_comes_back_and_the_audit_counts_a_lost_one(newest, tool, mode):
+    memo = with_memo(newest)
+    newest.configure(enabled=mode == "on")
+    newest.extensions = [] if mode == "not installed" else newest.extensions
+    look = call("read", path=str(memo)) if tool == "read" else call("bash", command=f"cat {memo}")
+    through_compaction(newest, newest.start(), "/skill:alpha", look)
+    assert_promise(newest, alpha=int(mode == "on"), memo=int(mode == "on"))
+    skills = json.loads(cli(newest, "audit", "--json").stdout)["skills"]
+    blind = {skill["name"]: skill["blind_requests"] for skill in skills}
+    assert blind == dict.fromkeys(["alpha", "alpha/references/memo.md"], int(mode != "on"))
+
+
+def test_a_compaction_that_the_model_asks_for_is_not_the_users(box):
+    load_beside(box, "compacting-tool")
+    box.add_skill("alpha")
+    pi = box.start()
+    box.model.will_say(step(), step(), call("shrink"))
+    box.model.improvise = lambda request: Answer("Resumed." if request.summary else "Too early.")
+    pi.post("prompt", message="/skill:alpha")
+    pi.first(lambda event: event["type"] == "agent_end" and "Resumed." in str(event))
+    assert_promise(box, alpha=1)
+    assert pi.notices() == []
+
+
+def pinned_work(box):
+    box.configure()
+    for name in ("alpha", "beta"):
+        box.add_skill(name)
+    (box.project / "plan.md").write_text(last_rule("plan"))
+    pi = box.start()
+    pi.slash("/sr on")
+    ask(box, pi, "/skill:beta")
+    pi.slash("/sr pin alpha plan.md")
+    ask(box, pi, "Work.", step(), last_word())
+    return pi
+
+
+def held_in(request):
+    return [copies(request, name) for name in ("alpha", "plan", "beta")]
+
+
+def test_pins_come_back_after_the_users_compact(box):
+    pi = pinned_work(box)
+    pi.ask("compact")
+    assert held_in(ask(box, pi, "Next.")) == [1, 1, 0]
+
+
+def test_a_handoff_outlasts_its_parent(box):
+    pi = pinned_work(box)
+    (parent,) = box.session_files()
+    pi.ask("new_session", parentSession=str(parent))
+    assert "carried over" in pi.notices()[-1]
+    first = ask(box, pi, "Take over.")
+    assert (first.roles[1:], held_in(first)) == (["user"], [1, 1, 0])
+    pi.stop()
+    parent.unlink()
+    pi = box.start("--continue")
+    pi.slash("/sr now")
+    later = ask(box, pi, "Go on.")
+    assert held_in(later) == [1, 1, 1] and later.extends(first)
+
+
+@pytest.mark.parametrize("parent", [{}, {"parentSession": "/another/session.jsonl"}])
+def test_any_other_new_session_starts_clean(box, parent):
+    pi = pinned_work(box)
+    pi.ask("new_session", **parent)
+    assert ask(box, pi, "Hello.").texts[1:] == ["Hello."]
+    pi.wait_for_footer("skills off·0")
+
+
+def test_tree_says_what_it_left_behind(box):
+    load_beside(box, "loaders")
+    pi = pinned_work(box)
+    said = pi.slash(f"/go-to {pi.ask('get_fork_messages')['messages'][0]['entryId']}")
+    assert "/tree left behind beta, and the pin on plan.md, alpha." in said
+
+
+def test_a_renamed_project_keeps_its_pins(newest):
+    newest.configure(enabled=True, pinned=["**/AGENTS.md", "../outside.md"])
+    (newest.project / "api").mkdir()
+    for path, name in {"plan.md": "plan", "api/AGENTS.md": "api"}.items():
+        (newest.project / path).write_text(last_rule(name))
+    pi = newest.start()
+    pi.slash("/sr pin plan.md")
+    assert '"../outside.md" in pinned matches only inside' in pi.slash("/sr doctor")
+    ask(newest, pi, "Work.", call("read", path="api/AGENTS.md"), Answer())
+    pi.stop()
+    newest.project = newest.project.rename(newest.root / "renamed")
+    through_compaction(newest, newest.start("--fork", str(newest.session_files()[0])), "More.")
+    assert_promise(newest, plan=1, api=1)
