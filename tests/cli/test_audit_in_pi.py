@@ -144,7 +144,7 @@ def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
     lines = cli(box, "audit").stdout.splitlines()
     assert lines[0].startswith("In all: 3 sessions, 6 requests") and max(map(len, lines)) <= 80
     assert lines[4].startswith("subagent-driven-development ")
-    assert "Switch it on" in lines[-3] + lines[-2] and lines[-1].endswith("estimate).")
+    assert "Switch it on" in " ".join(lines) and lines[-1].endswith("estimate).")
 
 
 def test_the_audit_and_the_doctor_inside_pi(box):
@@ -157,3 +157,47 @@ def test_the_audit_and_the_doctor_inside_pi(box):
     answer = pi.slash("/sr doctor")
     for fact in (f"Pi: {box.pi_version}", '"sometimes"', "compacts at 52,000", "sidecar.log"):
         assert fact in answer
+
+
+@pytest.mark.parametrize(
+    ("cause", "remedy"),
+    [
+        ("not running", "Switch it on"),
+        ("off", "Switch it on"),
+        ("/compact", "manual on"),
+        ("no room", "what limits the budget"),
+        ("not delivered", "Another extension rebuilt"),
+        ("file", "Fix the file"),
+        ("excluded", "pin the skill"),
+    ],
+)
+def test_the_advice_follows_the_cause(newest, cause, remedy):
+    settings = {"off": {"enabled": False}, "no room": {"maxTokens": 1}}
+    settings["excluded"] = {"exclude": ["alpha"]}
+    newest.configure(**{"enabled": True, **settings.get(cause, {})})
+    if cause == "not running":
+        newest.extensions = []
+    if cause == "not delivered":
+        load_beside(newest, "own-payload")
+    path, pi = newest.add_skill("alpha"), newest.start()
+    ask(newest, pi, "/skill:alpha", step(), last_word(full=cause != "/compact"))
+    if cause == "/compact":
+        pi.ask("compact")
+    if cause == "file":
+        path.unlink()
+    ask(newest, pi, "And then?")
+    report = report_of(newest)
+    assert report["blind_by_cause"] == {cause: 1}
+    assert remedy in report["notes"][-2]
+    assert ("Switch it on" in "".join(report["notes"])) == (remedy == "Switch it on")
+
+
+def test_without_us_the_count_is_an_upper_bound_and_reloads_are_the_evidence(newest):
+    newest.extensions = []
+    path, pi = newest.add_skill("alpha"), newest.start()
+    ask(newest, pi, "/skill:alpha", step(), last_word(full=True))
+    ask(newest, pi, "More.", *[call("read", path=str(path))] * 2, Answer())
+    text = " ".join(cli(newest, "audit").stdout.split())
+    assert "1 request (20%) lacked a skill loaded earlier. That is the most that it can be" in text
+    assert "A lost skill was loaded again 1 time." in text
+    assert report_of(newest)["skills"][0]["reloads"] == 1

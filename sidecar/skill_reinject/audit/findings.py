@@ -1,12 +1,15 @@
 """What the audit learns about one session."""
 
 from array import array
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ..protocol import Json
 
 Presence = Literal["loaded", "restored", "lost", "finished"]
+# Why a request lacked a skill.
+Cause = Literal["not running", "off", "/compact", "no room", "not delivered", "file", "excluded"]
 
 
 def recorded_cost(usage: Any) -> float | None:
@@ -69,6 +72,7 @@ class Findings:
     path: str
     last_time: float = 0
     blind_requests: int = 0
+    blind_by_cause: Counter[Cause] = field(default_factory=Counter)
     conversation: Spending = field(default_factory=Spending)
     compaction: Spending = field(default_factory=Spending)
     other: Spending = field(default_factory=Spending)
@@ -84,6 +88,11 @@ class Findings:
     @property
     def lost_something(self) -> bool:
         return bool(self.blind_requests) or any(found.lost for found in self.compactions)
+
+    @property
+    def never_had_room(self) -> bool:
+        was_restored = any(found.restored for found in self.compactions)
+        return bool(self.blind_by_cause["no room"]) and not was_restored
 
     @property
     def spending(self) -> dict[str, Spending]:
@@ -103,6 +112,7 @@ class Findings:
             "path": self.path,
             "requests": self.requests,
             "blind_requests": self.blind_requests,
+            "blind_by_cause": dict(self.blind_by_cause),
             "cost": {
                 **{name: part.amount for name, part in self.spending.items()},
                 "total": self.total,

@@ -43,7 +43,7 @@ LEGEND = (
 
 
 def render(survey: Survey) -> str:
-    *caveats, advice = wording.notes(survey)
+    caveats, advice = wording.caveats(survey), wording.advice(survey.totals)
     caveats += [f"Not read: {path}: {why}" for path, why in survey.errors.items()]
     return "\n".join(
         [
@@ -53,7 +53,7 @@ def render(survey: Survey) -> str:
             "content=\"default-src 'none'; style-src 'unsafe-inline'\">",
             f"<title>Compaction audit</title><style>{STYLE}</style><h1>Compaction audit</h1>",
             *(_element("p", line, ' class="totals"') for line in wording.headline(survey.totals)),
-            _element("p", advice, ' class="advice"'),
+            *(_element("p", line, ' class="advice"') for line in advice),
             *(_element("small", caveat) for caveat in caveats),
             *_skills(survey),
             *_sessions(survey.sessions),

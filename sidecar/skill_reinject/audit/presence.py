@@ -15,7 +15,8 @@ from ..core.tracking.ledger import Ledger, remark_key
 from ..core.tracking.lifecycle import Tracked, obstacle
 from ..fingerprint import Fingerprint
 from ..stored import Snapshot
-from .findings import CompactionFinding, Presence
+from .causes import cause_of_loss
+from .findings import Cause, CompactionFinding, Presence
 
 
 class Holder(NamedTuple):
@@ -58,6 +59,11 @@ class BranchState:
     @cached_property
     def lost(self) -> list[str]:
         return self.names("lost")
+
+    @cached_property
+    def causes(self) -> set[Cause]:
+        missing = (skill for skill in self.ledger.skills.values() if skill.name in self.lost)
+        return {cause_of_loss(skill, self.ledger) for skill in missing}
 
     def names(self, *states: Presence) -> list[str]:
         return [name for name, state in self.presence.items() if state in states]

@@ -74,7 +74,9 @@ class Replay:
                     branch = self._branches[bisect_right(self._changes, parent) - 1]
                 self._last_id = entry["id"]
                 self._positions[self._last_id] = position
-                branch = self._step(branch, entry, position)
+                before, branch = branch, self._step(branch, entry, position)
+                if branch is not before and entry["type"] in ("message", "custom_message"):
+                    self._count_reloads(before, branch, entry)
             except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
                 self._malformed += 1
             if branch is not self._branches[-1]:
@@ -120,6 +122,12 @@ class Replay:
                 self._spend(self._findings.other, entry, entry.get("usage"))
         return branch
 
+    def _count_reloads(self, before: BranchState, after: BranchState, entry: Json) -> None:
+        again = [name for name in before.lost if after.presence.get(name) == "loaded"]
+        if again and self._totals.claim(entry, self._has_relatives, "reloads"):
+            for name in again:
+                self._totals.skills[name].reloads += 1
+
     def _spend(self, kind: Spending, entry: Json, usage: object) -> bool:
         """Returns whether the entry counts in the totals."""
         before = kind.recorded
@@ -144,10 +152,13 @@ class Replay:
             if branch.compaction:
                 branch.compaction.used = True
         findings.context_sizes.append(size)
-        findings.blind_requests += bool(branch.lost)
         self._totals.requests += counts
+        if branch.lost:
+            findings.blind_requests += 1
+            findings.blind_by_cause.update(branch.causes)
         if counts and branch.lost:
             self._totals.blind_requests += 1
+            self._totals.blind_by_cause.update(branch.causes)
             price = token_price(usage, is_first)
             for name in branch.lost:
                 self._totals.skills[name].add_blind_request(price)

@@ -1,11 +1,12 @@
 """What several sessions come to. A fork repeats its parent's entries, and each counts once."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.tracking.fold import time_of
 from ..protocol import Json
+from .findings import Cause
 
 
 @dataclass
@@ -13,6 +14,8 @@ class SkillTotal:
     tokens: int = 0
     times_lost: int = 0
     blind_requests: int = 0
+    # How often it was loaded again while it was lost.
+    reloads: int = 0
     # What one more token in each of those requests would have cost, in all.
     price: float | None = 0.0
 
@@ -31,20 +34,21 @@ class Totals:
     sessions: int = 0
     requests: int = 0
     blind_requests: int = 0
+    blind_by_cause: Counter[Cause] = field(default_factory=Counter)
     compactions: int = 0
     cost: float = 0.0
     restores: int = 0
     skills: dict[str, SkillTotal] = field(default_factory=lambda: defaultdict(SkillTotal))
     _seen: set[int] = field(default_factory=set)
 
-    def claim(self, entry: Json, has_relatives: bool) -> bool:
-        """Whether this entry belongs in the totals. Ask once for each."""
+    def claim(self, entry: Json, has_relatives: bool, figure: str = "cost") -> bool:
+        """Whether this entry belongs in the totals. Ask once for each entry and figure."""
         if self.since is not None and time_of(entry) < self.since:
             return False
         if not has_relatives:
             return True
         # Ids are short, so unrelated entries can share one. They do not share the time too.
-        key = hash((entry.get("id"), entry.get("timestamp")))
+        key = hash((entry.get("id"), entry.get("timestamp"), figure))
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
@@ -54,6 +58,10 @@ class Totals:
         costs = [skill.restore_cost for skill in self.skills.values()]
         return None if None in costs else sum(filter(None, costs))
 
+    @property
+    def reloads(self) -> int:
+        return sum(skill.reloads for skill in self.skills.values())
+
     def worst_first(self) -> list[tuple[str, SkillTotal]]:
         lost = [(n, s) for n, s in self.skills.items() if s.times_lost or s.blind_requests]
         return sorted(
@@ -61,10 +69,11 @@ class Totals:
         )
 
     def as_json(self) -> Json:
-        totals = ("sessions", "requests", "blind_requests", "compactions", "cost")
-        by_skill = ("tokens", "times_lost", "blind_requests", "restore_cost")
+        totals = ("sessions", "requests", "blind_requests", "compactions", "cost", "reloads")
+        by_skill = ("tokens", "times_lost", "blind_requests", "restore_cost", "reloads")
         return {
             "totals": {key: getattr(self, key) for key in totals},
+            "blind_by_cause": dict(self.blind_by_cause),
             "skills": [
                 {"name": name, **{key: getattr(skill, key) for key in by_skill}}
                 for name, skill in self.worst_first()
