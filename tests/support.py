@@ -1,6 +1,7 @@
 """Steps and checks that the tests in the real Pi share."""
 
 import shutil
+import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path
@@ -65,11 +66,20 @@ def branches(box):
 
 
 def cli(box, *words, python=sys.executable):
-    """Run the checkout's command in the sandbox, with that sandbox's Pi on PATH."""
+    return box.execute(cli_command(box, *words, python=python))
+
+
+def cli_command(box, *words, python=sys.executable):
+    """The checkout's command, with that sandbox's Pi on PATH."""
     pi_folder = toolchain.pi(box.pi_version).parent
     environment = [f"PYTHONPATH={toolchain.PACKAGE.parent}", f"PATH={box.env['PATH']}:{pi_folder}"]
     command = [python, "-m", "skill_reinject", *map(str, words)]
-    return box.execute(["env", "COLUMNS=120", *environment, *command])
+    return ["env", "COLUMNS=120", *environment, *command]
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 def copy_of_checkout(target):

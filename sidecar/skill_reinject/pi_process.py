@@ -58,6 +58,7 @@ def ask(pi: str, cwd: Path, options: Sequence[str] = ()) -> PiState:
     ):
         assert process.stdin and process.stdout
         timer = threading.Timer(ANSWER_SECONDS, process.kill)
+        timer.daemon = True
         timer.start()
         with suppress(OSError):
             process.stdin.write(b'{"type": "get_state"}\n{"type": "get_commands"}\n')

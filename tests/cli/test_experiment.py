@@ -1,6 +1,8 @@
 import json
 import re
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,13 +10,14 @@ from typer.testing import CliRunner
 
 from harness import toolchain
 from harness.model import Answer
-from harness.sandbox import LONG_TEXT, Sandbox, last_rule
+from harness.rpc import eventually
+from harness.sandbox import LONG_TEXT, Sandbox, last_rule, rules
 from skill_reinject.audit.replay import audit
 from skill_reinject.cli.main import app
 from skill_reinject.experiment import intervals
 from skill_reinject.experiment.design import ARMS, built_in_task
 from skill_reinject.experiment.runner import schedule
-from support import call, cli
+from support import call, cli, cli_command, is_running
 
 MODEL = ["experiment", "--model", "sandbox/scripted"]
 
@@ -195,6 +198,40 @@ def test_a_failing_first_run_stops_the_spending(newest):
     newest.model.improvise = lambda _: Answer(error="Your key is not valid.")
     assert "the first run failed" in cli(newest, *MODEL, "-y").stderr
     assert len(list(newest.project.glob("experiment-*/*/outcome.json"))) == 1
+
+
+@pytest.mark.parametrize("runs", [1, 5])
+def test_a_threshold_with_no_room_for_the_skill_is_named_and_stops_the_spending(newest, runs):
+    newest.model.improvise = lambda _: Answer("Done. " * 60)
+    skill = newest.add_skill("alpha", rules("alpha", 2_200))
+    prompts = [word for number in range(4) for word in ("--prompt", f"Step {number}.")]
+    options = ["--skill", skill, "--pattern", "Done", "--runs", runs, "-y"]
+    result = cli(newest, *MODEL, *prompts, *options)
+    assert "no room to restore the skill" in (result.stdout if runs == 1 else result.stderr)
+    assert len(newest.model.requests) == 3 * 4
+
+
+def test_a_baseline_that_fails_is_called_that(newest):
+    newest.model.improvise = lambda _: Answer(LONG_TEXT)
+    report = json.loads(cli(newest, *MODEL, *OWN_TASK, "--compact-at", 900, "--json").stdout)
+    assert report["verdict"][0].startswith("The model fails even without compaction")
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_experiments_pi_too(newest, how):
+    marker = newest.root / "pid"
+    newest.model.improvise = lambda _: call("bash", command=f"echo $PPID > {marker}; sleep 0.2")
+    command = cli_command(newest, *MODEL, *OWN_TASK)
+
+    def as_in_a_terminal():
+        signal.signal(how, signal.SIG_DFL)
+
+    options = {"cwd": newest.project, "env": newest.env, "preexec_fn": as_in_a_terminal}
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, **options) as experiment:
+        pid = int(eventually(lambda: marker.exists() and marker.read_text()))
+        experiment.send_signal(how)
+    assert experiment.returncode == 130
+    assert eventually(lambda: not is_running(pid))
 
 
 def test_the_arms_are_interleaved_in_rotating_order():

@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import socket
-import subprocess
 import sys
 import time
 
@@ -16,7 +15,7 @@ from harness.model import Answer
 from harness.rpc import eventually, resident_megabytes
 from harness.sandbox import last_word, step
 from harness.soak import FAULTS, soak
-from support import ask, assert_promise, call, copies, load_beside, through_compaction
+from support import ask, assert_promise, call, copies, is_running, load_beside, through_compaction
 
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 
@@ -25,11 +24,6 @@ def sidecar_of(pi):
     pi.slash("/sr")
     (pid,) = pi.sidecars()
     return pid
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -73,6 +74,7 @@ def choose_task(
 
 
 def run(design: Design, places: Places, pi: str, folder: Path | None, confirmed: bool) -> Path:
+    _end_as_on_ctrl_c()
     folder = folder or Path(time.strftime("experiment-%Y%m%d-%H%M%S"))
     try:
         runner = Runner(design, pi_process.find(pi), places.config_dir, folder)
@@ -104,6 +106,14 @@ def run(design: Design, places: Places, pi: str, folder: Path | None, confirmed:
             console=err,
         )
     return folder
+
+
+def _end_as_on_ctrl_c() -> None:
+    """By default these signals would end only us, and Pi would go on making paid requests."""
+    for number in signal.valid_signals() & {signal.SIGTERM, getattr(signal, "SIGHUP", None)}:
+        # nohup has asked for SIGHUP to be ignored.
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
 
 
 def show(folder: Path, as_json: bool) -> None:

@@ -14,6 +14,10 @@ ARMS: tuple[Arm, ...] = get_args(Arm)
 DESIGN_FILE, OUTCOME_FILE, SESSION_FILE = "experiment.json", "outcome.json", "session.jsonl"
 # In a run's folder: each earlier attempt, which the provider failed or the user stopped.
 ATTEMPT_PREFIX = "attempt-"
+MORE_ROOM = (
+    "A restore takes at most half of the room under the threshold, so give a longer task, with "
+    "more or larger prompts, and a --compact-at that leaves twice the skill's size."
+)
 OUT_OF_TIME = "it ran out of time"
 
 

@@ -128,6 +128,7 @@ def _counts(runs: list[Run]) -> dict[str, int]:
         "runs": len(valid),
         "runs_left_out": len(runs) - len(valid),
         "runs_using_a_summary": sum(run.used_a_summary for run in valid),
+        "runs_with_no_room": sum(run.findings.never_had_room for run in valid),
         "observations": len(_observations(runs)),
         "blind_requests": sum(run.findings.blind_requests for run in valid),
     }

@@ -10,6 +10,7 @@ from ..core.text import version_numbers
 from .design import (
     ATTEMPT_PREFIX,
     DESIGN_FILE,
+    MORE_ROOM,
     OUTCOME_FILE,
     SESSION_FILE,
     Arm,
@@ -59,6 +60,16 @@ class Runner:
                     f"the first run failed, so no more were made: {outcome.error}"
                 )
             yield run[0], outcome
+            if run[1] == "restored" and not outcome.error and run != self.left[-1]:
+                self._require_room(run)
+
+    def _require_room(self, run: tuple[int, Arm]) -> None:
+        """Without room for the skill, the restored arm only repeats the compacted one."""
+        if audit(self._folder_of(run) / SESSION_FILE).never_had_room:
+            raise ExperimentError(
+                f"no more runs were made: with compaction at {self.design.compact_at:,} tokens, "
+                f"there is no room to restore the skill. {MORE_ROOM}"
+            )
 
     def _new_or_continued(self, design: Design) -> Design:
         if (self._folder / DESIGN_FILE).exists():

@@ -1,8 +1,10 @@
 """The report in two or three plain sentences."""
 
 from ..core.text import counted
-from .design import Arm
+from .design import MORE_ROOM, Arm
 from .report import Report
+
+MOSTLY_FAILS = 0.5
 
 
 def verdict(report: Report) -> list[str]:
@@ -23,6 +25,14 @@ def _sentence(report: Report, step: str, arm: Arm, base: Arm) -> str:
     )
     if not (change and after and before):
         return f"The runs are too few to tell whether {step} {effect}, as some failed; {cost}."
+    baseline = report.arms.get("baseline", {}).get("success")
+    if change.holds_zero and baseline and baseline.value < MOSTLY_FAILS:
+        return (
+            f"The model fails even without compaction, with {baseline.value:.0%} success, so this "
+            f"task cannot tell whether {step} {effect}; {cost}."
+        )
+    if report.counts[arm]["runs_with_no_room"] == report.counts[arm]["runs"]:
+        return f"There was no room to restore the skill, so restoring was not measured. {MORE_ROOM}"
     if not all(report.counts[a]["runs_using_a_summary"] for a in (arm, base) if a != "baseline"):
         return f"No request used a summary, so nothing tells whether {step} {effect}; {cost}."
     rates = f"success went from {before.value:.0%} to {after.value:.0%}"
