@@ -175,3 +175,9 @@ def test_whoever_switches_it_on_first_thing_is_not_told_that_it_is_off():
     pi = PaperPi(enabled=False)
     pi.disk.hints.clear()
     assert "off until" not in pi.command("global on")
+
+
+def test_the_status_and_the_help_end_with_what_few_need(pi):
+    assert pi.command("").splitlines()[-1].startswith("  delivery: auto, guard on")
+    words = [line.split()[0] for line in pi.command("help").splitlines()[1:]]
+    assert words[-2:] == ["integration", "debug"]

@@ -37,7 +37,8 @@ def test_format_1():
     assert pi.parts[pi.roles.index("user")][:-1] == pi.last("guard")["data"]["parts"]
     assert [held(request, name) for name in ("alpha", "beta", "gamma", "large")] == [1, 1, 0, 0]
     assert (pi.branch[stored_entries:], pi.notices) == (pi.stored("checkpoint"), [])
-    assert "enabled: on (session)\n  delivery: defer" in pi.command("")
+    status = pi.command("")
+    assert "enabled: on (session)" in status and "delivery: defer" in status
     assert listed(pi) == [
         "alpha /skill 8 in context, pinned",
         "stranger read 10 left out, only read",

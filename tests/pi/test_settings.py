@@ -2,6 +2,7 @@
 
 import json
 
+from skill_reinject import __version__
 from support import ask
 
 
@@ -42,3 +43,19 @@ def test_project_settings_that_appear_later_need_real_trust(box):
     assert "enabled: on (project)" in approved.slash("/sr")
     assert "enabled: off (default)" in never_asked.slash("/skills-reinject")
     assert "enabled: off (default)" in box.start("--no-approve").slash("/sr")
+
+
+def test_the_first_line_and_the_doctor_name_the_layer_that_switches_it_off(newest):
+    (newest.agent / "skill-reinject-welcome-shown").unlink()
+    file = newest.project / ".pi" / "settings.json"
+    file.parent.mkdir()
+    file.write_text('{"skillReinject": {"enabled": false, "pinned": []}}')
+    pi = newest.start("-a")
+    pi.wait_for_footer("skills off·0")
+    (welcome,) = pi.notices()
+    report = pi.slash("/sr doctor")
+    for said in (welcome, report):
+        assert f"switched off by this project's settings ({file})" in said
+        assert "global on" not in said
+    assert "replaces your global list" in report and "as with -a" in report
+    assert f"version {__version__}" in report

@@ -8,6 +8,7 @@ from ..core.paths import is_absolute
 from ..core.patterns import is_a_path
 from ..core.text import version_numbers
 from ..core.ui.budget_wording import explain
+from ..core.ui.wording import how_to_switch_on
 from ..pi_process import INSTALL
 from ..settings import Configuration
 
@@ -31,7 +32,12 @@ def settings(configuration: Configuration) -> Iterator[Finding]:
             text = f'"{pattern}" in pinned matches only inside the project; use the pin command'
             yield Finding("warn", "settings", text)
     if not configuration.settings.enabled:
-        yield Finding("note", "settings", "restoring is off; in Pi, run /skill-reinject global on")
+        yield Finding("note", "settings", f"restoring is {how_to_switch_on(configuration)}")
+    if configuration.layers["pinned"] == "project":
+        yield Finding("note", "settings", "this project's pinned replaces your global list")
+    if "project" in configuration.layers.values():
+        text = "pi -p ignores this project's settings unless it is trusted, as with -a"
+        yield Finding("note", "settings", text)
 
 
 def room(limits: Limits, budget: Budget) -> Iterator[Finding]:

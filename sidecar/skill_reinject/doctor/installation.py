@@ -11,7 +11,7 @@ from pathlib import Path
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
-from .. import pi_process, places
+from .. import __version__, pi_process, places
 from ..bootstrap import environment
 from ..core.budget import Limits
 from ..core.text import version_numbers
@@ -25,6 +25,7 @@ OWN_PYTHON = "PI_SKILL_REINJECT_PYTHON"
 
 
 def findings(pi: str, project: Path, configuration: Configuration) -> Iterator[Finding]:
+    yield Finding("ok", "pi-skill-reinject", f"version {__version__}")
     yield from _sidecar()
     try:
         executable = pi_process.find(pi)

@@ -97,22 +97,15 @@ def _all_names(view: SessionView) -> list[str]:
 
 
 _SEVERAL = "It takes several names, and globs such as *-review."
+# What most people need comes first.
 WORDS: dict[str, Word] = {
     "on": Word("restore skills in this session", lambda view, _: actions.switch(view, True)),
     "off": Word("do not restore in this session", lambda view, _: actions.switch(view, False)),
-    "reset": Word("follow the settings again", lambda view, _: actions.reset(view)),
     "global": Word(
         "set the default for all sessions",
         lambda view, choice: actions.save(view, "enabled", choice == "on"),
         "on|off",
     ),
-    "manual": Word(
-        "also restore after your own /compact",
-        lambda view, choice: actions.save(view, "reinjectOnManualCompaction", choice == "on"),
-        "on|off",
-        more_help="It saves reinjectOnManualCompaction for all sessions.",
-    ),
-    "status": Word("show the state of things", lambda view, _: _show(overview.status(view))),
     "list": Word("show each tracked skill", _list),
     "now": Word(
         "restore at once",
@@ -142,17 +135,25 @@ WORDS: dict[str, Word] = {
         _tracked_names,
         f"It is tracked again when it is next used. {_SEVERAL}",
     ),
-    "clear": Word("stop tracking all skills", lambda view, _: actions.clear(view)),
+    "manual": Word(
+        "also restore after your own /compact",
+        lambda view, choice: actions.save(view, "reinjectOnManualCompaction", choice == "on"),
+        "on|off",
+        more_help="It saves reinjectOnManualCompaction for all sessions.",
+    ),
+    "status": Word("show the state of things", lambda view, _: _show(overview.status(view))),
     "settings": Word("open the settings panel", _settings),
+    "audit": Word("show what this session lost and cost", _audit),
+    "doctor": Word("check the installation and settings", _doctor),
+    "clear": Word("stop tracking all skills", lambda view, _: actions.clear(view)),
+    "reset": Word("follow the settings again", lambda view, _: actions.reset(view)),
+    "help": Word("explain a word", _help, "[word]", lambda _: WORDS),
     "integration": Word(
         "choose the delivery for this session",
         lambda _, choice: actions.integrate(cast(Integration, choice)),
         "|".join(get_args(Integration)),
     ),
     "debug": Word("show the last compaction's snapshot", _debug),
-    "audit": Word("show what this session lost and cost", _audit),
-    "doctor": Word("check the installation and settings", _doctor),
-    "help": Word("explain a word", _help, "[word]", lambda _: WORDS),
 }
 
 

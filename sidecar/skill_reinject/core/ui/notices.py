@@ -6,14 +6,13 @@ from ...migration import Skipped
 from ...protocol import Compaction, Effect, Footer, Notify, Refresh, Words
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
-from .wording import COMMAND, names, say
+from .wording import COMMAND, how_to_switch_on, names, say
 
 BOTH_COMPACT = (
     "pi-auto-compact and Pi's own compaction are both active, and either may compact. Skills are "
     'restored after both. To leave it to the extension, set "compaction": {"enabled": false} in '
     "settings.json."
 )
-STARTS_OFF = f"off until you run {COMMAND} global on"
 SKIPPED: dict[Skipped, str] = {
     "damaged": "some of its entries in this session are damaged and were skipped. "
     f"Check {COMMAND} list, and load any skill that is missing.",
@@ -72,7 +71,8 @@ class Notices:
         by_choice = view.configuration.layers["enabled"] == "session"
         if not is_first or view.settings.enabled or by_choice or not view.host.has_ui:
             return []
-        return [say(STARTS_OFF)] if view.machine.claim_hint(view.host, "welcome") else []
+        is_new = view.machine.claim_hint(view.host, "welcome")
+        return [say(how_to_switch_on(view.configuration))] if is_new else []
 
 
 def _will_be_erased(view: SessionView) -> bool:

@@ -30,10 +30,10 @@ def status(view: SessionView) -> str:
         pending += f"; finished: {names(finished)}"
     lines = [
         f"enabled: {'on' if settings.enabled else 'off'} ({layers['enabled']})",
-        f"delivery: {delivery}",
         f"tracked: {_counted(view.skills)}",
         f"pending: {pending}",
         f"last compaction: {_last_compaction(view)}",
+        f"delivery: {delivery}",
     ]
     return "\n".join([NAME, *(f"  {printable(line)}" for line in lines)])
 
