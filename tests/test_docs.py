@@ -8,7 +8,7 @@ import pytest
 
 from harness.generate import generated
 from harness.toolchain import ROOT
-from skill_reinject import protocol, stored
+from skill_reinject import __version__, protocol, stored
 from skill_reinject.core.ui.commands import WORDS
 from skill_reinject.settings import Settings
 
@@ -59,3 +59,8 @@ def test_links_lead_somewhere():
 @pytest.mark.parametrize("path", generated(), ids=lambda path: path.name)
 def test_a_generated_file_is_current(path):
     assert path.read_text(encoding="utf-8") == generated()[path], "run scripts/generate"
+
+
+def test_there_is_one_version_and_the_changelog_has_it():
+    assert json.loads((ROOT / "package.json").read_text())["version"] == __version__
+    assert f"\n## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")

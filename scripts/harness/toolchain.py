@@ -18,7 +18,9 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 TOOLS = CACHE / "pi-skill-reinject-dev"
 
 PI_PACKAGE = "@earendil-works/pi-coding-agent"
-NEWEST_PI, OLDEST_PI = "1.10.0", "0.84.3"
+# The weekly job sets this variable to the latest release.
+NEWEST_PI = os.environ.get("NEWEST_PI") or "1.10.0"
+OLDEST_PI = "0.84.3"
 BUN = "1.5.0"
 OLDEST_NODE = (22, 19)
 LINTERS = ("typescript@7.1.2", "@biomejs/biome@2.6.11", "@types/node@24")

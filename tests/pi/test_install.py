@@ -1,6 +1,7 @@
 """Each way to install runs the main job, from outside the checkout."""
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import toolchain
 from harness.rpc import eventually
 from skill_reinject import __version__
 from support import assert_promise, copy_of_checkout, through_compaction, with_empty_cache
@@ -40,9 +42,24 @@ def does_the_main_job(box):
     return command
 
 
-def test_a_folder(box):
-    pi_says(box, "install", str(copy_of_checkout(box.root / "my extension")))
+def test_the_readmes_first_install_command_from_a_clone(box):
+    clone = copy_of_checkout(box.root / "my extension")
+    command = (clone / "README.md").read_text().partition("```sh\n")[2].partition("\n")[0]
+    assert command.startswith("pi install")
+    path = f"PATH={toolchain.pi(box.pi_version).parent}:{box.env['PATH']}"
+    succeed(box, "env", path, "sh", "-c", f'cd "$0" && {command}', clone)
     assert "my extension" in does_the_main_job(box)
+
+
+def test_the_npm_tarball(box):
+    succeed(box, "npm", "pack", "--pack-destination", box.root, toolchain.ROOT)
+    shutil.unpack_archive(box.root / f"pi-skill-reinject-{__version__}.tgz", box.root / "unpacked")
+    package = box.root / "unpacked" / "package"
+    assert (package / "CHANGELOG.md").exists()
+    unwanted = {"tests", "scripts", "node_modules", "__pycache__", ".github"}
+    assert not unwanted & {path.name for path in package.rglob("*")}
+    pi_says(box, "install", str(package))
+    assert str(package) in does_the_main_job(box)
 
 
 def test_the_path_in_the_settings(box):
