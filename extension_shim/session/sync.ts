@@ -33,6 +33,7 @@ export class SessionSync {
   private readonly session: string;
   private readonly askedAboutTrust: boolean;
   private opened: Opened | undefined;
+  private isClosed = false;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, run: RunPhase) {
     this.pi = pi;
@@ -54,6 +55,7 @@ export class SessionSync {
       // Effects meant for a branch that Pi has left since must not land on the new one.
       return this.opened === opened ? effects : [];
     }
+    if (this.isClosed) return [];
     this.forget();
     return this.call(sidecar, ctx, occasion);
   }
@@ -64,6 +66,7 @@ export class SessionSync {
   }
 
   close(): void {
+    this.isClosed = true;
     this.opened?.sidecar.call({ session: this.session, event: { type: "close" } }).catch(() => {});
     this.forget();
   }
@@ -83,7 +86,7 @@ export class SessionSync {
     const { session } = this;
     const effects = await sidecar.call({ session, ...call });
     const wanted = effects.find((effect) => effect.type === "send_results");
-    if (!wanted) return effects;
+    if (!wanted || this.isClosed) return effects;
     return sidecar.call({ session, event: { type: "results", texts: entries.results(wanted.entries) } });
   }
 

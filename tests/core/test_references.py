@@ -140,6 +140,15 @@ def test_it_moves_with_its_skill():
     assert after_compaction(pi, "alpha", "memo") == [1, 1]
 
 
+def test_a_skill_that_has_moved_gains_references_in_its_new_folder():
+    pi = with_memo()
+    pi.disk.files.clear()
+    pi.write("alpha", "See memo.md.", folder="/moved")
+    pi.disk.save("/moved/alpha/memo.md", text_of("memo"))
+    read(pi, "/moved/alpha/memo.md")
+    assert after_compaction(pi, "alpha", "memo") == [1, 1]
+
+
 def test_a_strangers_skill_brings_no_reference():
     pi = PaperPi(pinned=["*", "**/*.md"])
     path = pi.write("stranger", "See /secrets/memo.md.", folder="/project", register=False)

@@ -23,14 +23,15 @@ class Disk:
         self._identities: dict[str, Hashable] = {}
         self._skills = FileCache(self._load_skill, self._stamp)
         self._texts = FileCache(_load_text, self._stamp)
+        self._listings = FileCache(_load_listing, self._stamp)
 
     def look_again(self) -> None:
         """Until this is called, each skill is asked about once. A disk can be slow."""
         self._stamps, self._identities = {}, {}
         self._events += 1
         if self._events % EVENTS_BETWEEN_SWEEPS == 0:
-            self._skills.sweep()
-            self._texts.sweep()
+            for cache in (self._skills, self._texts, self._listings):
+                cache.sweep()
 
     def skill_file(self, path: str) -> SkillFile | Unreadable:
         return self._skills.get(path)
@@ -52,11 +53,8 @@ class Disk:
         parent, name = os.path.split(path)
         if parent == path or not (folder := self.in_any_case(parent)):
             return None
-        with suppress(OSError):
-            for found in sorted(os.listdir(folder)):
-                if found.casefold() == name.casefold():
-                    return os.path.join(folder, found)
-        return None
+        found = self._listings.get(folder).get(name.casefold())
+        return os.path.join(folder, found) if found else None
 
     def opening(self, path: str) -> str:
         start = read_start(path, OPENING_BYTES)
@@ -84,6 +82,14 @@ def _identity(path: str, stamp: Stamp | type[Exception]) -> Hashable:
         return os.path.normcase(path)
     # Some network disks give every file the number 0.
     return (stamp.device, stamp.inode) if stamp.inode else os.path.normcase(os.path.realpath(path))
+
+
+def _load_listing(folder: str) -> dict[str, str]:
+    """The names in a folder, by their spelling without letter case."""
+    try:
+        return {name.casefold(): name for name in sorted(os.listdir(folder))}
+    except OSError:
+        return {}
 
 
 def _load_text(path: str) -> SkillFile | Unreadable:

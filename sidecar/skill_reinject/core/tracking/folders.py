@@ -17,11 +17,12 @@ class Folders:
         self._files: dict[Hashable, str] = {}
         self._folders: dict[Hashable, str] = {}
 
-    def add(self, location: str) -> None:
-        self._files[self._identity(location)] = location
+    def add(self, tracked_as: str, location: str) -> None:
+        """The two differ once the skill has moved."""
+        self._files[self._identity(location)] = tracked_as
         # A standalone skill shares its folder with unrelated files.
         if paths.is_skill_file(location):
-            self._folders[self._identity(paths.folder_of(location))] = location
+            self._folders[self._identity(paths.folder_of(location))] = tracked_as
             self._names.add(paths.short_name(location), location)
 
     def skill_at(self, path: str) -> str | None:
@@ -47,7 +48,7 @@ class Folders:
         folder = path
         while self._folders:
             location = self._folders.get(self._identity(folder))
-            if location and self._identity(path) != self._identity(location):
+            if location and not self.skill_at(path):
                 inside = paths.folder_of(location) + path[len(folder) :]
                 yield ListedFile(location=location, path=inside)
             if (parent := paths.folder_of(folder)) == folder:

@@ -11,8 +11,9 @@ from .fold import Said, ToolCall, load_of
 from .folders import Folders
 from .ledger import Ledger
 from .lifecycle import Tracked
-from .references import References
+from .references import Owner, References
 from .registry import Registry
+from .resolve import locate_skill
 
 
 class RegistryJudge:
@@ -33,9 +34,11 @@ class RegistryJudge:
         self._follow(ledger.skills)
         loads, glances = self._skill_loads(ledger, calls)
         for load in loads.values():
-            self._add_skill(load.name, load.location, is_trusted=load.registered)
+            self._add_skill(Owner(load.name, load.location, load.location), load.registered)
+        # The indexes may still hold a skill that has been forgotten since.
         tracked = ledger.skills.keys() | loads.keys() if loads else ledger.skills.keys()
         used: list[str] = []
+        # Every call has the outer one's output. The last says whether a script printed it.
         for load in self._references.shown_by(calls[-1]._replace(tool=calls[0].tool)):
             if owners := [owner for owner in load.owners if owner in tracked]:
                 loads[load.location] = load.model_copy(update={"owners": owners})
@@ -72,15 +75,18 @@ class RegistryJudge:
         for location in sorted(skills.keys() - self._followed.keys()):
             item = skills[location]
             if item.kind == "skill":
-                self._add_skill(item.name, location, item.is_trusted)
+                skill = locate_skill(item, self._registry)
+                self._add_skill(Owner(item.name, location, skill.location), skill.trusted)
             for owner in filter(None, map(skills.get, item.owners)):
-                self._references.add_reference(location, owner.name, owner.location)
+                now_at = locate_skill(owner, self._registry).location
+                self._references.add(location, Owner(owner.name, owner.location, now_at))
         self._followed = skills
 
-    def _add_skill(self, name: str, location: str, is_trusted: bool) -> None:
-        self._folders.add(location)
+    def _add_skill(self, skill: Owner, is_trusted: bool) -> None:
+        self._folders.add(skill.tracked_as, skill.location)
+        # A stranger's file must not lead us to other files.
         if is_trusted:
-            self._references.add_skill(name, location)
+            self._references.add(skill.location, skill)
 
     def _skill_loads(
         self, ledger: Ledger, calls: list[ToolCall]

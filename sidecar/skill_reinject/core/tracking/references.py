@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ...protocol import RegisteredSkill
 from ...stored import SkillLoad
@@ -12,6 +13,13 @@ from .fold import ToolCall
 from .registry import Registry
 
 
+class Owner(NamedTuple):
+    name: str
+    tracked_as: str
+    # Where the skill is now.
+    location: str
+
+
 def name_of(path: str, skill_name: str, skill_location: str) -> str:
     inside = paths.relative(path, paths.folder_of(skill_location))
     return f"{skill_name}/{inside or paths.last_part(path)}"
@@ -20,50 +28,61 @@ def name_of(path: str, skill_name: str, skill_location: str) -> str:
 class References:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        # For each document that is named: the names of its skills, by their locations.
-        self._owners: dict[str, dict[str, str]] = defaultdict(dict)
-        self._searched: set[tuple[str, str]] = set()
+        # The skills of each document that is named.
+        self._owners: dict[str, dict[Owner, None]] = defaultdict(dict)
+        # The files whose text may name documents. They are searched when an output comes.
+        self._unsearched: list[tuple[str, Owner]] = []
+        self._added: set[tuple[str, Owner]] = set()
 
-    def add_skill(self, name: str, location: str) -> None:
-        """Only for a trusted one. A stranger's file must not lead us to other files."""
-        file = self._registry.file(location)
-        if file and (self._registry.at(location) or file.is_skill):
-            self._add_names(file, location, name, location)
-
-    def add_reference(self, path: str, owner_name: str, owner: str) -> None:
-        if file := self._registry.text(path):
-            self._add_names(file, path, owner_name, owner)
+    def add(self, location: str, owner: Owner) -> None:
+        """Takes a skill's own file, or one of its references."""
+        if (location, owner) not in self._added:
+            self._added.add((location, owner))
+            self._unsearched.append((location, owner))
 
     def shown_by(self, call: ToolCall) -> Iterator[SkillLoad]:
         """Judged by the text, so the tool and the path that it was given do not matter."""
-        unchecked = list(self._owners) if call.output else []
-        output = tool_loads.shown_by(call) if unchecked else ""
-        while unchecked:
-            path = unchecked.pop(0)
-            file = self._registry.text(path)
-            if not (file and file.body and _is_whole_in(output, file)):
-                continue
-            owners, known = self._owners[path], len(self._owners)
-            for owner, name in list(owners.items()):
-                self.add_reference(path, name, owner)
-            unchecked += list(self._owners)[known:]
-            first, name = next(iter(owners.items()))
-            named = RegisteredSkill(name=name_of(path, name, first), location=path)
-            load = tool_loads.load_by(call, named, True, file)
-            yield load.model_copy(update={"kind": "reference", "owners": list(owners)})
-
-    def _add_names(self, file: SkillFile, location: str, owner_name: str, owner: str) -> None:
-        if (location, owner) in self._searched:
+        if not call.output:
             return
-        self._searched.add((location, owner))
+        output, checked = tool_loads.shown_by(call), set[str]()
+        # A document that is found may name others, which the same output may hold.
+        while unchecked := [path for path in self._named() if path not in checked]:
+            checked.update(unchecked)
+            for path in unchecked:
+                file = self._registry.text(path)
+                if file and file.body and _is_whole_in(output, file):
+                    yield self._load(call, path, file)
+
+    def _load(self, call: ToolCall, path: str, file: SkillFile) -> SkillLoad:
+        owners = list(self._owners[path])
+        for owner in owners:
+            self.add(path, owner)
+        name = name_of(path, owners[0].name, owners[0].location)
+        load = tool_loads.load_by(call, RegisteredSkill(name=name, location=path), True, file)
+        locations = [owner.tracked_as for owner in owners]
+        return load.model_copy(update={"kind": "reference", "owners": locations})
+
+    def _named(self) -> list[str]:
+        for location, owner in self._unsearched:
+            for path in self._documents_named_by(location, owner):
+                self._owners[path][owner] = None
+        self._unsearched = []
+        return list(self._owners)
+
+    def _documents_named_by(self, location: str, owner: Owner) -> Iterator[str]:
         registry = self._registry
-        folders = dict.fromkeys(map(paths.folder_of, (owner, location)))
-        for spelling in file.named_documents:
-            for folder in folders:
-                given = paths.absolute(spelling, folder, registry.host.home)
-                path = registry.files.in_any_case(given)
-                if path and path not in (location, owner) and not registry.at(path):
-                    self._owners[path][owner] = owner_name
+        is_the_skill = location == owner.location
+        file = registry.file(location) if is_the_skill else registry.text(location)
+        # A pasted block can point at any file.
+        if not file or (is_the_skill and not (registry.at(location) or file.is_skill)):
+            return
+        for folder in dict.fromkeys(map(paths.folder_of, (owner.location, location))):
+            for spelling in file.named_documents:
+                path = registry.files.in_any_case(
+                    paths.absolute(spelling, folder, registry.host.home)
+                )
+                if path and path not in (location, owner.location) and not registry.at(path):
+                    yield path
 
 
 def _is_whole_in(output: str, file: SkillFile) -> bool:

@@ -123,7 +123,7 @@ def resolve_skills(ledger: Ledger, registry: Registry, settings: Settings) -> li
 
     for record in records:
         if record.kind == "skill":
-            add(_locate_skill(record, registry))
+            add(locate_skill(record, registry))
         elif record.kind == "file" and (file := _locate_file(record, registry)):
             add(file)
     found = {
@@ -137,7 +137,7 @@ def resolve_skills(ledger: Ledger, registry: Registry, settings: Settings) -> li
     return list(found.values())
 
 
-def _locate_skill(record: Tracked, registry: Registry) -> Skill:
+def locate_skill(record: Tracked, registry: Registry) -> Skill:
     name, location = record.name, record.location
     if not is_absolute(location):
         location = registry.resolve(location)
