@@ -47,10 +47,12 @@ class Settings(Record):
     reinject_on_manual_compaction: bool = Field(
         default=False, description="Restore after your own /compact too."
     )
-    guard: bool = Field(default=True, description="Check and mend every outgoing request.")
+    guard: bool = Field(
+        default=True, description="Check every outgoing request, and add what it lacks."
+    )
     max_tokens: int = Field(default=32_000, ge=0, description="The most tokens restored at once.")
     retire_finished: Literal["read", "all", "off"] = Field(
-        default="read", description="Whose finished skills shrink to a line: the model's, or all."
+        default="read", description="Which finished skills are no longer restored."
     )
     pinned: list[str] = Field(
         default=[], description="Skills and files to pin, by name, path or glob."

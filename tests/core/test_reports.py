@@ -112,7 +112,7 @@ def test_an_unregistered_skill_without_room_is_to_be_read():
     ("case", "level", "why"),
     [
         ("stranger", "warning", "if you trust it, run /skill-reinject pin alpha."),
-        ("missing", "warning", "is missing; mend that and run /skill-reinject now alpha."),
+        ("missing", "warning", "is missing; fix the file and run /skill-reinject now alpha."),
         ("user only", "info", "only you may invoke it, with /skill:alpha."),
         ("no skill", "warning", "now alpha, or /skill-reinject forget alpha."),
         (

@@ -108,7 +108,7 @@ def notes(survey: Survey) -> list[str]:
 def caveats(survey: Survey) -> list[str]:
     lines = [PRUNER_CAVEAT]
     if survey.passed_over:
-        lines.append(f"Passed over {counted(survey.passed_over, 'file')} with no session header.")
+        lines.append(f"Skipped {counted(survey.passed_over, 'file')} with no session header.")
     compactions = (found for findings in survey.sessions for found in findings.compactions)
     if unused := [found.cost for found in compactions if found.counted and not found.used]:
         paid = None if None in unused else sum(filter(None, unused))

@@ -57,7 +57,7 @@ class Client:
             self._websocket.send(Reply(type="busy").model_dump_json())
 
     def pass_over(self, error: Exception) -> None:
-        log.error("an entry could not be judged, and was passed over: %s", where(error))
+        log.error("an entry could not be judged, and was skipped: %s", where(error))
 
     def _answer(self, message: bytes) -> str:
         self._last_sign_of_life = time.monotonic()

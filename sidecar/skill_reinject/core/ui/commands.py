@@ -112,17 +112,18 @@ WORDS: dict[str, Word] = {
         _now,
         "[name]",
         _tracked_names,
-        f"Alone: all that is lost or changed. A name revives a finished skill. {_SEVERAL}",
+        f"Alone: all that is lost or changed. With a name, it also restores a finished skill. {_SEVERAL}",
     ),
     "pin": Word(
         "give a skill first claim on the budget",
         _pin,
         "<name or path>",
         _all_names,
-        f"A pinned skill is never retired. A path keeps any text file, such as a plan. {_SEVERAL}",
+        f"A pinned skill is restored after any compaction, even when it seems finished. "
+        f"A path keeps any text file, such as a plan. {_SEVERAL}",
     ),
     "unpin": Word(
-        "take that claim away",
+        "remove a pin",
         _on_tracked(lambda _, skills: actions.unpin(skills)),
         "<name>",
         lambda view: [skill.name for skill in view.skills if skill.pinned],
@@ -141,7 +142,9 @@ WORDS: dict[str, Word] = {
         "on|off",
         more_help="It saves reinjectOnManualCompaction for all sessions.",
     ),
-    "status": Word("show the state of things", lambda view, _: _show(overview.status(view))),
+    "status": Word(
+        "show the status and the last compaction", lambda view, _: _show(overview.status(view))
+    ),
     "settings": Word("open the settings panel", _settings),
     "audit": Word("show what this session lost and cost", _audit),
     "doctor": Word("check the installation and settings", _doctor),

@@ -14,9 +14,9 @@ BOTH_COMPACT = (
     "settings.json."
 )
 SKIPPED: dict[Skipped, str] = {
-    "damaged": "some of its entries in this session are damaged and were skipped. "
+    "damaged": "some of this extension's entries in the session are damaged and were skipped. "
     f"Check {COMMAND} list, and load any skill that is missing.",
-    "newer": "some of its entries in this session are from a newer version and were skipped. "
+    "newer": "some entries in this session are from a newer version and were skipped. "
     "Update the extension to use them.",
 }
 

@@ -102,7 +102,7 @@ def _last_compaction(view: SessionView) -> str:
     except ValueError:
         when = "an unknown time"
     if not ledger.report:
-        return f"unknown source, at {when}, not settled yet"
+        return f"unknown source, at {when}, not reported yet"
     facts = ledger.report.snapshot
     groups = {"restored": facts.restored, "kept": facts.kept, "left out": facts.left_out}
     outcome = [f"{word} {', '.join(group)}" for word, group in groups.items() if group]

@@ -89,13 +89,13 @@ def _why(omitted: Omitted) -> str:
             f"if you trust it, run {COMMAND} pin {skill.name}"
         )
     if not isinstance(skill.file, SkillFile):
-        return f"{skill.location} {skill.file.cause}; mend that and run {now}"
+        return f"{skill.location} {skill.file.cause}; fix the file and run {now}"
     if omitted.reason == "user-only":
         return f"the model only read it, and only you may invoke it, with /skill:{skill.name}"
     if omitted.reason == "not-a-skill":
         return (
             f"{skill.location} is not a UTF-8 Markdown file with skill frontmatter; "
-            f"mend that and run {now}, or {COMMAND} forget {skill.name}"
+            f"fix the file and run {now}, or {COMMAND} forget {skill.name}"
         )
     return f"requireRegistered is set; start Pi with --skill {skill.location} and run {now}"
 
