@@ -22,7 +22,7 @@ class PaperDisk:
         self.files, self.changed, self.clock = {}, {}, clock
         self.links, self.ours, self.compaction = {}, {}, {"reserveTokens": RESERVE}
         self.is_read_only = False
-        self.hints, self.passed_over, self.asked = {"welcome"}, [], 0
+        self.hints, self.skipped, self.asked = {"welcome"}, [], 0
 
     @property
     def machine(self):
@@ -69,8 +69,8 @@ class PaperDisk:
     def still_working(self):
         pass
 
-    def pass_over(self, error):
-        self.passed_over.append(error)
+    def log_skipped(self, error):
+        self.skipped.append(error)
 
     def claim_hint(self, host, name):
         first = name not in self.hints

@@ -11,7 +11,7 @@ import { settingsManagers } from "./settings-source.ts";
 export type Handlers = () => Promise<AgentMessage[]>;
 
 export interface Tapped {
-  /** Runs Pi's context handlers through `handlers`, and has the last word on the result. */
+  /** Runs Pi's context handlers through `handlers`, and may then change the result. */
   aroundContext(ctx: ExtensionContext, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]>;
 }
 

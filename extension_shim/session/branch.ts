@@ -41,7 +41,7 @@ export function mayNeedRestore(sessions: Sessions): boolean {
   return false;
 }
 
-/** Those since the last compaction, the oldest first. A damaged one is passed over. */
+/** Those since the last compaction, the oldest first. A damaged one is skipped. */
 export function storedRestores(sessions: Sessions): StoredRestore[] {
   const restores: StoredRestore[] = [];
   for (const entry of newestFirst(sessions)) {

@@ -55,7 +55,7 @@ export class EntryFeed {
     for (let bytes = 0; bytes < BATCH_BYTES; ) {
       const entry = this.unsent.pop();
       if (!entry) break;
-      // An entry of a shape that Pi itself would not write is passed over.
+      // An entry of a shape that Pi itself would not write is skipped.
       const slim = attempt("read an entry", () => slimEntry(entry));
       if (slim) entries.push(slim);
       bytes += ENTRY_BYTES + (slim?.bytes ?? 0);

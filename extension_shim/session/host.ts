@@ -16,7 +16,7 @@ import { loadedCompaction, settingsSource } from "../pi/settings-source.ts";
 import { routedModels } from "../pi/taps.ts";
 import type { Call, Host } from "../protocol.ts";
 
-/** Pi trusts a project with nothing in it without asking. That is no trust in what appears later. */
+/** Pi trusts a project without resources unasked. That must not extend to settings that appear later. */
 export function wasAskedAboutTrust(ctx: ExtensionContext): boolean {
   return hasTrustRequiringProjectResources(ctx.cwd) || parseArgs(process.argv.slice(2)).projectTrustOverride === true;
 }

@@ -16,7 +16,7 @@ const AFTER_ABORT_MS = 1_000;
 
 /** Whether Pi waits for a sidecar that is not up yet. */
 export type Urgency = "command" | "needed" | "if history is cut" | "never";
-/** Nothing if the sidecar gave no answer. The next call then catches up. */
+/** Undefined if the sidecar gave no answer. The next call then catches up. */
 export type Answer = Effect[] | undefined;
 
 export class Relay {
@@ -34,8 +34,8 @@ export class Relay {
     this.ctx = ctx;
     this.supervisor = supervisor;
     this.sync = new SessionSync(pi, ctx, this.run);
-    supervisor.listeners.add(this.hear);
-    if (!supervisor.isUp) this.hear(supervisor.state);
+    supervisor.listeners.add(this.onNews);
+    if (!supervisor.isUp) this.onNews(supervisor.state);
   }
 
   /** Never rejects. */
@@ -48,7 +48,7 @@ export class Relay {
     const waiting = new AbortController();
     const answer = this.queue.then(contained("call the sidecar", () => this.exchange(occasion, waiting.signal)));
     this.queue = answer;
-    const result = await Promise.race([answer, this.patience(urgency, waiting.signal)]);
+    const result = await Promise.race([answer, this.deadline(urgency, waiting.signal)]);
     waiting.abort(null);
     return result;
   }
@@ -78,7 +78,7 @@ export class Relay {
 
   close(): void {
     this.closed = true;
-    this.supervisor.listeners.delete(this.hear);
+    this.supervisor.listeners.delete(this.onNews);
     this.sync.close();
   }
 
@@ -96,7 +96,7 @@ export class Relay {
   }
 
   /** Resolves when Pi should wait no longer: the user pressed Esc, or too much time has passed. */
-  private patience(urgency: Urgency, answered: AbortSignal): Promise<undefined> {
+  private deadline(urgency: Urgency, answered: AbortSignal): Promise<undefined> {
     return new Promise((giveUp) => {
       const tooLong = contained("stop waiting", () => {
         giveUp(undefined);
@@ -154,9 +154,9 @@ export class Relay {
     this.pi.sendMessage(toMessage(restore), how === "steer" ? { deliverAs: "steer" } : { triggerTurn: false });
   }
 
-  private readonly hear = (news: News): void => {
+  private readonly onNews = (news: News): void => {
     if (this.isOver()) return;
-    // Without a footer to keep true, the next event is soon enough.
+    // With no footer to update, the next event is soon enough.
     if ((news === "up" || news === "a file changed") && this.ctx.hasUI) void this.refresh();
     if (news === "setting up") setFooter(this.ctx, "skills: setting up…");
     if (news !== "unavailable") return;

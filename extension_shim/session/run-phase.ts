@@ -1,4 +1,4 @@
-// Where the run stands. Pi's isIdle() cannot tell whether another request will follow.
+// The phase of the run. Pi's isIdle() cannot tell whether another request will follow.
 import type { Call } from "../protocol.ts";
 
 type Phase = Call["phase"];

@@ -13,7 +13,7 @@ export function slimEntry(entry: SessionEntry): (Json & { bytes?: number }) | un
   const { id, timestamp } = entry;
   const head = { type: entry.type, id, timestamp };
   if (isOurEntry(entry)) {
-    // These two travel apart.
+    // These two are sent in fields of their own.
     return entry.type === "custom" && [READ, CHECKPOINT].includes(entry.customType) ? undefined : { ...entry };
   }
   switch (entry.type) {

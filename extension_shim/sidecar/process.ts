@@ -49,7 +49,7 @@ export class SidecarProcess {
     void ended.then(contained("note the sidecar's end", ({ code, said }) => this.close(causeOfEnd(code, said))));
     process.once("exit", this.kill);
     this.ready = this.nextAnswer(startMs);
-    // Nothing waits for a start as such, so it must not keep Pi from exiting.
+    // A start that nobody waits for must not keep Pi from exiting.
     this.deadline?.unref();
   }
 

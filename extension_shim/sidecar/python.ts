@@ -31,7 +31,7 @@ export class SetupError extends Error {}
 
 export interface Python {
   child: ChildProcessWithoutNullStreams;
-  /** Settles when the process is gone, with the last thing that it said. */
+  /** Resolves when the process has ended, with the last line of its stderr. */
   ended: Promise<{ code: number | null; said: string }>;
 }
 
@@ -56,9 +56,9 @@ export function launch([interpreter = "", ...options]: string[], ...words: strin
     throw new SetupError(cannotRun(error));
   }
   let said = "";
-  const ended: Python["ended"] = new Promise((settle) => {
-    child.on("error", (error) => settle({ code: null, said: cannotRun(error) }));
-    child.on("close", (code) => settle({ code, said: said.trim().split("\n").at(-1) ?? "" }));
+  const ended: Python["ended"] = new Promise((finish) => {
+    child.on("error", (error) => finish({ code: null, said: cannotRun(error) }));
+    child.on("close", (code) => finish({ code, said: said.trim().split("\n").at(-1) ?? "" }));
   });
   child.stderr.on("data", (chunk: Buffer) => {
     said = (said + chunk.toString()).slice(-2_000);
@@ -108,7 +108,7 @@ export async function buildEnvironment(folder: string): Promise<void> {
   throw new SetupError(`${tooOld || "no Python found; install Python 3.11 or later"}${fromUv}, or set ${OWN_PYTHON}`);
 }
 
-/** One command that cannot even be started is no reason to pass over the others. */
+/** If one command cannot even be started, the others are still tried. */
 async function attemptBuild(command: string[], folder: string): Python["ended"] {
   return attempt("start a Python", () => launch(command, "build", folder))?.ended ?? { code: null, said: "" };
 }

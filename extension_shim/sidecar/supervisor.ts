@@ -16,7 +16,7 @@ export const STILL_STARTING = "it is still being set up";
 const MAX_FAILURES = 3;
 const START_MS = 5_000;
 // Saving a file fires several events.
-const CHANGE_SETTLES_MS = 40;
+const CHANGE_DEBOUNCE_MS = 40;
 
 type State = "down" | "setting up" | "starting" | "up" | "unavailable" | "closed";
 export type News = State | "a file changed";
@@ -54,7 +54,7 @@ export class Supervisor {
     return this.#outage?.cause;
   }
 
-  /** A set-up that failed or took too long has held Pi up once, and must not do so again. */
+  /** A set-up that failed or took too long has delayed Pi once, and must not do so again. */
   get isWorthWaitingFor(): boolean {
     return !(this.trouble instanceof SetupError);
   }
@@ -98,7 +98,7 @@ export class Supervisor {
     return true;
   }
 
-  /** Each prompt or command earns the sidecar a new chance. */
+  /** After giving up, try again at each prompt or command. */
   tryAgain(): void {
     if (this.#state !== "unavailable") return;
     this.#failures = [];
@@ -156,7 +156,7 @@ export class Supervisor {
 
   #fileChanged(): void {
     clearTimeout(this.#changeTimer);
-    this.#changeTimer = setTimeout(() => this.#announce("a file changed"), CHANGE_SETTLES_MS).unref();
+    this.#changeTimer = setTimeout(() => this.#announce("a file changed"), CHANGE_DEBOUNCE_MS).unref();
   }
 
   #announce(news: News): void {

@@ -53,7 +53,7 @@ class Message(Record):
 
 
 class ContextChange(Record):
-    """The first `keep` messages stand. In `add`, a number is an index into the previous list."""
+    """The first `keep` messages are unchanged. A number in `add` is a message's previous index."""
 
     keep: int
     add: list[int | Message]

@@ -182,7 +182,7 @@ class Snapshot(Record):
 
 
 class Report(Stored):
-    """How a compaction was settled. The terminal UI draws `text`."""
+    """The outcome of a compaction. The terminal UI draws `text`."""
 
     custom_type = PREFIX + "report"
     snapshot: Snapshot

@@ -148,7 +148,7 @@ def test_since_counts_what_happened_from_then_on(tmp_path, since, sessions, requ
     assert run(tmp_path, "--since", "lately").exit_code == 2
 
 
-def test_another_programs_file_is_passed_over_unless_it_was_named(tmp_path):
+def test_another_programs_file_is_skipped_unless_it_was_named(tmp_path):
     write(tmp_path / "ours.jsonl", ANSWER)
     (tmp_path / "theirs.jsonl").write_text('{"event": "started"}\n')
     result = run(tmp_path)

@@ -109,7 +109,7 @@ def test_forget_is_suggested_only_for_a_tracked_name(pi):
     assert "run /skill-reinject forget" not in pi.command("exclude nothing")
 
 
-def test_help_alone_and_with_a_slip(pi):
+def test_help_alone_and_with_a_typo(pi):
     assert pi.command("help").startswith("Usage: /skill-reinject [word]")
     assert '"lsit" is not a command. Did you mean "list"?' in pi.command("help lsit")
 

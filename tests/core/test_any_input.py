@@ -42,7 +42,7 @@ def with_alpha():
 
 @settings(max_examples=300)
 @given(st.lists(ENTRIES, max_size=5))
-def test_an_entry_that_cannot_be_judged_is_passed_over(entries):
+def test_an_entry_that_cannot_be_judged_is_skipped(entries):
     pi = with_alpha()
     pi.emit({"type": "refresh", "beforeRedraw": False}, entries=entries)
     pi.compact()
@@ -56,13 +56,13 @@ def test_any_tool_call_can_be_judged(tool, output, arguments):
     pi.tool(tool, output, **arguments)
     pi.compact()
     assert held(pi.prompt(), "alpha") == 1
-    assert pi.disk.passed_over == []
+    assert pi.disk.skipped == []
 
 
-def test_what_is_passed_over_leaves_a_trace():
+def test_what_is_skipped_leaves_a_trace():
     pi = with_alpha()
     pi.emit({"type": "refresh", "beforeRedraw": False}, entries=[{"type": "message"}])
-    assert [type(error) for error in pi.disk.passed_over] == [KeyError]
+    assert [type(error) for error in pi.disk.skipped] == [KeyError]
 
 
 def calls_made_by(work):

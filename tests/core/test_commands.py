@@ -64,7 +64,7 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
     ("typed", "advice"),
     [("lsit", '"list"'), ("global of", '"off"'), ("integration imediate", '"immediate"')],
 )
-def test_a_slip_gets_the_nearest_word_and_the_usage(pi, typed, advice):
+def test_a_typo_gets_the_nearest_word_and_the_usage(pi, typed, advice):
     answer = pi.command(typed)
     assert f"Did you mean {advice}?" in answer and "Usage: /skill-reinject" in answer
     assert max(map(len, answer.splitlines()[1:])) < 79
@@ -138,14 +138,14 @@ def test_pin_and_unpin_take_globs_which_vouch_for_no_stranger(pi):
     assert "nothing was pinned" in pi.command("pin beta gamma")
 
 
-@pytest.mark.parametrize("slip", ["exclude alpha", "clean", "claer", "clear alpha", "delete beta"])
-def test_no_slip_leads_to_clear(pi, slip):
+@pytest.mark.parametrize("typo", ["exclude alpha", "clean", "claer", "clear alpha", "delete beta"])
+def test_no_typo_leads_to_clear(pi, typo):
     entries = len(pi.branch)
-    assert 'mean "clear"' not in pi.command(slip)
+    assert 'mean "clear"' not in pi.command(typo)
     assert len(pi.branch) == entries
 
 
-def test_a_slip_that_names_a_skill_leads_to_forget(pi):
+def test_a_typo_that_names_a_skill_leads_to_forget(pi):
     assert "run /skill-reinject forget alpha" in pi.command("exclude alpha")
 
 

@@ -236,7 +236,7 @@ def test_a_restore_that_a_compaction_keeps_gives_way_to_the_new_one():
     assert held(request, "alpha") == 1 and "New wording." in request[0]
 
 
-def test_a_pin_during_a_run_rides_in_the_summary_and_with_none_in_the_first_prompt():
+def test_a_pin_during_a_run_goes_in_the_summary_and_with_none_in_the_first_prompt():
     for compacted in (True, False):
         pi = PaperPi()
         pi.write("alpha")
@@ -250,7 +250,7 @@ def test_a_pin_during_a_run_rides_in_the_summary_and_with_none_in_the_first_prom
         assert (held([first], "alpha"), held(rest, "alpha")) == (1, 0)
 
 
-def test_a_restore_does_not_ride_in_shell_output_that_is_never_sent():
+def test_a_restore_does_not_go_in_shell_output_that_is_never_sent():
     pi = PaperPi()
     sized(pi, alpha=1)
     pi.command("now")

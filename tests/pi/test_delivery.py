@@ -11,7 +11,7 @@ from support import ask, assert_promise, branches, copies, load_beside, stored, 
 ORDERS = pytest.mark.parametrize("order", ["before", "after"])
 
 
-def test_after_the_last_answer_it_waits_for_the_prompt_and_rides_in_the_summary(box):
+def test_after_the_last_answer_it_waits_for_the_prompt_and_goes_in_the_summary(box):
     box.add_skill("alpha")
     request = through_compaction(box, box.start(), "/skill:alpha delete the staging database")
     assert_promise(box, alpha=1)
@@ -147,7 +147,7 @@ def test_an_extensions_own_summary_makes_a_manual_compaction_automatic(box):
 
 
 @ORDERS
-def test_a_pruner_is_mended_across_resume_and_edits_until_the_original_is_back(box, order):
+def test_a_pruner_is_made_up_for_across_resume_and_edits_until_the_original_is_back(box, order):
     load_beside(box, "pruner", order)
     path = box.add_skill("alpha", "The first wording.")
     pi = box.start()

@@ -102,7 +102,7 @@ def test_a_second_read_leaves_a_guard_copy_where_it_is(newest):
     assert_promise(newest)
 
 
-def test_a_pin_between_runs_rides_in_the_next_prompt_and_stays_there_after_resume(box):
+def test_a_pin_between_runs_goes_in_the_next_prompt_and_stays_there_after_resume(box):
     box.model.refuses = must_alternate
     box.add_skill("alpha")
     pi = box.start()

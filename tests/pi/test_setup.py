@@ -63,7 +63,7 @@ def test_a_short_print_run_still_completes_the_build(newest):
     assert eventually(lambda: [env for env in cache.glob("env-*") if "draft" not in env.name])
 
 
-def test_an_interrupted_build_and_a_damaged_environment_are_mended(newest):
+def test_an_interrupted_build_and_a_damaged_environment_are_repaired(newest):
     cache, builder = with_empty_cache(newest), newest.root / "builder"
     real_uv = os.readlink(newest.root / "bin" / "uv")
     replace_tool(newest, "uv", f"echo $PPID > {builder}; while kill -0 $PPID; do :; done")

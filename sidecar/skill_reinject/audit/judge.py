@@ -29,7 +29,7 @@ class NameJudge:
         self._home = str(Path.home())
 
     def message(self, source: str, said: Said) -> None:
-        """Only its blocks can tell."""
+        """Without that day's files, a message's blocks are taken as they are."""
         for block in said.blocks:
             if block.location:
                 self._note_names(block.body, block.location, block.location)

@@ -91,7 +91,7 @@ class BranchState:
         holders = tuple(holder._replace(kept_over=holder.ours) for holder in kept)
         return replace(self, holders=holders, seen_by_extension=frozenset())
 
-    def settled(self, snapshot: Snapshot) -> "BranchState":
+    def with_report(self, snapshot: Snapshot) -> "BranchState":
         skills = self.ledger.skills.values()
         kept = {text for skill in skills if skill.name in snapshot.kept for text in skill.texts}
         branch = self.keeping(lambda holder: not holder.kept_over or holder.text in kept)

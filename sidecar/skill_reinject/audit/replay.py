@@ -200,7 +200,7 @@ class Replay:
             case Restore():
                 return _noting_restores(branch)
             case Report(snapshot=snapshot):
-                branch = branch.settled(snapshot)
+                branch = branch.with_report(snapshot)
                 if found := branch.compaction:
                     found.lost, found.finished = branch.lost, branch.names("finished")
                     found.kept = branch.names("loaded", "restored")

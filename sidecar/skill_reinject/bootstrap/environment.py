@@ -102,7 +102,7 @@ def _installs_with_uv(uv: str, draft: Path) -> bool:
         _run(CANNOT_INSTALL, uv, "pip", "install", "--compile-bytecode", "-p", python, *PACKAGES)
     except SetupError:
         if importlib.util.find_spec("ensurepip") is None:
-            raise  # There is no pip to try, and uv's complaint is the one to mend.
+            raise  # There is no pip to try, so uv's error is the one to report.
         return False
     return True
 

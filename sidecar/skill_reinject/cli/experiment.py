@@ -90,8 +90,8 @@ def run(design: Design, places: Places, pi: str, folder: Path | None, confirmed:
         f"The sessions are kept in {folder}; give that as --out to go on after a stop.",
         console=err,
     )
-    for way_out in runner.bench.exits:
-        say(way_out, "yellow", err)
+    for warning in runner.bench.exits:
+        say(warning, "yellow", err)
     if not confirmed:
         if not sys.stdin.isatty():
             fail("nothing was run. Add --yes to go ahead without a terminal", 2)

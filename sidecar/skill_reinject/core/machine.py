@@ -44,7 +44,7 @@ class Monitor(Protocol):
     def still_working(self) -> None:
         """Called often during long work, so that a busy sidecar is not taken for a frozen one."""
 
-    def pass_over(self, error: Exception) -> None:
+    def log_skipped(self, error: Exception) -> None:
         """Leave a trace of an entry that could not be judged."""
 
 

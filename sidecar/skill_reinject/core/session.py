@@ -10,7 +10,7 @@ from ..protocol import AddToRequest, Call, Effect, Host, ResumeAfter, SendResult
 from ..settings import Configuration
 from ..stored import Ceiling, Override, Stored
 from .machine import Machine
-from .restoring import delivery, lessons
+from .restoring import delivery, observations
 from .restoring.context import Context
 from .restoring.payload import PayloadCheck
 from .restoring.view import SessionView
@@ -100,12 +100,12 @@ class Session:
         if call.context:
             self._context.apply(call.context)
         if isinstance(call.event, protocol.PayloadChecked):
-            self._payload.hear(call.event)
+            self._payload.note_answer(call.event)
 
     def _respond(self, call: Call, registry: Registry) -> list[Effect]:
         to_store: list[Stored] = [*self.branch.caught_up()]
         view = self._view(call, registry)
-        if observed := lessons.learn(view):
+        if observed := observations.observe(view):
             to_store += observed
             self._apply_early(observed)
             view = self._view(call, registry)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from unicodedata import combining, east_asian_width
 
-# The estimate, until the session has measured better.
+# Our estimate. The budget corrects it by what the session has measured.
 BYTES_PER_TOKEN = 4
 # For a terminal of 80 columns. Pi indents a notification.
 WIDTH = 78

@@ -26,7 +26,7 @@ class Disk:
         self._listings = FileCache(_load_listing, self._stamp)
 
     def look_again(self) -> None:
-        """Until this is called, each skill is asked about once. A disk can be slow."""
+        """Call at each event. Within one, each file is checked only once, as a disk can be slow."""
         self._stamps, self._identities = {}, {}
         self._events += 1
         if self._events % EVENTS_BETWEEN_SWEEPS == 0:

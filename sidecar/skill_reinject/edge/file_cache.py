@@ -26,7 +26,7 @@ def stamp_of(path: str) -> Stamp | type[Exception]:
 
 
 class FileCache(Generic[T]):
-    """It holds the files in use, however many: one of a fixed size would miss on every pass."""
+    """It has no fixed size: with more files in use than that, every lookup would miss."""
 
     def __init__(self, load: Callable[[str], T], stamp: Callable[[str], object]) -> None:
         self._load = load

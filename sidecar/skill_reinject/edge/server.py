@@ -56,7 +56,7 @@ class Client:
             self._last_sign_of_life = time.monotonic()
             self._websocket.send(Reply(type="busy").model_dump_json())
 
-    def pass_over(self, error: Exception) -> None:
+    def log_skipped(self, error: Exception) -> None:
         log.error("an entry could not be judged, and was skipped: %s", where(error))
 
     def _answer(self, message: bytes) -> str:

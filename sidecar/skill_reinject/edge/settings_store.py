@@ -40,7 +40,7 @@ class SettingsOnDisk:
         self._settings.drop(path)
 
     def _load_settings(self, path: str) -> tuple[dict[str, Any], str | None]:
-        """A slip while editing must not switch the extension off in a running session."""
+        """A typo while editing must not switch the extension off in a running session."""
         try:
             self._last_good[path] = settings_file.read(path)
         except SettingsError as error:

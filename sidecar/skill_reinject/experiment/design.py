@@ -54,7 +54,7 @@ class Design(Record):
     runs: int
     compact_at: int | None
     keep_recent: int | None
-    # Which of those two the first run settled. Version 1 does not say.
+    # Which of those two were chosen from the first run. Version 1 does not say.
     settled: list[str] = ["compact_at", "keep_recent"]
     timeout: int
     pi_options: list[str]

@@ -50,7 +50,7 @@ class Runner:
         save(self._folder / DESIGN_FILE, self.design)
         for run in self.left:
             if run != self.all[0] and not (self.design.compact_at and self.design.keep_recent):
-                self._settle_threshold(self._folder_of(self.all[0]) / SESSION_FILE)
+                self._choose_threshold(self._folder_of(self.all[0]) / SESSION_FILE)
             outcome = self._attempt(run)
             if outcome.is_void:
                 outcome = self._attempt(run)
@@ -104,7 +104,7 @@ class Runner:
                 path.rename(kept / path.name)
         return self.bench.run(self.design, run[1], folder)
 
-    def _settle_threshold(self, baseline: Path) -> None:
+    def _choose_threshold(self, baseline: Path) -> None:
         """Halfway through the task if that leaves room to restore, and before it is judged."""
         task, compact_at = self.design.task, self.design.compact_at
         sizes = audit(baseline).context_sizes
@@ -123,8 +123,8 @@ class Runner:
         # Lowering the threshold alone would leave Pi nothing to summarise.
         growth = compact_at - min(sizes, default=0)
         keep_recent = self.design.keep_recent or max(LEAST_KEPT_TOKENS, growth // 4)
-        settled = {"compact_at": compact_at, "keep_recent": keep_recent}
-        self.design = self.design.model_copy(update=settled)
+        chosen = {"compact_at": compact_at, "keep_recent": keep_recent}
+        self.design = self.design.model_copy(update=chosen)
         save(self._folder / DESIGN_FILE, self.design)
 
 

@@ -11,7 +11,7 @@ from ..core.tracking.fold import text_of
 class Transcript(NamedTuple):
     # The last words that the model said to each prompt.
     answers: list[str]
-    # A request that failed, and that Pi did not make good.
+    # A request that failed, and that Pi did not retry with success.
     error: str | None
 
 
@@ -32,7 +32,7 @@ def read_transcript(events: Path) -> Transcript:
                         break
                     answers.append("")
                 elif message["role"] == "assistant" and answers:
-                    # A summary that fails after the last answer is missed by nothing.
+                    # A failed summary matters only if another answer follows it.
                     if failed_summary:
                         return Transcript(answers, failed_summary)
                     answers[-1] = text_of(message["content"])

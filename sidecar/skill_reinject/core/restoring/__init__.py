@@ -1,1 +1,1 @@
-"""What a request holds and lacks, what fits, and how it travels."""
+"""What a request holds and lacks, what fits, and how it is delivered."""

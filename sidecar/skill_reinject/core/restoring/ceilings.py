@@ -22,13 +22,16 @@ def overflow(view: SessionView) -> Ceiling | None:
 def loop(view: SessionView, event: Compaction | None) -> Ceiling | None:
     """`event` is None for a compaction that Pi did not announce."""
     last, known = view.ledger.compaction, view.limits.loop
-    if not last or not last.repeats or view.ledger.report:
+    if not last or not last.previous_tokens or view.ledger.report:
         return None
     if event and event.reason != "manual":
         return None  # Pi's own compactions are ordinary, however close together.
     if event and not event.interrupted_run and _may_be_typed_by_hand(view, event):
         return None
-    if not last.tokens_before or max(last.tokens_before, last.repeats) >= view.limits.threshold:
+    if (
+        not last.tokens_before
+        or max(last.tokens_before, last.previous_tokens) >= view.limits.threshold
+    ):
         return None
     if known and known.tokens <= last.tokens_before:
         return None

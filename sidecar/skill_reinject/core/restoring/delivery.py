@@ -40,7 +40,7 @@ def store(entry: Stored) -> Append:
 
 
 def deliver(view: SessionView, restore: Restore, steer: bool = False) -> Effect:
-    """Pi passes over a stored entry. Without the guard, only a message can reach the model."""
+    """Pi ignores a stored entry. Without the guard, only a message can reach the model."""
     if view.settings.guard or not restore.parts:
         return store(restore)
     return Send(how="steer" if steer else "append", restore=restore)

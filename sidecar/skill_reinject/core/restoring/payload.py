@@ -23,5 +23,5 @@ class PayloadCheck:
         self._asked, self._asked_after = openers, occasion
         return [CheckPayload(texts=list(openers))]
 
-    def hear(self, event: PayloadChecked) -> None:
+    def note_answer(self, event: PayloadChecked) -> None:
         self.undelivered = {self._asked[text] for text in event.missing if text in self._asked}

@@ -34,7 +34,7 @@ class Plan(NamedTuple):
     restored: list[Restored]
     # Those that should have come back, and cannot.
     omitted: list[Omitted]
-    # Those that are not to come back, and get a line all the same.
+    # Those that are finished or held back. The model only gets their names.
     mentioned: list[Omitted]
     # What the skills would have had if the user had asked for them by name.
     fresh_budget: Budget
@@ -79,7 +79,7 @@ def _claim(skill: Skill) -> int:
 def _to_mention(view: SessionView) -> list[Omitted]:
     if not view.settings.enabled:
         return []
-    # A skill's line stands for its references too.
+    # Naming a skill covers its references too.
     lost = [skill for skill in view.those("lost") if not skill.owners]
     finished = [skill for skill in view.those("finished") if not skill.owners][:MAX_FINISHED_LINES]
     absent = [Omitted(skill, skill.latest.held or "compacted") for skill in lost]
@@ -95,7 +95,7 @@ def _budget(view: SessionView, skills: list[Skill], spent: int) -> Budget:
 
 
 def _restorable(skill: Skill, require_registered: bool, asked_for: bool) -> Restored | Reason:
-    # Asking by name overrides every obstacle but that of a stranger's file.
+    # Asking by name overrides every obstacle except that the file is untrusted.
     if skill.obstacle == "unverified" or (skill.obstacle == "user-only" and not asked_for):
         return skill.obstacle
     if not isinstance(skill.file, SkillFile) or not (text := skill.text):

@@ -17,7 +17,7 @@ from .context import Context
 
 
 class Allowed(NamedTuple):
-    """What a stored restore may still hold, now that the user may have changed their mind."""
+    """What may still be sent of a stored restore, after `off` or `forget`."""
 
     enabled: bool
     bodies: set[Fingerprint]

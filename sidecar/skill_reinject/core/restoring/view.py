@@ -99,8 +99,8 @@ class SessionView:
         """We put it in the request, and another extension took it out of the payload."""
         if not self._undelivered:
             return False
-        riding = {block.body for block in self.request.blocks}
-        return any(t in riding and t in self._undelivered for t in self._texts[skill.location])
+        restored = {block.body for block in self.request.blocks}
+        return any(t in restored and t in self._undelivered for t in self._texts[skill.location])
 
     def named_for(self, skill: Skill) -> Reason | None:
         omission = self.request.named.get((skill.latest.location, skill.latest.since_entry))
@@ -115,7 +115,7 @@ class SessionView:
 
 
 def _texts_of(skill: Skill) -> list[Fingerprint]:
-    """The text that was loaded stands for a skill, and so does the file's current body."""
+    """A skill is present if the request holds the text that was loaded, or its current body."""
     current = [file.fingerprint for file in (skill.file, skill.text) if isinstance(file, SkillFile)]
     if skill.kind != "skill" and not skill.latest.was_present:
         return current  # After a compaction, a file comes back as it is on disk.

@@ -101,4 +101,4 @@ def _for_each(entries: list[Json], action: Callable[[Json], None], registry: Reg
             action(entry)
         except Exception as error:
             # It would fail at every replay, and so end restoring for the whole session.
-            monitor.pass_over(error)
+            monitor.log_skipped(error)

@@ -27,7 +27,7 @@ def lines_shown(body: str, output: str) -> set[int]:
         endings = (line[mark.end() :].strip() for mark in marks)
         if known := next((ending for ending in endings if ending and unseen.get(ending)), None):
             shown.add(unseen[known].pop())
-    # A blank line cannot be told from another, so it goes with the line above it.
+    # A blank line matches any other, so it is counted with the line above it.
     for number, line in enumerate(lines):
         if not line and number - 1 in shown:
             shown.add(number)

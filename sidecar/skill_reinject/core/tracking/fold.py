@@ -32,13 +32,13 @@ class Said(NamedTuple):
 
 
 class Judge(Protocol):
-    """Says what an entry loaded, where none of our entries does."""
+    """Says what an entry loaded, when no finding is stored for it."""
 
     def tool_result(self, ledger: Ledger, source: str, calls: list[ToolCall]) -> stored.Read | None:
         """The outer call comes first."""
 
     def message(self, source: str, said: Said) -> stored.Read | None:
-        """Nothing if the message's blocks can be taken at their word."""
+        """None if the blocks need no correction."""
 
 
 def text_of(content: Any) -> str:

@@ -1,4 +1,4 @@
-"""The tracked skills' files and folders, so that no call has to be held against each skill."""
+"""The tracked skills' files and folders, indexed so that a call is checked quickly."""
 
 from collections.abc import Hashable, Iterator
 

@@ -14,14 +14,14 @@ from .lifecycle import Filled, Step, Tracked
 
 PROMPT_LENGTH = 600
 # Two compactions with no more answers than this between them may be a loop.
-HASTY_ANSWERS = 2
+BACK_TO_BACK_ANSWERS = 2
 
 
 class LastCompaction(NamedTuple):
     timestamp: str
     tokens_before: int
-    # The size at the compaction before, if little but our restore lies between the two.
-    repeats: int | None
+    # The size at the previous compaction, if the two came back to back around a restore.
+    previous_tokens: int | None
 
 
 class StoredRestore(NamedTuple):
@@ -42,13 +42,13 @@ class Ledger(NamedTuple):
     start_may_change: bool = False
     # The locations in the last compaction's verdict.
     just_finished: frozenset[str] = frozenset()
-    # The remarks that the user has had, and that still stand.
+    # The keys of the warnings that have been given, and whose cause still holds.
     reported: frozenset[str] = frozenset()
     paused: bool = False
     # The locations whose restore another extension takes out of the payload.
     undelivered: frozenset[str] = frozenset()
     is_handoff: bool = False
-    # Runs are counted by the prompts that start them. A steer starts none.
+    # Runs are counted by the prompts that start them. A steering message does not start one.
     run: int = 0
     run_is_over: bool = True
     prompt: str = ""
@@ -119,10 +119,14 @@ class Ledger(NamedTuple):
         return self._used(skill._replace(by_user=True))
 
     def with_compaction(self, entry_id: str, timestamp: str, tokens_before: int) -> "Ledger":
-        hasty = self.answers <= HASTY_ANSWERS and any(s.restores for s in self.skills.values())
-        repeats = self.compaction.tokens_before if hasty and self.compaction else None
+        back_to_back = self.answers <= BACK_TO_BACK_ANSWERS and any(
+            s.restores for s in self.skills.values()
+        )
+        previous_tokens = (
+            self.compaction.tokens_before if back_to_back and self.compaction else None
+        )
         return self._change(self.skills, lambda skill: skill.compacted(entry_id))._replace(
-            compaction=LastCompaction(timestamp, tokens_before, repeats),
+            compaction=LastCompaction(timestamp, tokens_before, previous_tokens),
             glances={},
             report=None,
             restores=(),

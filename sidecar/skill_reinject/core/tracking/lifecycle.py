@@ -39,7 +39,7 @@ class Tracked(NamedTuple):
     name: str
     location: str
     via: str
-    # The entry since which the skill's fate is open. Naming it settles that stretch only.
+    # The id of the last load, pin or compaction. A skill that is left out is named once for each.
     since_entry: str
     # False while it is an unregistered file that a tool happened to read.
     verified: bool = False
@@ -51,7 +51,7 @@ class Tracked(NamedTuple):
     last_run: int = 0
     compactions_since_use: int = 0
     body: Fingerprint | None = None
-    # The tool output that stands for a skill never seen whole, until the next compaction.
+    # For a skill that was only read in part: that output. It counts until the next compaction.
     excerpt: Fingerprint | None = None
     anchored: Fingerprint | None = None
     filled: Filled | None = None
@@ -76,14 +76,14 @@ class Tracked(NamedTuple):
         return self.verified or bool(self.pin)
 
     def carried(self, enabled: bool) -> set[Fingerprint]:
-        """The restored bodies that requests still carry. The guard and the audit both go by it."""
+        """The restored bodies that are still sent. The guard and the audit both use this."""
         return {body for body, outlasts_off in self.restores if enabled or outlasts_off}
 
     def loaded(self, entry_id: str, load: SkillLoad, run: int) -> Self:
         skill = self.used(run)._replace(
             verified=self.verified or load.registered,
             owners=tuple(dict.fromkeys([*self.owners, *load.owners])),
-            # Named by a trusted skill, a stranger's file is a stranger's no more.
+            # An untrusted file becomes a reference when a trusted skill names it.
             kind=self.kind if self.is_trusted else load.kind,
         )
         if load.excerpt and self.texts and not self.excerpt and not self.judged_finished:
@@ -162,7 +162,7 @@ def obstacle(
 def standing(
     *, present: bool, finished: bool, excluded: bool, named: bool, wanted: bool
 ) -> Standing:
-    """`named` is as left out. `wanted` is false when off, and after the user's own /compact."""
+    """`named`: already reported as left out. `wanted`: restoring is on, and it is not held."""
     if finished:
         return "finished"
     if present:

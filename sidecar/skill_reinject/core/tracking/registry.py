@@ -48,7 +48,7 @@ def offered_skills(host: Host, files: Files) -> list[RegisteredSkill]:
 
 
 class Catalogue:
-    """Lasts while Pi's list of skills does. It only narrows a search: the files have the say."""
+    """Indexes that last until the list of skills changes. A match is then checked on disk."""
 
     def __init__(self, skills: list[RegisteredSkill], files: Files) -> None:
         self.skills = skills
@@ -93,7 +93,7 @@ class Registry:
         return file if isinstance(file, SkillFile) else None
 
     def is_pinned_by_path(self, path: str) -> bool:
-        """Only inside the project, links followed. And a glob vouches for no stranger's skill."""
+        """Only inside the project, with links followed. A glob never makes a SKILL.md trusted."""
         inside = self.pinned_paths and relative(path, self.host.cwd)
         if not inside or is_skill_file(path):
             return False

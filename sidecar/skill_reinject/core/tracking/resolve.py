@@ -1,4 +1,4 @@
-"""Hold the ledger against today's disk, registry and settings."""
+"""Combine the ledger with today's disk, registry and settings."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
@@ -46,7 +46,7 @@ class Skill(NamedTuple):
 
     @property
     def trusted(self) -> bool:
-        """Only Pi's registry or the user's pin vouches for a file that was only read."""
+        """A file that was only read is trusted once Pi registers it or the user pins it."""
         return (
             self.registered
             or self.kind == "file"
@@ -185,7 +185,7 @@ def _locate_reference(
 
 
 def _successor(record: Tracked, location: str, registry: Registry) -> RegisteredSkill | None:
-    """One name, one text. But a stranger's file chose its own name, so nothing takes its place."""
+    """The registered skill with this name. Not for an untrusted file, which can claim any name."""
     namesake = registry.named(record.name) if record.verified else None
     if namesake and not registry.file(namesake.location) and registry.file(location):
         return None  # Pi's list is out of date.
@@ -212,7 +212,7 @@ def _with_preferences(skill: Skill, settings: Settings) -> Skill:
 
 
 def _with_verdict(skill: Skill, settings: Settings) -> Skill:
-    """Text in the conversation can sway a summariser, so its say is limited."""
+    """Text in the conversation can sway a summariser, so its verdict has limited effect."""
     if not skill.latest.judged_finished or skill.pinned or skill.excluded:
         return skill
     whose = settings.retire_finished

@@ -27,7 +27,7 @@ class Sizes(NamedTuple):
     # By model, the largest request that it has taken: ever, and since the last ceiling.
     largest: Mapping[str, int] = {}
     largest_since_ceiling: Mapping[str, int] = {}
-    # The names of the model whose last request stands refused as too long.
+    # The names of the model that refused the last request as too long.
     refused_by: tuple[str, ...] = ()
     # The last request's size, or 0 if the context has done more than grow since then.
     last_tokens: int = 0

@@ -67,7 +67,7 @@ def quoted_in(registry: Registry, call: ToolCall) -> list[RegisteredSkill]:
             certain.append(skill)
         elif file.body in output and (starts or len(file.body) >= coverage.PASSAGE_LENGTH):
             likely.append(skill)
-    # Skills can share text. Where the call singles some out, the look-alikes were not read.
+    # Skills can share text. If the call names some, the others with that text were not read.
     return certain or likely
 
 

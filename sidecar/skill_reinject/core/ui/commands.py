@@ -56,7 +56,7 @@ def _help(_: SessionView, name: str) -> list[Effect]:
     if not name:
         return _show(_usage())
     if not (word := WORDS.get(name)):
-        return _slip(f'"{name[:60]}" is not a command.{_nearest(name, WORDS)}')
+        return _typo(f'"{name[:60]}" is not a command.{_nearest(name, WORDS)}')
     heading = f"{COMMAND} {name} {word.argument}".rstrip()
     return _show(f"{heading}: {word.description}. {word.more_help}".rstrip())
 
@@ -112,7 +112,8 @@ WORDS: dict[str, Word] = {
         _now,
         "[name]",
         _tracked_names,
-        f"Alone: all that is lost or changed. With a name, it also restores a finished skill. {_SEVERAL}",
+        "Alone, it restores all that is lost or changed. With a name, it also restores a finished "
+        f"skill. {_SEVERAL}",
     ),
     "pin": Word(
         "give a skill first claim on the budget",
@@ -169,10 +170,10 @@ def run(view: SessionView, text: str) -> list[Effect]:
             f" To stop restoring it, run {COMMAND} forget {argument}" if names_a_skill else ""
         )
         fitting = [key for key, known in WORDS.items() if known.argument or not argument]
-        return _slip(f'"{name[:60]}" is not a command.{_nearest(name, fitting) or fallback}')
+        return _typo(f'"{name[:60]}" is not a command.{_nearest(name, fitting) or fallback}')
     if not _accepts(word, argument):
         near = _nearest(argument, _arguments(view, word))
-        return _slip(f"{name} takes {word.argument or 'no argument'}.{near}")
+        return _typo(f"{name} takes {word.argument or 'no argument'}.{near}")
     return word.run(view, argument)
 
 
@@ -225,10 +226,10 @@ def _not_found(nothing: str, unknown: list[str], names: list[str]) -> list[Effec
     return [say(text, "warning")]
 
 
-def _nearest(slip: str, choices: Iterable[str]) -> str:
-    # Nothing undoes `clear`, so nobody is led to it.
+def _nearest(typed: str, choices: Iterable[str]) -> str:
+    # Nothing undoes `clear`, so it is never suggested.
     harmless = [choice for choice in choices if choice != "clear"]
-    near = get_close_matches(slip[:80].lower(), harmless, n=1, cutoff=0.5)
+    near = get_close_matches(typed[:80].lower(), harmless, n=1, cutoff=0.5)
     return f' Did you mean "{near[0]}"?' if near else ""
 
 
@@ -237,5 +238,5 @@ def _usage() -> str:
     return "\n".join([f"Usage: {COMMAND} [word]; alone, it shows the status", *rows])
 
 
-def _slip(text: str) -> list[Effect]:
+def _typo(text: str) -> list[Effect]:
     return _show(f"{say(text).text}\n{_usage()}")

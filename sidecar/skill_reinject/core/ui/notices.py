@@ -1,4 +1,4 @@
-"""What is said whatever the event: the footer, standing problems, and the two hints."""
+"""What any event may cause: the footer, warnings about problems, and two one-time hints."""
 
 from collections.abc import Collection
 
@@ -43,7 +43,7 @@ class Notices:
         return _with_one_notification(effects)
 
     def _new_problems(self, view: SessionView, skipped: Collection[Skipped]) -> list[Notify]:
-        """Each is told once for as long as it stands."""
+        """Each is reported once, until it has been fixed."""
         problems = view.configuration.problems + [SKIPPED[why] for why in sorted(skipped)]
         if view.host.has_ui and view.limits.compaction.enabled and has_auto_compact(view):
             problems.append(BOTH_COMPACT)

@@ -12,7 +12,7 @@ from .wording import COMMAND, names
 
 
 class Remark(NamedTuple):
-    # What the ledger keeps, so that it is not said again while it stands.
+    # Stored in the ledger, so that the remark is not repeated while its cause holds.
     keys: list[str]
     text: str
     warns: bool

@@ -1,4 +1,4 @@
-"""Tell the user how a compaction was settled (SPEC.md, "What the user is told")."""
+"""Tell the user the outcome of a compaction (SPEC.md, "What the user is told")."""
 
 from ...protocol import Effect, Notify
 from ...stored import Level, Report, Snapshot

@@ -1,4 +1,4 @@
-"""Find the skills and files that a command's names, globs and paths stand for."""
+"""Find the skills and files that a command's names, globs and paths refer to."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -28,7 +28,7 @@ class Unpinnable(Exception):
 
 
 def select(text: str, find: Callable[[str], list[T]]) -> tuple[list[T], list[str]]:
-    """What was found, and the words that stand for nothing.
+    """What was found, and the words that match nothing.
 
     A name or a path may hold spaces, so the longest run of words that means something wins.
     """
@@ -96,7 +96,7 @@ def _file(view: SessionView, phrase: str, path: str) -> list[Target]:
 
 
 def _by_glob(view: SessionView, pattern: str) -> list[Target]:
-    """A glob vouches for no stranger's file."""
+    """A glob never makes an untrusted file trusted."""
     targets = [
         target_of(s) for s in view.skills if s.trusted and not s.owners and matches(s.name, pattern)
     ]

@@ -1,4 +1,4 @@
-"""What an event teaches that the session must keep, and that its own decisions already heed."""
+"""Entries to store and apply before deciding: what this event shows about the session."""
 
 from ...protocol import Compaction
 from ...stored import Choice, Pause, Seen, Stored, Undelivered
@@ -6,17 +6,17 @@ from . import ceilings, finished
 from .view import SessionView
 
 
-def learn(view: SessionView) -> list[Stored]:
+def observe(view: SessionView) -> list[Stored]:
     event = view.call.event
-    lessons: list[Stored | None] = [ceilings.overflow(view), _new_trust(view), _seen(view)]
-    lessons += ceilings.disproved(view)
+    found: list[Stored | None] = [ceilings.overflow(view), _new_trust(view), _seen(view)]
+    found += ceilings.disproved(view)
     if isinstance(event, Compaction) and event.type == "session_compact":
-        lessons += [finished.verdict(view, event), ceilings.loop(view, event)]
+        found += [finished.verdict(view, event), ceilings.loop(view, event)]
     elif event.type in ("context", "before_agent_start"):
-        lessons += [ceilings.loop(view, None), _pause(view)]
+        found += [ceilings.loop(view, None), _pause(view)]
     elif event.type == "payload_checked":
-        lessons.append(_undelivered(view))
-    return [lesson for lesson in lessons if lesson]
+        found.append(_undelivered(view))
+    return [entry for entry in found if entry]
 
 
 def _new_trust(view: SessionView) -> Choice | None:
