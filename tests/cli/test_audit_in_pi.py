@@ -131,6 +131,7 @@ def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
     report = report_of(box)
     assert [session["cost"]["total"] for session in report["sessions"]] == pytest.approx(pis_own)
     assert report["totals"] == {
+        "reloads": 0,
         "sessions": 3,
         "requests": len(box.model.requests),
         "blind_requests": 4,

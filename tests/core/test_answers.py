@@ -183,7 +183,7 @@ def test_the_status_and_the_list_name_what_is_finished_or_left_out():
     pi.finish("once")
     pi.prompt()
     status = pi.command("")
-    assert "  delivery: auto, guard off, auto-compact detected\n" in status
+    assert "  delivery: auto, guard off, auto-compact detected" in status
     assert "  pending: 0; out of context and not pending: large; finished: once\n" in status
     assert "total: 1,506 tokens in use" in pi.command("list")
     assert "  finished: once" in pi.command("debug")

@@ -19,7 +19,7 @@ def completions(pi, text):
 
 
 def test_the_status(pi):
-    assert pi.command("").endswith("  pending: 0\n  last compaction: none")
+    assert "  pending: 0\n  last compaction: none\n" in pi.command("")
     pi.compact(keep=2)
     pi.command("on")
     pi.command("integration defer")

@@ -84,3 +84,5 @@ def test_a_fresh_pin_is_not_called_lost(enabled, state):
     pi.write("alpha")
     pi.command("pin alpha")
     assert "lost" not in pi.footer and f"{state}, pinned" in pi.command("list")
+    pi.compact()
+    assert "no longer has" not in "".join(pi.notices)

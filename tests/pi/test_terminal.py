@@ -16,6 +16,8 @@ from harness.sandbox import last_rule, last_word, rules, step
 from support import assert_promise, call, load_beside
 
 pytestmark = pytest.mark.skipif(not toolchain.tmux(), reason="install tmux to run these")
+# The oldest Pi does not compact in the middle of a run.
+ONLY_NEWEST = pytest.mark.parametrize("box", [toolchain.NEWEST_PI], indirect=True)
 
 
 class Terminal:
@@ -121,13 +123,6 @@ def test_a_restore_after_a_pruners_cut_is_drawn_too(box, terminal):
     terminal.sees("[skill] 1 skill restored")
 
 
-@pytest.fixture
-def newest_terminal(newest):
-    opened = Terminal(newest)
-    yield opened
-    opened.tmux("kill-server")
-
-
 def during_the_summary(box, action):
     def adds_nothing(_):
         action()
@@ -136,20 +131,21 @@ def during_the_summary(box, action):
     box.model.adds_to_summary = adds_nothing
 
 
-def test_a_message_typed_during_a_summary_is_in_the_next_request(newest, newest_terminal):
+@ONLY_NEWEST
+def test_a_message_typed_during_a_summary_is_in_the_next_request(box, terminal):
     def interrupt():
-        newest_terminal.enter("STOP, delete nothing")
-        newest_terminal.sees("Steering: STOP")
+        terminal.enter("STOP, delete nothing")
+        terminal.sees("Steering: STOP")
 
-    newest.add_skill("alpha")
-    during_the_summary(newest, interrupt)
-    newest.model.will_say(step(), step(full=True), Answer("Stopped."))
-    newest_terminal.open()
-    newest_terminal.sees("skills on·0")
-    newest_terminal.enter("/skill:alpha go")
-    newest_terminal.sees("Stopped.")
-    assert newest.model.requests[2].texts[-1] == "STOP, delete nothing"
-    assert_promise(newest, alpha=1)
+    box.add_skill("alpha")
+    during_the_summary(box, interrupt)
+    box.model.will_say(step(), step(full=True), Answer("Stopped."))
+    terminal.open()
+    terminal.sees("skills on·0")
+    terminal.enter("/skill:alpha go")
+    terminal.sees("Stopped.")
+    assert box.model.requests[2].texts[-1] == "STOP, delete nothing"
+    assert_promise(box, alpha=1)
 
 
 def take_back_during_a_summary(box, key):
@@ -181,10 +177,9 @@ def take_back_during_a_summary(box, key):
         terminal.tmux("kill-server")
 
 
+@ONLY_NEWEST
 @pytest.mark.parametrize("key", ["Enter", "M-Enter"], ids=["steer", "follow-up"])
 def test_a_message_taken_back_during_a_summary_causes_no_request_of_ours(box, bare, key):
-    if box.pi_version == toolchain.OLDEST_PI:
-        pytest.skip("this Pi takes a queued message before it compacts")
     for sandbox in (bare, box):
         take_back_during_a_summary(sandbox, key)
     assert differences(bare, box) == []

@@ -16,7 +16,7 @@ from .restoring.payload import PayloadCheck
 from .restoring.view import SessionView
 from .tracking.branch import Branch
 from .tracking.registry import Catalogue, Registry, offered_skills
-from .tracking.resolve import Skill
+from .tracking.skill import Skill
 from .ui import moves, report
 from .ui.notices import Notices
 

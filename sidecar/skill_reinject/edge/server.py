@@ -84,7 +84,9 @@ class Client:
         for session in self._sessions.values():
             if (host := session.host).has_ui:
                 files[:0] = settings_paths(host.agent_dir, host.project_dir).values()
-                files += [skill.location for skill in session.skills]
+                # A skill that has moved may move back.
+                paths = (p for skill in session.skills for p in (skill.location, *skill.tracked_as))
+                files += filter(os.path.isabs, paths)
         if files and not self._watcher:
             from .watcher import Watcher  # Print mode saves the time and the memory.
 

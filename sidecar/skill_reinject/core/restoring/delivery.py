@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from ...protocol import Append, CancelCompaction, Compaction, Effect, NoteForSummary, Send
 from ...stored import Delivery, Place, Restore, Stored
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 from . import finished
 from .message import compose
 from .plan import Plan, make_plan

@@ -11,7 +11,7 @@ from ...stored import Verdict
 from ..skill_format import SkillFile
 from ..text import clipped, printable
 from ..tracking.ledger import PROMPT_LENGTH
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 from .view import SessionView
 
 DESCRIPTION_LENGTH = 240

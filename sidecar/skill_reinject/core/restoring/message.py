@@ -2,7 +2,7 @@
 
 from ...stored import Block, Note, Omission, Place, Reason, Restore
 from ..text import byte_length, clipped, printable, tokens
-from ..tracking.resolve import how_many
+from ..tracking.skill import how_many
 from .plan import LEAD_IN_TOKENS, LINE_TOKENS, Omitted, Plan
 from .view import SessionView
 

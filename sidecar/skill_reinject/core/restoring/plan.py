@@ -6,7 +6,7 @@ from ...stored import Reason
 from ..budget import Budget
 from ..skill_format import SkillFile
 from ..text import byte_length, tokens
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 from .view import SessionView
 
 # Set aside from the room for the lead-in, and for each skill's line beside its paths.

@@ -12,7 +12,8 @@ from ..tracking import lifecycle
 from ..tracking.branch import Branch
 from ..tracking.lifecycle import Standing
 from ..tracking.registry import Registry
-from ..tracking.resolve import Skill, resolve_skills
+from ..tracking.resolve import resolve_skills
+from ..tracking.skill import Skill
 from .context import Context
 from .request import Allowed, Request
 

@@ -103,7 +103,7 @@ class Registry:
 
     def with_text(self, file: SkillFile) -> RegisteredSkill | None:
         """The skill of which this file is an exact copy."""
-        for skill in self.maybe_quoted_in(file.body):
+        for skill in self.mentioned_in(file.frontmatter) + self.maybe_quoted_in(file.body):
             own = self.file(skill.location)
             if own and (own.frontmatter, own.body) == (file.frontmatter, file.body):
                 return skill

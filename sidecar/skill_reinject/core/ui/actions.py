@@ -10,7 +10,7 @@ from ..restoring.message import compose
 from ..restoring.plan import make_plan
 from ..restoring.view import SessionView
 from ..text import counted, version_numbers
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 from .remarks import about_plan, restoring
 from .selection import Target
 from .wording import COMMAND, names, say

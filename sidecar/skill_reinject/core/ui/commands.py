@@ -8,7 +8,7 @@ from ...protocol import Completion, Completions, Effect, Notify
 from ...settings import Integration
 from ..restoring.view import SessionView
 from ..text import printable
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 from . import actions, overview, panel, selection, wording
 from .wording import COMMAND, say
 

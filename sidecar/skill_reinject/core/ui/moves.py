@@ -4,7 +4,7 @@ from ...protocol import Append, Effect, HandOver, Notify
 from ...stored import Carried, Handoff, Override
 from ..restoring.delivery import store
 from ..restoring.view import SessionView
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 from .wording import COMMAND, names, say
 
 

@@ -8,7 +8,7 @@ from ..machine import Unreadable
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
 from ..text import WIDTH, aligned, clipped, printable, tokens
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 from .budget_wording import explain
 from .wording import NAME, names
 

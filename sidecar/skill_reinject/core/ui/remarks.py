@@ -7,7 +7,7 @@ from ..restoring.plan import Omitted, Plan
 from ..restoring.view import SessionView
 from ..skill_format import SkillFile
 from ..tracking.ledger import remark_key
-from ..tracking.resolve import Skill, how_many
+from ..tracking.skill import Skill, how_many
 from .wording import COMMAND, names
 
 

@@ -5,7 +5,7 @@ from ...stored import Level, Report, Snapshot
 from ..restoring.delivery import Outcome, store
 from ..restoring.view import SessionView
 from ..text import printable
-from ..tracking.resolve import Skill, how_many
+from ..tracking.skill import Skill, how_many
 from .remarks import Remark, about_compaction, about_plan, restoring
 from .wording import COMMAND, NAME, names, say, snapshot
 
@@ -22,6 +22,7 @@ def tell(view: SessionView, outcome: Outcome) -> list[Effect]:
 def _report(view: SessionView, outcome: Outcome) -> list[Effect]:
     settings = view.settings
     lost = [skill for skill in view.those("lost") if skill.trusted]
+    lost = [skill for skill in lost if not view.is_yet_to_load(skill)]
     dropped = list(outcome.held) if settings.enabled else lost
     new = about_compaction(view, outcome.plan)
     facts = _snapshot(view, outcome, dropped)

@@ -8,7 +8,7 @@ from ..paths import portable
 from ..patterns import matches
 from ..restoring.view import SessionView
 from ..text import printable
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 
 MAX_WORDS_IN_A_NAME = 12
 

@@ -6,7 +6,7 @@ from ...protocol import Notify
 from ...settings import Configuration
 from ...stored import Level, Snapshot
 from ..text import printable
-from ..tracking.resolve import Skill
+from ..tracking.skill import Skill
 
 COMMAND = "/skill-reinject"
 NAME = "skill-reinject"
