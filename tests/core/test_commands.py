@@ -26,14 +26,14 @@ def test_the_status(pi):
     assert pi.command("").splitlines() == [
         "skill-reinject",
         "  enabled: on (session)",
-        "  delivery: defer, guard on",
         "  tracked: 2 (alpha-two, alpha)",
         "  pending: 1 (alpha)",
         "  last compaction: auto, at 2027-01-15 08:00 UTC, defer; restored alpha; kept alpha-two",
+        "  delivery: defer, guard on",
     ]
     assert "deliveryBranch: defer\n  isIdle: false" in pi.command("debug")
     pi.command("reset")
-    assert "enabled: on (global)\n  delivery: auto" in pi.command("")
+    assert "enabled: on (global)" in pi.command("") and "delivery: auto" in pi.command("")
 
 
 def test_global_says_when_the_session_still_wins(pi):
