@@ -23,7 +23,7 @@ class Fingerprint(NamedTuple):
             end = start + self.length
             if start < 0 or end > len(text):
                 return False
-            if _digest(text[start:end]) == self.digest and self._stands_out(text, start, end):
+            if digest(text[start:end]) == self.digest and self._stands_out(text, start, end):
                 return True
         return False
 
@@ -36,8 +36,8 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(text: str) -> Fingerprint:
-    return Fingerprint(text[:HEAD_LENGTH], len(text), _digest(text))
+    return Fingerprint(text[:HEAD_LENGTH], len(text), digest(text))
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -43,6 +43,7 @@ def with_memo(says="See references/memo.md.", path=MEMO, **settings):
         ("Follow house rules.md always.", "/skills/alpha/house rules.md", 1),
         ("See [it](house%20rules.md).", "/skills/alpha/house rules.md", 1),
         ("См. памятка.md", "/skills/alpha/памятка.md", 1),
+        ("请先阅读references/memo.md文件。", MEMO, 1),
         ("See references/letter.md.", MEMO, 0),
         ("Run memo.json.", "/skills/alpha/memo.json", 0),
     ],

@@ -33,6 +33,13 @@ def test_an_unusable_checkpoint_means_a_replay_and_no_word(pi, damage):
     assert (held(pi.prompt(), "alpha"), pi.results_sent, pi.notices) == (1, 10, [])
 
 
+def test_a_checkpoint_that_is_valid_but_was_altered_is_not_used(pi):
+    state = pi.last("checkpoint")["data"]["state"]
+    state["text"] = state["text"].replace("/skills/alpha", "/skills/other").replace("alpha", "x")
+    pi.restart()
+    assert (held(pi.prompt(), "alpha"), pi.results_sent) == (1, 10)
+
+
 def test_a_long_replay_leaves_a_checkpoint_even_with_no_compaction():
     pi = PaperPi()
     for _ in range(pi.batch):

@@ -11,10 +11,12 @@ from .paths import DOCUMENT_ENDINGS, SKILL_FILE
 MAX_PATH_LENGTH = 300
 MAX_WORDS = 6
 MAX_MENTIONS = 2_000
-DOCUMENT_END = re.compile(rf"(?:{'|'.join(map(re.escape, DOCUMENT_ENDINGS))})\b", re.IGNORECASE)
+_ENDINGS = "|".join(map(re.escape, DOCUMENT_ENDINGS))
+DOCUMENT_END = re.compile(rf"(?:{_ENDINGS})(?![a-z0-9])", re.IGNORECASE)
 _SKILL_END = re.compile(rf"[/\\]{re.escape(SKILL_FILE)}\b")
 _BEFORE_A_PATH = re.compile(r"""[\n<>"`\[\]|*]""")
-_BETWEEN_WORDS = re.compile(r"[\s('=:,\u2014\u201c\u3001\uff1a]")
+# Chinese and Japanese put no space before a path.
+_BETWEEN_WORDS = re.compile(r"[\s('=:,]|(?<=[\u2010-\uffff])(?=[!-~])")
 # Authors write the skill's own folder as {baseDir}, ${SKILL_DIR} and the like.
 _OWN_FOLDER = re.compile(r"^(?:\$?\{[\w-]+\}|\$\w+)/")
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pydantic import ValidationError
 
 from ... import __version__
+from ...fingerprint import digest
 from ...migration import Skipped
 from ...protocol import Json
 from ...record import Record
@@ -18,10 +19,18 @@ from .sizes import Sizes
 
 
 class _State(Record):
+    through: str
     ledger: Ledger
     sizes: Sizes
     open_calls: dict[str, Json]
     skipped: set[Skipped]
+
+
+class _Sealed(Record):
+    """Damage could leave a state that is valid, and wrong. The digest shows it."""
+
+    text: str
+    digest: str
 
 
 class Branch:
@@ -39,10 +48,12 @@ class Branch:
         """A checkpoint that is missing, damaged or another release's is simply not used."""
         try:
             checkpoint = Checkpoint.model_validate(data)
-            state = _State.model_validate(checkpoint.state)
+            sealed = _Sealed.model_validate(checkpoint.state)
+            state = _State.model_validate_json(sealed.text)
         except ValidationError:
             return
-        if checkpoint.release == __version__:
+        is_whole = sealed.digest == digest(sealed.text) and state.through == checkpoint.through
+        if is_whole and checkpoint.release == __version__:
             self.ledger, self.sizes, self.through = state.ledger, state.sizes, checkpoint.through
             self.fold.open_calls, self.fold.skipped = state.open_calls, state.skipped
 
@@ -85,12 +96,15 @@ class Branch:
         return to_store
 
     def _checkpoint(self) -> Checkpoint:
-        fold = self.fold
-        state = _State(
-            ledger=self.ledger, sizes=self.sizes, open_calls=fold.open_calls, skipped=fold.skipped
-        )
-        data = state.model_dump(mode="json")
-        return Checkpoint(release=__version__, through=self.through, state=data)
+        text = _State(
+            through=self.through,
+            ledger=self.ledger,
+            sizes=self.sizes,
+            open_calls=self.fold.open_calls,
+            skipped=self.fold.skipped,
+        ).model_dump_json()
+        sealed = _Sealed(text=text, digest=digest(text))
+        return Checkpoint(release=__version__, through=self.through, state=sealed.model_dump())
 
 
 def _for_each(entries: list[Json], action: Callable[[Json], None], registry: Registry) -> None:
