@@ -226,6 +226,18 @@ def test_a_forgotten_skill_that_is_loaded_again_does_not_bring_its_restore_back(
     assert held(pi.prompt(pi.block("alpha")), "alpha") == 1
 
 
+@pytest.mark.parametrize("command", ["forget alpha", "clear"])
+@pytest.mark.parametrize("max_tokens", [1_000, 10], ids=["restored", "only named"])
+def test_what_was_forgotten_never_returns_to_the_start_of_the_request(command, max_tokens):
+    pi = PaperPi(maxTokens=max_tokens)
+    sized(pi, alpha=1)
+    restored(pi)
+    pi.command(command)
+    pi.load("alpha")
+    pi.command("now alpha")
+    assert pi.prompt()[0] == "A summary."
+
+
 def test_a_restore_that_a_compaction_keeps_gives_way_to_the_new_one():
     pi = PaperPi()
     sized(pi, alpha=1)

@@ -29,6 +29,17 @@ class StoredRestore(NamedTuple):
     # Whether it is a message in Pi's transcript, which Pi sends even when the guard is off.
     is_message: bool
 
+    def without(self, locations: set[str]) -> "StoredRestore":
+        parts = [
+            part
+            for part in self.restore.parts
+            if isinstance(part, stored.Note) or not locations.issuperset(part.tracked_as)
+        ]
+        omitted = [item for item in self.restore.omitted if item.location not in locations]
+        return self._replace(
+            restore=self.restore.model_copy(update={"parts": parts, "omitted": omitted})
+        )
+
 
 class Ledger(NamedTuple):
     # By location. The most recently used comes last.
@@ -203,15 +214,9 @@ class Ledger(NamedTuple):
     def _with_choice(self, entry_id: str, choice: stored.Choice) -> "Ledger":
         match choice.action:
             case "clear":
-                return self._replace(skills={}, glances={})
+                return self._without({*self.skills, *self.glances})
             case "forget":
-                gone = set(choice.locations)
-                left = self.skills.keys() - gone
-                gone |= {path for path, s in self.skills.items() if _is_orphan(s, left)}
-                return self._replace(
-                    skills={path: s for path, s in self.skills.items() if path not in gone},
-                    glances={path: g for path, g in self.glances.items() if path not in gone},
-                )
+                return self._without(set(choice.locations))
             case "unpin":
                 return self._change(choice.locations, Tracked.unpinned)
             case "trust":
@@ -225,6 +230,16 @@ class Ledger(NamedTuple):
             skill = self.skills.get(location, new)
             ledger = ledger._used(skill.pinned(entry_id, self.current_run))
         return ledger._replace(start_may_change=True)
+
+    def _without(self, locations: set[str]) -> "Ledger":
+        """They leave the restores for good, so that a later load does not bring old text back."""
+        left = self.skills.keys() - locations
+        gone = locations | {path for path, item in self.skills.items() if _is_orphan(item, left)}
+        return self._replace(
+            skills={path: item for path, item in self.skills.items() if path not in gone},
+            glances={path: lines for path, lines in self.glances.items() if path not in gone},
+            restores=tuple(known.without(gone) for known in self.restores),
+        )
 
     def _used(self, skill: Tracked) -> "Ledger":
         skills = dict(self.skills)
