@@ -48,6 +48,9 @@ class PaperDisk:
             )
         return self.links.get(path, path)
 
+    def is_link(self, path):
+        return path in self.links
+
     def real_path(self, path):
         return self.links.get(path, path)
 

@@ -23,6 +23,8 @@ class Files(Protocol):
     def identity(self, path: str) -> Hashable:
         """Equal for two paths to one file or folder, by a link or in another letter case."""
 
+    def is_link(self, path: str) -> bool: ...
+
     def real_path(self, path: str) -> str: ...
 
     def in_any_case(self, path: str) -> str | None:

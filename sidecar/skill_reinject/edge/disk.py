@@ -44,6 +44,9 @@ class Disk:
             self._identities[path] = _identity(path, self._stamp(path))
         return self._identities[path]
 
+    def is_link(self, path: str) -> bool:
+        return os.path.islink(path)
+
     def real_path(self, path: str) -> str:
         return path if "\0" in path else os.path.realpath(path)
 

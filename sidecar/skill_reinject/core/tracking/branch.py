@@ -68,7 +68,7 @@ class Branch:
                 calls = calls_in(message)
             elif message.get("role") == "toolResult" and not self.fold.has_finding(entry["id"]):
                 arguments = calls.get(message["toolCallId"], {})
-                if tool_loads.may_show_a_skill(registry, message["toolName"], arguments):
+                if tool_loads.is_result_wanted(registry, message["toolName"], arguments):
                     wanted.append(str(entry["id"]))
 
         _for_each(entries, look_at, registry)

@@ -16,6 +16,7 @@ class Folders:
         self._names = NameIndex()
         self._files: dict[Hashable, str] = {}
         self._folders: dict[Hashable, str] = {}
+        self._above: dict[str, list[tuple[str, str]]] = {}
 
     def add(self, tracked_as: str, location: str) -> None:
         """The two differ once the skill has moved."""
@@ -23,6 +24,7 @@ class Folders:
         # A standalone skill shares its folder with unrelated files.
         if paths.is_skill_file(location):
             self._folders[self._identity(paths.folder_of(location))] = tracked_as
+            self._above = {}
             self._names.add(paths.short_name(location), location)
 
     def skill_at(self, path: str) -> str | None:
@@ -45,12 +47,16 @@ class Folders:
 
     def owners_of(self, path: str) -> Iterator[ListedFile]:
         """The path as seen from the folder of each skill under which it lies."""
-        folder = path
-        while self._folders:
-            location = self._folders.get(self._identity(folder))
-            if location and not self.skill_at(path):
+        for folder, location in self._skills_above(paths.folder_of(path)):
+            if not self.skill_at(path):
                 inside = paths.folder_of(location) + path[len(folder) :]
                 yield ListedFile(location=location, path=inside)
-            if (parent := paths.folder_of(folder)) == folder:
-                return
-            folder = parent
+
+    def _skills_above(self, folder: str) -> list[tuple[str, str]]:
+        """Each skill whose folder this is or lies under, with that folder as it is spelled here."""
+        if folder not in self._above:
+            parent = paths.folder_of(folder)
+            above = self._skills_above(parent) if parent != folder else []
+            location = self._folders.get(self._identity(folder))
+            self._above[folder] = [(folder, location), *above] if location else above
+        return self._above[folder]

@@ -113,6 +113,8 @@ class RegistryJudge:
         if not call.output or (given := tool_loads.read_path(call)) is None:
             return []
         path = registry.resolve(given)
+        if not tool_loads.may_be_a_skill(registry, path):
+            return []
         shown = (call.is_nested and registry.file(path)) or SkillFile(call.output)
         if registered := registry.at(path) or (shown.frontmatter and registry.with_text(shown)):
             return [(registered, True)]

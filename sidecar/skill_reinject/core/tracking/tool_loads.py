@@ -24,13 +24,17 @@ def read_path(call: ToolCall) -> str | None:
     return path if call.tool == "read" and isinstance(path, str) and not call.failed else None
 
 
-def may_show_a_skill(registry: Registry, tool: str, arguments: Json) -> bool:
-    """Any tool's output may hold one. But `read` says which file it shows."""
+def is_result_wanted(registry: Registry, tool: str, arguments: Json) -> bool:
+    """Any tool's output may hold a skill or a reference. But `read` says which file it shows."""
     if tool != "read":
         return True
     path = registry.resolve(str(arguments.get("path")))
-    # A link to a skill can have any name.
-    return is_document(path) or bool(registry.at(path)) or registry.is_pinned_by_path(path)
+    return is_document(path) or may_be_a_skill(registry, path) or registry.is_pinned_by_path(path)
+
+
+def may_be_a_skill(registry: Registry, path: str) -> bool:
+    """A link to a skill can have any name."""
+    return path.lower().endswith(".md") or registry.files.is_link(path)
 
 
 def arguments_of(call: ToolCall) -> str:
