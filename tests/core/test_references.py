@@ -44,6 +44,8 @@ def with_memo(says="See references/memo.md.", path=MEMO, **settings):
         ("See [it](house%20rules.md).", "/skills/alpha/house rules.md", 1),
         ("См. памятка.md", "/skills/alpha/памятка.md", 1),
         ("请先阅读references/memo.md文件。", MEMO, 1),
+        ("Read `.agents/skills/alpha/references/memo.md`.", MEMO, 1),
+        ("Read `skills/beta/references/memo.md`.", MEMO, 0),
         ("See references/letter.md.", MEMO, 0),
         ("Run memo.json.", "/skills/alpha/memo.json", 0),
     ],

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..core.mentions import DOCUMENT_END, documents_named_in
-from ..core.paths import absolute, folder_of, is_skill_file
+from ..core.mentions import DOCUMENT_END, documents_named_in, places_of
+from ..core.paths import absolute, is_skill_file
 from ..core.skill_format import SkillFile
 from ..core.tracking.coverage import USE_LINES, USE_SHARE
 from ..core.tracking.fold import Said, ToolCall
@@ -64,8 +64,8 @@ class NameJudge:
 
     def _note_names(self, text: str, location: str, owner: str) -> None:
         for spelling in documents_named_in(text):
-            for folder in map(folder_of, (owner, location)):
-                self._owners[absolute(spelling, folder, self._home).lower()] = owner
+            for place in places_of(spelling, owner, location, self._home):
+                self._owners[place.lower()] = owner
 
     def _references(self, ledger: Ledger, call: ToolCall) -> Iterator[SkillLoad]:
         """That day's file is unknown, so only a plain read or `cat` counts as whole."""

@@ -6,7 +6,7 @@ from html import unescape
 from itertools import islice
 from urllib.parse import unquote
 
-from .paths import DOCUMENT_ENDINGS, SKILL_FILE
+from .paths import DOCUMENT_ENDINGS, SKILL_FILE, absolute, folder_of, last_part
 
 MAX_PATH_LENGTH = 300
 MAX_WORDS = 6
@@ -25,6 +25,17 @@ def documents_named_in(text: str) -> list[str]:
     """Each spelling that may be the path of a Markdown or text file."""
     spellings = (unquote(_OWN_FOLDER.sub("", path)) for path in _paths(text, DOCUMENT_END))
     return list(dict.fromkeys(spellings))
+
+
+def places_of(spelling: str, skill: str, named_in: str, home: str) -> list[str]:
+    """Where a document may be that the file `named_in`, of this skill, spells like this."""
+    folder = folder_of(skill)
+    readings = [(spelling, folder), (spelling, folder_of(named_in))]
+    # A path may be written from further up, as in skills/<this skill>/references/memo.md.
+    _, own_folder, inside = f"/{spelling}".partition(f"/{last_part(folder)}/")
+    if own_folder:
+        readings.append((inside, folder))
+    return list(dict.fromkeys(absolute(path, base, home) for path, base in readings))
 
 
 def skill_files_named_in(text: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ...protocol import RegisteredSkill
 from ...stored import SkillLoad
 from .. import paths
+from ..mentions import places_of
 from ..skill_format import SkillFile
 from . import coverage, tool_loads
 from .fold import ToolCall
@@ -76,11 +77,9 @@ class References:
         # A pasted block can point at any file.
         if not file or (is_the_skill and not (registry.at(location) or file.is_skill)):
             return
-        for folder in dict.fromkeys(map(paths.folder_of, (owner.location, location))):
-            for spelling in file.named_documents:
-                path = registry.files.in_any_case(
-                    paths.absolute(spelling, folder, registry.host.home)
-                )
+        for spelling in file.named_documents:
+            for place in places_of(spelling, owner.location, location, registry.host.home):
+                path = registry.files.in_any_case(place)
                 if path and path not in (location, owner.location) and not registry.at(path):
                     yield path
 
