@@ -46,7 +46,7 @@ class Run(NamedTuple):
 def case_of(seed: int) -> Case:
     chance = random.Random(seed)
     window, density = chance.choice(WINDOWS), round(chance.uniform(1.5, 4.5), 1)
-    # Pi's defaults do not fit in the smallest windows, which get what `doctor` advises.
+    # Pi's defaults do not fit in the smallest windows, which reserve a quarter instead.
     reserve, keep = (16_384, 20_000) if window >= 32_768 else (window // 4, window * 3 // 16)
     skill = int(min(window * chance.uniform(0.01, 0.25), MAX_SKILL_BYTES / density))
     turn = int(min(window * chance.uniform(0.02, 0.08), MAX_TURN_BYTES / density))

@@ -96,6 +96,15 @@ def test_an_error_about_bytes_says_nothing_about_tokens(error, ceilings):
     assert len(pi.stored("ceiling")) == ceilings
 
 
+def test_the_refused_size_is_the_providers_count_even_after_pi_has_edited_the_context():
+    pi = with_skill(1)
+    pi.say("Working.", inputTokens=30_000)
+    pi.say("", stopReason="error", errorMessage="prompt is too long", isOverflow=True)
+    pi.add("context_edit")
+    pi.refresh()
+    assert pi.last("ceiling")["data"]["tokens"] == pytest.approx(30_000, abs=10)
+
+
 def test_an_overflows_ceiling_ends_and_what_it_kept_out_comes_with_the_next_prompt():
     pi = with_skill(3_000)
     pi.say("w..." * 40_000, inputTokens=3_100)

@@ -13,7 +13,7 @@ def overflow(view: SessionView) -> Ceiling | None:
     limits = view.limits
     if limits.model not in view.sizes.refused_by or limits.overflow:
         return None
-    size = max(view.sizes.next_request, limits.in_providers_tokens(view.request.tokens), 1)
+    size = max(view.sizes.refused_tokens, limits.in_providers_tokens(view.request.tokens), 1)
     if size >= limits.window:
         return None
     return Ceiling(model=limits.model, cause="overflow", tokens=size, accepted=limits.accepted)

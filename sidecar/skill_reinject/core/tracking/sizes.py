@@ -29,6 +29,8 @@ class Sizes(NamedTuple):
     largest_since_ceiling: Mapping[str, int] = {}
     # The names of the model that refused the last request as too long.
     refused_by: tuple[str, ...] = ()
+    # That request's size, or 0 if it is unknown.
+    refused_tokens: int = 0
     # The last request's size, or 0 if the context has done more than grow since then.
     last_tokens: int = 0
     bytes_since: int = 0
@@ -68,7 +70,8 @@ class Sizes(NamedTuple):
         # An answer can carry another name than was selected: an alias's target, a router's choice.
         names = (self.selected_model, str(message.get("model")))
         if message.get("stopReason") in ("error", "aborted"):
-            return self._replace(refused_by=names if _is_refused_for_tokens(message) else ())
+            refused_by = names if _is_refused_for_tokens(message) else ()
+            return self._replace(refused_by=refused_by, refused_tokens=self.next_request)
         tokens = int(message.get("inputTokens") or 0)
         return self._sampled(tokens)._replace(
             largest=_raised(self.largest, names, tokens),
