@@ -19,7 +19,7 @@ TOOLS = CACHE / "pi-skill-reinject-dev"
 
 PI_PACKAGE = "@earendil-works/pi-coding-agent"
 # The weekly job sets this variable to the latest release.
-NEWEST_PI = os.environ.get("NEWEST_PI") or "1.10.0"
+NEWEST_PI = os.environ.get("NEWEST_PI") or "1.11.0"
 OLDEST_PI = "0.84.3"
 BUN = "1.5.0"
 OLDEST_NODE = (22, 19)
