@@ -1,13 +1,18 @@
 """The sidecar: a WebSocket server for one Pi, which ends when its standard input closes."""
 
+import hmac
 import logging
 import os
-import socket
 import sys
 import threading
 import time
 from contextlib import suppress
+from http import HTTPStatus
 from typing import TYPE_CHECKING
+
+from websockets.exceptions import ConnectionClosed
+from websockets.http11 import Request, Response
+from websockets.sync.server import Server, ServerConnection, serve
 
 from .. import __version__
 from ..core.machine import Machine
@@ -18,7 +23,6 @@ from .hints import claim_hint
 from .log import log_path, start_log, where
 from .settings_store import SettingsOnDisk, settings_paths
 from .tools import ToolsInPi
-from .transport import WebSocket
 
 if TYPE_CHECKING:
     from .watcher import Watcher
@@ -31,7 +35,7 @@ log = logging.getLogger(__name__)
 class Client:
     """One shim, and the sessions that it has opened."""
 
-    def __init__(self, websocket: WebSocket, busy: threading.Lock) -> None:
+    def __init__(self, websocket: ServerConnection, busy: threading.Lock) -> None:
         self._websocket = websocket
         self._busy = busy
         self._disk = Disk(self.still_working)
@@ -42,11 +46,12 @@ class Client:
         self._watcher: Watcher | None = None
 
     def serve(self) -> None:
-        for message in self._websocket.messages():
-            with self._busy:
-                reply = self._answer(message)
-            self._websocket.send(reply)
-            self._watch()
+        with suppress(ConnectionClosed):
+            for message in self._websocket:
+                with self._busy:
+                    reply = self._answer(message)
+                self._send(reply)
+                self._watch()
         if self._watcher:
             self._watcher.close()
 
@@ -54,12 +59,16 @@ class Client:
         """Sent by the thread that does the work, so a sidecar that is stuck falls silent."""
         if time.monotonic() - self._last_sign_of_life > BUSY_SECONDS:
             self._last_sign_of_life = time.monotonic()
-            self._websocket.send(Reply(type="busy").model_dump_json())
+            self._send(Reply(type="busy").model_dump_json())
 
     def log_skipped(self, error: Exception) -> None:
         log.error("an entry could not be judged, and was skipped: %s", where(error))
 
-    def _answer(self, message: bytes) -> str:
+    def _send(self, reply: str) -> None:
+        with suppress(ConnectionClosed):
+            self._websocket.send(reply)
+
+    def _answer(self, message: str | bytes) -> str:
         self._last_sign_of_life = time.monotonic()
         self._disk.look_again()
         try:
@@ -91,16 +100,30 @@ class Client:
             from .watcher import Watcher  # Print mode saves the time and the memory.
 
             changed = Reply(type="changed").model_dump_json()
-            self._watcher = Watcher(lambda: self._websocket.send(changed))
+            self._watcher = Watcher(lambda: self._send(changed))
         if self._watcher:
             self._watcher.watch(files)
 
 
-def _accept(listener: socket.socket, token: str, busy: threading.Lock) -> None:
-    while True:
-        with suppress(ConnectionError):
-            client = Client(WebSocket(listener.accept()[0], token), busy)
-            threading.Thread(target=client.serve, daemon=True).start()
+def _listen(token: str, busy: threading.Lock) -> Server:
+    def check_token(connection: ServerConnection, request: Request) -> Response | None:
+        given = "".join(request.headers.get_all("Authorization")).encode(errors="replace")
+        if hmac.compare_digest(given, f"Bearer {token}".encode()):
+            return None
+        return connection.respond(HTTPStatus.UNAUTHORIZED, "")
+
+    return serve(
+        lambda connection: Client(connection, busy).serve(),
+        "127.0.0.1",
+        0,
+        process_request=check_token,
+        # Every browser sends an Origin, so no web page gets in.
+        origins=[None],
+        # Pi may be suspended, and has no limit on a message's size.
+        ping_interval=None,
+        max_size=None,
+        compression=None,
+    )
 
 
 def main() -> None:
@@ -109,10 +132,11 @@ def main() -> None:
         return
     start_log()
     log.info("version %s started with %s", __version__, sys.executable)
-    listener, busy = socket.create_server(("127.0.0.1", 0)), threading.Lock()
-    threading.Thread(target=_accept, args=(listener, token, busy), daemon=True).start()
+    busy = threading.Lock()
+    server = _listen(token, busy)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
     with suppress(BrokenPipeError):
-        print(listener.getsockname()[1], flush=True)
+        print(server.socket.getsockname()[1], flush=True)
     sys.stdin.read()
     # Let a settings write finish, or its lock would stay behind.
     busy.acquire(timeout=FINISH_SECONDS)
