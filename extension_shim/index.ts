@@ -28,14 +28,14 @@ export default function skillReinject(pi: ExtensionAPI): void {
   pi.on(
     "session_start",
     relayed(({ relay }, event) => {
-      if (event.previousSessionFile) takeOver(relay, event.previousSessionFile);
+      if (event.previousSessionFile) takeOver(relay, event.previousSessionFile, event.reason === "fork");
       void relay.refresh();
     }),
   );
   pi.on(
     "session_shutdown",
     contained("close a session", async (event, ctx) => {
-      if (event.reason === "new" && served) await handOver(served.relay);
+      if (["new", "fork"].includes(event.reason) && served) await handOver(served.relay);
       release(ctx.sessionManager);
       // After /reload, the sidecar must run the same code as the new shim.
       if (event.reason === "quit" || event.reason === "reload") stopIfUnused();
@@ -101,5 +101,5 @@ export default function skillReinject(pi: ExtensionAPI): void {
     relayed(({ compactions }, event) => compactions.after(event)),
   );
 
-  registerRenderers(pi);
+  registerRenderers(pi, () => served?.relay.ctx.sessionManager.getEntries() ?? []);
 }

@@ -1,6 +1,7 @@
 // The text of Pi's messages, and which messages and entries are ours.
 import type { ContextEvent, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { PREFIX, RESTORE } from "./names.ts";
+import type { Usage } from "./protocol.ts";
 
 // Pi's own estimate for an image is 1,200 tokens.
 const IMAGE_BYTES = 4_800;
@@ -31,10 +32,26 @@ export function textOf(message: AgentMessage): string[] {
   return textParts("summary" in message ? message.summary : message.content);
 }
 
-export function hasText(message: AgentMessage | undefined, role: string | undefined, text: string[]): boolean {
-  if (!message || message.role !== role) return false;
-  const parts = textOf(message);
-  return parts.length === text.length && parts.every((part, index) => part === text[index]);
+/** What an answer has the model put in a file: by `write`, or inside a command. */
+export function writtenIn(message: AgentMessage): string[] {
+  if (message.role !== "assistant" || !Array.isArray(message.content)) return [];
+  const given = message.content.map(
+    (part) => part?.type === "toolCall" && (part.arguments?.content ?? part.arguments?.command),
+  );
+  return given.filter((text) => typeof text === "string");
+}
+
+/** Null for a message that is no answer, or is one that failed. */
+export function usageOf(message: AgentMessage): Usage | null {
+  if (message.role !== "assistant" || ["error", "aborted"].includes(message.stopReason)) return null;
+  const { provider, model, usage } = message;
+  const input = Math.round(usage?.input + usage?.cacheRead + usage?.cacheWrite) || 0;
+  return { model: `${provider}/${model}`, input, output: Math.round(usage?.output) || 0 };
+}
+
+export function imagesIn(message: AgentMessage): number {
+  const parts: unknown = "content" in message && message.content;
+  return Array.isArray(parts) ? parts.filter((part) => part?.type === "image").length : 0;
 }
 
 export function isSentAsTheUsers(message: AgentMessage): boolean {
@@ -50,12 +67,11 @@ export function isOurEntry(entry: SessionEntry | undefined): boolean {
   return entry !== undefined && "customType" in entry && String(entry.customType).startsWith(PREFIX);
 }
 
-/** The size of what is not text. */
+/** The size of all but `textOf` and `writtenIn`. */
 export function otherBytes(message: AgentMessage): number {
   if (message.role === "system" || !("content" in message) || !Array.isArray(message.content)) return 0;
-  let bytes = 0;
+  let bytes = imagesIn(message) * IMAGE_BYTES - Buffer.byteLength(writtenIn(message).join(""));
   for (const part of message.content) {
-    if (part?.type === "image") bytes += IMAGE_BYTES;
     if (part?.type === "thinking") bytes += Buffer.byteLength(String(part.thinking ?? ""));
     if (part?.type === "toolCall") bytes += Buffer.byteLength(JSON.stringify(part.arguments ?? {}));
   }

@@ -6,9 +6,8 @@ export interface AddToRequest {
 }
 
 export interface Addition {
-  place: "start" | "prompt";
-  afterAnswer: number;
-  texts: string[];
+  message: number | null;
+  text: string;
 }
 
 export interface Append {
@@ -17,29 +16,21 @@ export interface Append {
   data: Record<string, unknown>;
 }
 
-export interface Block {
-  kind: "skill" | "file" | "reference";
-  text: string;
-  name: string;
-  location: string;
-  trackedAs: string[];
-  body: Fingerprint;
-  repeat: boolean;
-  label: string;
-}
-
 export interface Call {
   session: string;
-  event: Signal | Open | Results | Refresh | Compaction | PayloadChecked | Words | PanelChange;
+  event: Signal | Outbound | Open | Results | Refresh | Compaction | PayloadChecked | Forked | Words | PanelChange;
   phase: "idle" | "preparing" | "running" | "ended";
   queued: boolean;
+  canFilter: boolean;
   model: string;
+  selectedModel: string;
   window: number;
   longestAnswer: number;
   compaction: PiCompaction | null;
   host: Host | null;
   entries: Record<string, unknown>[];
   findings: Record<string, unknown>[];
+  texts: Record<string, unknown>[];
   sessionWide: Record<string, unknown>[];
   context: ContextChange | null;
 }
@@ -80,16 +71,20 @@ export interface ContextChange {
   add: (number | Message)[];
 }
 
-export type Fingerprint = [string, number, string];
-
 export interface Footer {
   type: "footer";
   text: string;
 }
 
+export interface Forked {
+  type: "forked";
+  pins: Record<string, string>;
+}
+
 export interface HandOver {
   type: "hand_over";
   effects: (Append | Notify)[];
+  pins: Record<string, string>;
 }
 
 export interface Host {
@@ -112,14 +107,14 @@ export interface Message {
   role: string;
   parts: string[];
   otherBytes: number;
+  images: number;
   time: number;
+  call: string;
+  usage: Usage | null;
   ours: boolean;
 }
 
-export interface Note {
-  kind: "note";
-  text: string;
-}
+export type MessageId = [string, number, string];
 
 export interface NoteForSummary {
   type: "note_for_summary";
@@ -133,15 +128,15 @@ export interface Notify {
   afterRedraw: boolean;
 }
 
-export interface Omission {
-  location: string;
-  reason: "budget" | "unreadable" | "not-a-skill" | "unregistered" | "unverified" | "user-only" | "finished" | "compacted" | "carried";
-  round: string;
-}
-
 export interface Open {
   type: "open";
   checkpoint: unknown;
+  lastOfOurs: string | null;
+}
+
+export interface Outbound {
+  type: "context";
+  start: Start;
 }
 
 export interface Panel {
@@ -164,6 +159,17 @@ export interface PanelRow {
   values: string[];
 }
 
+export interface Part {
+  key: string;
+  name: string;
+  role: "skill" | "file" | "reference" | "plan";
+  reason: "untracked" | "not delivered" | "in context" | "excluded" | "untrusted" | "user only" | "finished" | "carried" | "only edited" | "off" | "/compact" | "file" | "filtered" | "no room" | "asked" | "pinned" | "lost";
+  digest: string;
+  opening: string;
+  closing: string;
+  note: string;
+}
+
 export interface PayloadChecked {
   type: "payload_checked";
   missing: string[];
@@ -173,6 +179,12 @@ export interface PiCompaction {
   enabled: boolean;
   reserveTokens: number;
   keepRecentTokens: number;
+}
+
+export interface Placed {
+  v: 4;
+  number: number;
+  message: MessageId | null;
 }
 
 export interface Refresh {
@@ -192,22 +204,23 @@ export interface Reply {
 }
 
 export interface Report {
-  v: 1 | 2 | 3;
+  v: 4;
   snapshot: Snapshot;
-  held: string[];
   told: string[];
   level: "info" | "warning";
   text: string;
 }
 
 export interface Restore {
-  v: 1 | 2 | 3;
-  parts: (Block | Note)[];
-  place: "start" | "prompt";
-  afterAnswer: number;
+  v: 4;
+  number: number;
+  leadIn: string;
+  parts: Part[];
+  lastNote: string;
   window: number;
-  omitted: Omission[];
-  capped: boolean;
+  request: number;
+  afterRefusal: boolean;
+  besideFilter: boolean;
   outlastsOff: boolean;
   title: string;
 }
@@ -226,6 +239,7 @@ export interface Send {
   type: "send";
   how: "steer" | "append";
   restore: Restore;
+  text: string;
 }
 
 export interface SendResults {
@@ -234,7 +248,7 @@ export interface SendResults {
 }
 
 export interface Signal {
-  type: "entries" | "close" | "before_agent_start" | "context" | "session_tree" | "leaving";
+  type: "entries" | "close" | "before_agent_start" | "session_tree" | "leaving";
 }
 
 export interface Snapshot {
@@ -248,6 +262,23 @@ export interface Snapshot {
   restored: string[];
   leftOut: string[];
   finished: string[];
+}
+
+export interface Start {
+  message: number | null;
+  first: number;
+}
+
+export interface Text {
+  v: 4;
+  digest: string;
+  text: string;
+}
+
+export interface Usage {
+  model: string;
+  input: number;
+  output: number;
 }
 
 export interface Words {

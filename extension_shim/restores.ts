@@ -1,55 +1,43 @@
-// Stored restores, of every format, as the shim needs them: to draw, and to send while the sidecar is down.
+// Stored restores as the shim needs them: to draw, and to send while the sidecar is down.
+import { createHash } from "node:crypto";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { textParts } from "./messages.ts";
-import { GUARD_COPY, RESTORE } from "./names.ts";
-import type { Block, Restore } from "./protocol.ts";
+import { FORMAT, TEXT } from "./names.ts";
+import type { Restore, Text } from "./protocol.ts";
 
-const BETWEEN_PARTS = "\n\n";
+const DIGEST_LENGTH = 16;
 
-export type StoredRestore = Pick<Restore, "parts" | "place" | "afterAnswer" | "window" | "title">;
-
-/** Formats 1 and 2 kept the texts apart from these: a lead-in, one for each block, then any notes. */
-interface OldDetails {
-  blocks: Omit<Block, "kind" | "text">[];
-  window: number;
-  title?: string;
-  lengths?: number[];
+/** The data of an entry of this type, unless it is of another format. */
+export function dataOf<T>(entry: SessionEntry, customType: string): T | undefined {
+  if (!("customType" in entry) || entry.customType !== customType) return undefined;
+  const data = Object(entry.type === "custom" ? entry.data : entry.details);
+  return data.v === FORMAT ? data : undefined;
 }
 
-export function restoreIn(entry: SessionEntry): StoredRestore | undefined {
-  if (entry.type === "custom_message" && entry.customType === RESTORE) return fromMessage(entry);
-  if (entry.type !== "custom") return undefined;
-  if (entry.customType === RESTORE) return entry.data as Restore;
-  if (entry.customType !== GUARD_COPY) return undefined;
-  const { parts, details } = entry.data as { parts: string[]; details: OldDetails };
-  return fromOldFormat(parts, details);
+/** The texts of this restore, by digest. One that does not match its digest is left out. */
+export function textsOf(restore: Restore, entries: Iterable<SessionEntry>): Map<string, string> {
+  const wanted = new Set(restore.parts.map((part) => part.digest));
+  const texts = new Map<string, string>();
+  for (const entry of entries) {
+    const stored = dataOf<Text>(entry, TEXT);
+    if (stored && wanted.has(stored.digest) && digestOf(stored.text) === stored.digest) {
+      texts.set(stored.digest, stored.text);
+    }
+  }
+  return texts;
 }
 
-export function fromMessage({ content, details }: { content: unknown; details?: unknown }): StoredRestore {
-  const stored = details as Restore | OldDetails;
-  if ("parts" in stored) return stored;
-  return fromOldFormat(typeof content === "string" ? split(content, stored.lengths) : textParts(content), stored);
+/** As `text_of` in words.py puts it together. */
+export function wholeText(restore: Restore, texts: Map<string, string>): string {
+  if (!restore.leadIn) return "";
+  const intact = restore.parts.filter((part) => texts.has(part.digest));
+  const blocks = intact.map((part) => part.opening + texts.get(part.digest) + part.closing);
+  return [restore.leadIn, ...blocks, notesOf(restore)].filter(Boolean).join("\n\n");
 }
 
-/** For when the guard is off. One string, since /export shows a list of parts as JSON. */
-export function toMessage(restore: Restore) {
-  const content = restore.parts.map((part) => part.text).join(BETWEEN_PARTS);
-  return { customType: RESTORE, content, details: restore, display: true };
+export function notesOf(restore: Restore): string {
+  return [...restore.parts.map((part) => part.note), restore.lastNote].filter(Boolean).join("\n");
 }
 
-function split(text: string, lengths = [text.length]): string[] {
-  let start = 0;
-  return lengths.map((length) => {
-    const part = text.slice(start, start + length);
-    start += length + BETWEEN_PARTS.length;
-    return part;
-  });
-}
-
-function fromOldFormat(texts: string[], { blocks, window, title = "" }: OldDetails): StoredRestore {
-  const parts = texts.map((text, index): Restore["parts"][number] => {
-    const block = blocks[index - 1];
-    return block ? { ...block, kind: "skill", text } : { kind: "note", text };
-  });
-  return { parts, place: "start", afterAnswer: 0, window, title };
+function digestOf(text: string): string {
+  return createHash("sha256").update(String(text)).digest("hex").slice(0, DIGEST_LENGTH);
 }

@@ -1,7 +1,8 @@
 """The machine that the core asks about, in memory."""
 
-from skill_reinject.core.machine import Machine, Unreadable
+from skill_reinject.core.machine import EMPTY, Machine, Unreadable
 from skill_reinject.core.paths import is_windows
+from skill_reinject.core.patterns import matches_path
 from skill_reinject.core.skill_format import SkillFile
 from skill_reinject.settings import SettingsError, SettingsFile
 
@@ -31,11 +32,17 @@ class PaperDisk:
     def save(self, path, text):
         self.files[path], self.changed[path] = text, self.clock()
 
+    def move(self, folder, target):
+        for known in (self.files, self.changed):
+            for path in [path for path in known if path.startswith(f"{folder}/")]:
+                known[target + path.removeprefix(folder)] = known.pop(path)
+
     def skill_file(self, path, plain=False):
         path = self.identity(path)
         if path not in self.files:
             return Unreadable("is missing", missing=True)
-        return SkillFile(self.files[path], self.changed[path], plain)
+        file = SkillFile(self.files[path], self.changed[path], plain)
+        return file if file.body else EMPTY
 
     def text_file(self, path):
         return self.skill_file(path, plain=True)
@@ -54,8 +61,11 @@ class PaperDisk:
     def real_path(self, path):
         return self.links.get(path, path)
 
-    def in_any_case(self, path):
-        return next((known for known in self.files if known.lower() == path.lower()), None)
+    def exists(self, path):
+        return self.identity(path) in self.files
+
+    def matching(self, pattern):
+        return sorted(path for path in self.files if matches_path(path, pattern))
 
     def opening(self, path):
         return self.files.get(path, "")[:80]

@@ -3,7 +3,6 @@
 tests/pi/test_paper_pi.py plays the same sessions here and in the real Pi, and compares them.
 """
 
-from collections import defaultdict
 from datetime import UTC, datetime
 from itertools import count, takewhile
 
@@ -26,11 +25,14 @@ class PaperPi:
         self.window, self.mode = window, mode
         self.registered, self.commands = {}, []
         self.branch, self.session_wide, self.notices = [], [], []
-        self.footer, self.warnings, self.version = None, [], "1.10.0"
+        self.footer, self.warnings, self.version = None, [], "1.11.0"
+        # Another extension's filters: functions of a text, for tool results and for requests.
+        self.result_filter = self.request_filter = None
         # Pi takes one steer before each request, and holds other messages until the turn ends.
         self.steers, self._held_back = [], []
         # The most entries in one call, and how many tool results have been asked for.
         self.batch, self.results_sent = 50, 0
+        self.parts, self.added = [], []
         self._ids = count()
         self.restart()
 
@@ -69,22 +71,30 @@ class PaperPi:
             self._add_our_message(self.steers.pop(0))
         messages = self.context()
         messages = messages[min(prune, len(messages) - 1) :]
-        additions = []
-        for effect in self.emit({"type": "context"}, messages, phase="running"):
-            if effect.type == "add_to_request":
-                messages = [message for message in messages if not message.get("ours")]
-                additions = effect.additions
-        self.roles = [message["role"] for message in messages]
-        self.parts = _with_additions(messages, additions)
+        if self.request_filter:
+            messages = [
+                {**m, "parts": list(map(self.request_filter, m["parts"]))} for m in messages
+            ]
+        effects = self.outbound(messages)
+        guarded = [effect.additions for effect in effects if effect.type == "add_to_request"]
+        self.added = [addition.text for additions in guarded for addition in additions]
+        self.roles, self.parts = _with_additions(messages, *guarded)
         return ["\n".join(texts) for texts in self.parts]
+
+    def outbound(self, messages=None, **facts):
+        messages = self.context() if messages is None else messages
+        takers = ("compactionSummary", *USER_ROLES)
+        fit = (n for n, m in enumerate(messages) if m["role"] in takers and m["parts"])
+        start = {"message": next((n for n in fit if not messages[n].get("ours")), None)}
+        return self.emit({"type": "context", "start": start}, messages, phase="running", **facts)
 
     def say(self, text, *calls, **fields):
         answer = {
             "role": "assistant",
             "content": [{"type": "text", "text": text}, *calls],
             "stopReason": "toolUse" if calls else "stop",
-            "timestamp": self.clock.now + 1,
             "model": self.model,
+            "inputTokens": 1 + len("".join(map("".join, self.parts))) // 4,
         }
         self.add("message", message=answer | fields)
         if not calls:
@@ -92,7 +102,7 @@ class PaperPi:
 
     def refuse(self, error="prompt is too long"):
         self.say("", stopReason="error", errorMessage=error, isOverflow=True)
-        self.refresh()
+        self.announce("session_before_compact", "overflow", "ended")
 
     def _end_turn(self):
         while self._held_back:
@@ -103,9 +113,21 @@ class PaperPi:
         self.run_tool(*call, **more)
         return self.request()
 
+    def read(self, path, **more):
+        return self.tool("read", self.disk.files[path], path=path, **more)
+
+    def write_file(self, path, content):
+        self.disk.save(path, content)
+        return self.tool("write", "Written.", path=path, content=content)
+
+    def edit_file(self, path, old, new):
+        self.disk.save(path, self.disk.files[path].replace(old, new, 1))
+        return self.tool("edit", "Edited.", path=path, edits=[{"oldText": old, "newText": new}])
+
     def run_tool(self, name, output, failed=False, nested=(), **arguments):
         call_id = f"call-{next(self._ids)}"
         self.say("", {"type": "toolCall", "id": call_id, "name": name, "arguments": arguments})
+        output = self.result_filter(output) if self.result_filter else output
         result = {"toolCallId": call_id, "toolName": name, "content": output, "isError": failed}
         result |= {"nestedCalls": {"calls": nested}} if nested else {}
         self.add("message", message={"role": "toolResult", **result})
@@ -156,8 +178,7 @@ class PaperPi:
 
     def check_payload(self, *missing):
         """One request, whose payload lacks these skills. Says whether the sidecar had asked."""
-        effects = self.emit({"type": "context"}, phase="running")
-        asked = [text for e in effects if e.type == "check_payload" for text in e.texts]
+        asked = [text for e in self.outbound() if e.type == "check_payload" for text in e.texts]
         if asked:
             lacking = [text for text in asked if text.split('"')[1] in missing]
             self.emit({"type": "payload_checked", "missing": lacking}, phase="running")
@@ -171,8 +192,13 @@ class PaperPi:
         self.restart()
 
     def add(self, kind, **fields):
-        when = datetime.fromtimestamp(self.clock() / 1000, UTC).isoformat()
-        self.branch.append({"type": kind, "id": f"e{next(self._ids)}", "timestamp": when, **fields})
+        now = self.clock()
+        if "message" in fields:
+            fields["message"] = {"timestamp": now, **fields["message"]}
+        when = datetime.fromtimestamp(now / 1000, UTC).isoformat()
+        parent = self.branch[-1]["id"] if self.branch else None
+        head = {"type": kind, "id": f"p{next(self._ids)}", "parentId": parent, "timestamp": when}
+        self.branch.append(head | fields)
 
     def stored(self, kind):
         return [e for e in self.branch if e.get("customType") == f"skill-reinject:{kind}"]
@@ -181,33 +207,7 @@ class PaperPi:
         return self.stored(kind)[-1]
 
     def context(self):
-        messages = []
-        for entry in self._kept():
-            if message := self._message_of(entry):
-                messages.append({"time": time_of(entry), **message})
-        return messages
-
-    def _message_of(self, entry):
-        if entry["type"] == "compaction":
-            return {"role": "compactionSummary", "parts": [entry["summary"]]}
-        if entry["type"] == "custom_message" and "details" in entry:
-            return {"role": "custom", "parts": [text_of(entry["content"])], "ours": True}
-        if entry["type"] == "custom_message":
-            return {"role": "custom", "parts": [entry["content"]]}
-        if entry["type"] != "message":
-            return None
-        message = entry["message"]
-        if message["role"] == "bashExecution":
-            shown = [] if message.get("excludeFromContext") else [message["output"]]
-            return {"role": "bashExecution", "parts": shown}
-        content = message["content"]
-        text = content if isinstance(content, str) else content[0]["text"]
-        return {
-            "role": message["role"],
-            "parts": [text],
-            "otherBytes": entry.get("otherBytes", 0),
-            "time": message.get("timestamp", time_of(entry)),
-        }
+        return [message for entry in self._kept() if (message := _message_of(entry))]
 
     def _kept(self):
         compactions = [n for n, entry in enumerate(self.branch) if entry["type"] == "compaction"]
@@ -222,15 +222,16 @@ class PaperPi:
             self._open()
         messages = self.context() if messages is None else messages
         keep = len([*takewhile(bool, map(dict.__eq__, messages, self._messages_sent))])
-        context = {"keep": keep, "add": [{"otherBytes": 0, **m} for m in messages[keep:]]}
+        context = {"keep": keep, "add": messages[keep:]}
         unsent = self.branch[self._entries_sent :]
         first = {
             "findings": [entry for entry in unsent if entry.get("customType") == READ],
+            "texts": self._texts_to_send,
             "sessionWide": self.session_wide[self._session_wide_sent :],
         }
         self._entries_sent, self._messages_sent = len(self.branch), messages
-        self._session_wide_sent = len(self.session_wide)
-        entries = [_slim(e) for e in unsent if e.get("customType") not in (READ, CHECKPOINT)]
+        self._session_wide_sent, self._texts_to_send = len(self.session_wide), []
+        entries = list(map(_without_result, unsent))
         while len(entries) > self.batch:
             self._call({"type": "entries"}, entries=entries[: self.batch], **first)
             entries, first = entries[self.batch :], {}
@@ -241,14 +242,19 @@ class PaperPi:
 
     def _open(self):
         self.session = self.session or Session(self._host(), self.disk.machine)
-        self._entries_sent, self._session_wide_sent, self._messages_sent = 0, 0, []
-        checkpoints = [entry["data"] for entry in self.stored("checkpoint")]
-        for effect in self._call({"type": "open", "checkpoint": [None, *checkpoints][-1]}):
+        self._entries_sent, self._session_wide_sent = 0, 0
+        self._messages_sent, self._texts_to_send = [], []
+        checkpoint = [None, *(entry["data"] for entry in self.stored("checkpoint"))][-1]
+        ours = [None, *(entry["id"] for entry in self.branch if entry["type"] == "custom")][-1]
+        for effect in self._call({"type": "open", "checkpoint": checkpoint, "lastOfOurs": ours}):
             self._entries_sent = [entry["id"] for entry in self.branch].index(effect.entry) + 1
+            self._texts_to_send = self.stored("text")
 
     def _call(self, event, **facts):
-        call = {"session": "paper", "event": event, "model": self.model, "window": self.window}
-        call |= {"longestAnswer": self.longest_answer, "host": self._host(), **facts}
+        call = {"session": "paper", "event": event, "window": self.window, "host": self._host()}
+        call |= {"model": self.model, "selectedModel": self.model}
+        call |= {"canFilter": bool(self.result_filter or self.request_filter)}
+        call |= {"longestAnswer": self.longest_answer, **facts}
         effects = self.session.handle(Call.model_validate(call))
         if [effect.type for effect in effects] != ["send_results"]:
             return effects
@@ -267,21 +273,17 @@ class PaperPi:
             self.add("custom", customType=effect.custom_type, data=effect.data)
             if effect.custom_type.endswith((":override", ":ceiling")):
                 self.session_wide.append(self.branch[-1])
+        elif effect.type == "send" and effect.how == "steer":
+            self.steers.append(effect)
+        elif effect.type == "send" and phase == "running":
+            self._held_back.append(effect)
         elif effect.type == "send":
-            self._send(effect, phase)
+            self._add_our_message(effect)
 
-    def _send(self, effect, phase):
-        if effect.how == "steer":
-            self.steers.append(effect.restore)
-        elif phase == "running":
-            self._held_back.append(effect.restore)
-        else:
-            self._add_our_message(effect.restore)
-
-    def _add_our_message(self, restore):
-        content = "\n\n".join(part.text for part in restore.parts)
-        ours = {"customType": restore.custom_type, "details": restore.model_dump(mode="json")}
-        self.add("custom_message", content=content, **ours)
+    def _add_our_message(self, send):
+        details = send.restore.model_dump(mode="json")
+        ours = {"customType": send.restore.custom_type, "details": details}
+        self.add("custom_message", content=send.text, **ours)
 
     def _host(self):
         return Host(
@@ -298,38 +300,51 @@ class PaperPi:
         )
 
 
-def _slim(entry):
+def _message_of(entry):
+    if entry["type"] == "compaction":
+        return {"role": "compactionSummary", "parts": [entry["summary"]], "time": time_of(entry)}
+    if entry["type"] == "custom_message":
+        parts, ours = [text_of(entry["content"])], "details" in entry
+        return {"role": "custom", "parts": parts, "time": time_of(entry), "ours": ours}
     if entry["type"] != "message":
+        return None
+    message = entry["message"]
+    described = {"role": message["role"], "time": message.get("timestamp", 0)}
+    if message["role"] == "bashExecution":
+        return described | {
+            "parts": [] if message.get("excludeFromContext") else [message["output"]]
+        }
+    content = message["content"]
+    if isinstance(content, str):
+        return described | {"parts": [content], "call": message.get("toolCallId", "")}
+    written = [part["arguments"].get("content") for part in content if "arguments" in part]
+    described["parts"] = [content[0]["text"], *(text for text in written if type(text) is str)]
+    if message.get("stopReason") in ("stop", "toolUse", "length"):
+        tokens = {"input": message.get("inputTokens", 0), "output": message.get("outputTokens", 0)}
+        described["usage"] = {"model": message.get("model", ""), **tokens}
+    return described | {"otherBytes": entry.get("otherBytes", 0)}
+
+
+def _without_result(entry):
+    if entry.get("message", {}).get("role") != "toolResult":
         return entry
-    message = dict(entry["message"])
-    size = len(text_of(message.get("content")).encode(errors="replace"))
-    if message["role"] == "toolResult":
-        del message["content"]
-    return {**entry, "message": message, "bytes": size}
+    return {**entry, "message": {k: v for k, v in entry["message"].items() if k != "content"}}
 
 
-def _with_additions(messages, additions):
-    added = defaultdict(list)
-    for addition in additions:
-        added[_target_of(messages, addition)] += addition.texts
-    joined = [
-        message["parts"] + added[index]
-        if message["role"] == "compactionSummary"
-        else added[index] + message["parts"]
-        for index, message in enumerate(messages)
-    ]
-    return [added[None], *joined] if added[None] else joined
+def _with_additions(messages, additions=None):
+    """The roles of the request's messages, and the text parts of each."""
+    if additions is None:
+        return [m["role"] for m in messages], [m["parts"] for m in messages]
 
+    def added_to(index):
+        return [addition.text for addition in additions if addition.message == index]
 
-def _target_of(messages, addition):
-    def those(*roles):
-        return [n for n, m in enumerate(messages) if m["role"] in roles and m["parts"]]
-
-    earlier = [n for n in those("assistant") if messages[n]["time"] <= addition.after_answer]
-    start = max(earlier, default=-1)
-    end = min((n for n in those("assistant") if n > start), default=len(messages))
-    prompts = [n for n in those(*USER_ROLES) if start < n < end and addition.place == "prompt"]
-    return next(iter(prompts + those("compactionSummary") + those(*USER_ROLES)), None)
+    joined = [("user", added_to(None))] if added_to(None) else []
+    for index, message in enumerate(messages):
+        role, own, ours = message["role"], message["parts"], added_to(index)
+        if not message.get("ours"):
+            joined.append((role, own + ours if role == "compactionSummary" else ours + own))
+    return [role for role, _ in joined], [parts for _, parts in joined]
 
 
 def held(request, name):

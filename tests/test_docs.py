@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import groupby
 from typing import get_args
 
 import pytest
@@ -9,12 +10,13 @@ import pytest
 from harness.generate import generated
 from harness.toolchain import ROOT
 from skill_reinject import __version__, protocol, stored
+from skill_reinject.core.restoring.rules import RULES
 from skill_reinject.core.ui.commands import WORDS
 from skill_reinject.settings import Settings
 
-MODELS = {m.__name__: m for m in (Settings, protocol.Call, protocol.Reply, *stored.KINDS.values())}
-SPEC = (ROOT / "SPEC.md").read_text(encoding="utf-8")
-EXAMPLES = re.findall(r"```json ?(\w*)\n(.*?)```", SPEC, re.DOTALL)
+MODELS = {m.__name__: m for m in (protocol.Call, protocol.Reply, *stored.KINDS.values())}
+REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+EXAMPLES = re.findall(r"```json ?(\w*)\n(.*?)```", REFERENCE, re.DOTALL)
 
 
 def cut_down(whole, example):
@@ -27,7 +29,7 @@ def cut_down(whole, example):
 
 
 @pytest.mark.parametrize(("model", "text"), EXAMPLES, ids=[model for model, _ in EXAMPLES])
-def test_an_example_in_the_spec_is_valid_and_has_no_stray_field(model, text):
+def test_an_example_in_the_reference_is_valid_and_has_no_stray_field(model, text):
     example = json.loads(text)
     assert (
         cut_down(MODELS[model].model_validate_json(text).model_dump(mode="json"), example)
@@ -35,25 +37,38 @@ def test_an_example_in_the_spec_is_valid_and_has_no_stray_field(model, text):
     )
 
 
-def test_the_spec_shows_every_entry_event_effect_and_default():
+def test_the_reference_shows_every_entry_event_and_effect():
     assert {model for model, _ in EXAMPLES} == set(MODELS)
     for kind in get_args(protocol.Event) + get_args(protocol.Effect):
         for name in get_args(kind.model_fields["type"].annotation):
-            assert f"`{name}`" in SPEC or f'"type": "{name}"' in SPEC
-    assert json.loads(dict(EXAMPLES)["Settings"]) == Settings().model_dump(mode="json")
+            assert f"`{name}`" in REFERENCE
+
+
+def test_the_specs_table_has_the_rules_in_their_order():
+    table = (ROOT / "SPEC.md").read_text(encoding="utf-8").partition("| If the item |")[2]
+    rows = [row.split(" | ") for row in table.partition("\n\n")[0].splitlines()[2:]]
+    written = [reason for row in rows for reason in re.findall(r"`(.*?)`", row[-1])]
+    assert written == [reason for reason, _ in groupby(rule.reason for rule in RULES)]
 
 
 def test_every_command_and_setting_is_in_the_manual():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert [word for word in WORDS if f"`{word}" not in readme] == []
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert [key for key in Settings().model_dump(mode="json") if f"| `{key}` |" not in page] == []
+    defaults = Settings().model_dump(mode="json").items()
+    assert [
+        key for key, value in defaults if f"| `{key}` | `{json.dumps(value)}` |" not in page
+    ] == []
 
 
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8"))
+        for path, anchor in links:
+            text = (page.parent / (path or page.name)).read_text(encoding="utf-8")
+            titles = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+            assert not anchor or anchor in anchors, f"{page.name}: {path}#{anchor}"
 
 
 @pytest.mark.parametrize("path", generated(), ids=lambda path: path.name)

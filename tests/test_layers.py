@@ -12,6 +12,7 @@ PURE = {
     "bisect",
     "collections",
     "contextlib",
+    "dataclasses",
     "datetime",
     "difflib",
     "fnmatch",
@@ -50,7 +51,9 @@ def python_imports(file):
 def assert_one_way(graph, top, order, last):
     def level(file):
         folder = file.parent.name if top in file.parents[1:] else ""
-        return len(order) if file == top / last else order.index(folder)
+        if file.parent == top and file.name in last:
+            return len(order)
+        return next(number for number, names in enumerate(order) if folder in names.split("|"))
 
     assert [(f.name, t.name) for f in graph for t in graph[f] if level(t) > level(f)] == []
     TopologicalSorter(graph).prepare()
@@ -62,7 +65,9 @@ def test_the_core():
     assert {name for name in everything if isinstance(name, str)} <= PURE
     graph = {file: {t for t in found if not isinstance(t, str)} for file, found in imports.items()}
     assert all(CORE in t.parents or t.parent == PACKAGE for found in graph.values() for t in found)
-    assert_one_way(graph, CORE, ["", "tracking", "restoring", "ui"], "session.py")
+    assert_one_way(
+        graph, CORE, ["|room", "tracking", "restoring", "ui"], ("events.py", "session.py")
+    )
 
 
 def test_the_shim():
@@ -71,7 +76,7 @@ def test_the_shim():
         return {(file.parent / name).resolve() for name in names}
 
     graph = {file: imports(file) for file in SHIM.parent.rglob("*.ts")}
-    assert_one_way(graph, SHIM.parent, ["", "pi", "sidecar", "session", "ui"], "index.ts")
+    assert_one_way(graph, SHIM.parent, ["", "pi", "sidecar", "session", "ui"], ("index.ts",))
 
 
 def test_the_packages():

@@ -33,7 +33,7 @@ export function undoSplitAtOurEntries({ preparation, branchEntries }: SessionBef
   preparation.isSplitTurn = false;
 }
 
-/** Earlier releases stored restores as messages, and so does this one with the guard off. */
+/** With the guard off, a restore is a message. */
 export function leaveOutOurMessages(preparation: Preparation): void {
   preparation.messagesToSummarize = preparation.messagesToSummarize.filter((message) => !isOurs(message));
   preparation.turnPrefixMessages = preparation.turnPrefixMessages.filter((message) => !isOurs(message));

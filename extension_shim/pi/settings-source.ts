@@ -3,10 +3,10 @@
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Api, Model } from "@earendil-works/pi-ai";
-import { type ExtensionAPI, getAgentDir, type SettingsManager } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { processGlobal } from "../process-globals.ts";
 import type { Host, PiCompaction } from "../protocol.ts";
+import { agentSessions } from "./filters.ts";
 import { isPisCommandLine } from "./invocation.ts";
 
 type Settings = Record<string, Record<string, unknown> | undefined>;
@@ -20,13 +20,8 @@ interface Internals {
 
 const SECTIONS = ["skillReinject", "compaction"];
 
-/** By session manager. The taps fill it in. */
-export function settingsManagers(): WeakMap<object, SettingsManager> {
-  return processGlobal("settings managers", () => new WeakMap());
-}
-
 export function settingsSource(pi: ExtensionAPI, sessionManager: object): Source {
-  const manager = settingsManagers().get(sessionManager);
+  const manager = agentSessions().get(sessionManager)?.settingsManager;
   const { settings, storage } = (manager ?? {}) as Internals;
   const inMemory = (all: object): Source => ({
     agentDir: getAgentDir(),
@@ -49,7 +44,7 @@ export function settingsSource(pi: ExtensionAPI, sessionManager: object): Source
 
 /** Null if Pi's own numbers cannot be had. The sidecar then reads the files. */
 export function loadedCompaction(sessionManager: object, model: Model<Api>): PiCompaction | null {
-  const manager = settingsManagers().get(sessionManager);
+  const manager = agentSessions().get(sessionManager)?.settingsManager;
   const loaded = attempt("read Pi's compaction settings", () => manager?.getCompactionSettings(model));
   if (!loaded || !Number.isInteger(loaded.reserveTokens) || !Number.isInteger(loaded.keepRecentTokens)) return null;
   return { ...loaded, enabled: Boolean(loaded.enabled) };

@@ -6,7 +6,7 @@ import { AgentSession, type ExtensionContext, ExtensionRunner, ModelRuntime } fr
 import { attempt } from "../failures.ts";
 import type { AgentMessage } from "../messages.ts";
 import { processGlobal } from "../process-globals.ts";
-import { settingsManagers } from "./settings-source.ts";
+import { agentSessions } from "./filters.ts";
 
 export type Handlers = () => Promise<AgentMessage[]>;
 
@@ -21,8 +21,8 @@ type Find = (sessionManager: object) => Tapped | undefined;
 export function installTaps(find: Find): void {
   attempt("wrap emitContext", () => tapContext(find));
   // An embedding program calls the first only if it wants session_start.
-  attempt("wrap bindExtensions", () => before("bindExtensions", noteSettings));
-  attempt("wrap prompt", () => before("prompt", noteSettings));
+  attempt("wrap bindExtensions", () => before("bindExtensions", noteSession));
+  attempt("wrap prompt", () => before("prompt", noteSession));
   attempt("wrap compact", () => before("compact", noteInterruption));
   attempt("wrap resolveModel", tapRouting);
 }
@@ -66,8 +66,8 @@ function noteInterruption(session: AgentSession): void {
   interruptions().set(session.sessionManager, session.isStreaming);
 }
 
-function noteSettings(session: AgentSession): void {
-  settingsManagers().set(session.sessionManager, session.settingsManager);
+function noteSession(session: AgentSession): void {
+  agentSessions().set(session.sessionManager, session);
 }
 
 function before(name: "bindExtensions" | "prompt" | "compact", look: (session: AgentSession) => void): void {

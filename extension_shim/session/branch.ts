@@ -1,14 +1,22 @@
 // Reads the active branch from its newest entry backwards, and no further than it must.
-import { buildSessionContext, type ExtensionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
-import { attempt } from "../failures.ts";
+import { buildSessionContext, type SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, isOurEntry } from "../messages.ts";
 import { CHECKPOINT } from "../names.ts";
-import { restoreIn, type StoredRestore } from "../restores.ts";
+import { type Sessions, unsaved } from "./store.ts";
 
-export type Sessions = ExtensionContext["sessionManager"];
-
+/** With our unsaved entries in their places. */
 export function* newestFirst(sessions: Sessions): Generator<SessionEntry> {
-  for (let entry = sessions.getLeafEntry(); entry; entry = sessions.getEntry(entry.parentId ?? "")) yield entry;
+  const inMemory = unsaved(sessions);
+  for (let entry = sessions.getLeafEntry(); entry; entry = sessions.getEntry(entry.parentId ?? "")) {
+    if (inMemory.has(entry.id)) yield* inMemory.get(entry.id)?.toReversed() ?? [];
+    yield entry;
+  }
+  yield* inMemory.get(null)?.toReversed() ?? [];
+}
+
+export function newest(sessions: Sessions, matches: (entry: SessionEntry) => boolean): SessionEntry | undefined {
+  for (const entry of newestFirst(sessions)) if (matches(entry)) return entry;
+  return undefined;
 }
 
 /** The data of the newest checkpoint, if the entry that it reaches to is on this branch. */
@@ -35,19 +43,16 @@ export function storedContext(sessions: Sessions): AgentMessage[] {
 
 /** Whether the context has ever been shortened, or we have stored anything, such as a pin. */
 export function mayNeedRestore(sessions: Sessions): boolean {
-  for (const entry of newestFirst(sessions)) {
-    if (entry.type === "compaction" || entry.type === "context_edit" || isOurEntry(entry)) return true;
-  }
-  return false;
+  const isASign = (entry: SessionEntry) => ["compaction", "context_edit"].includes(entry.type) || isOurEntry(entry);
+  return newest(sessions, isASign) !== undefined;
 }
 
-/** Those since the last compaction, the oldest first. A damaged one is skipped. */
-export function storedRestores(sessions: Sessions): StoredRestore[] {
-  const restores: StoredRestore[] = [];
+/** The oldest first. */
+export function sinceCompaction(sessions: Sessions): SessionEntry[] {
+  const entries: SessionEntry[] = [];
   for (const entry of newestFirst(sessions)) {
     if (entry.type === "compaction") break;
-    const restore = attempt("read a restore", () => restoreIn(entry));
-    if (restore && Array.isArray(restore.parts)) restores.unshift(restore);
+    entries.push(entry);
   }
-  return restores;
+  return entries.reverse();
 }

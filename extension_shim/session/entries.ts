@@ -1,17 +1,18 @@
 // The entries of one branch that the sidecar has not seen, in batches of bounded size.
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { messageOf, textOf } from "../messages.ts";
-import { READ, SESSION_WIDE } from "../names.ts";
+import { messageOf, textLength, textOf, writtenIn } from "../messages.ts";
+import { READ, SESSION_WIDE, TEXT } from "../names.ts";
 import type { Call } from "../protocol.ts";
-import { newestFirst, type Sessions } from "./branch.ts";
+import { newestFirst } from "./branch.ts";
 import { slimEntry } from "./slim.ts";
+import { type Sessions, unsaved } from "./store.ts";
 
 // Tool results count too, since the sidecar may ask for them all.
-const BATCH_BYTES = 2_000_000;
-const ENTRY_BYTES = 300;
+const BATCH_LENGTH = 2_000_000;
+const ENTRY_LENGTH = 300;
 
-type Batch = Pick<Call, "entries" | "findings" | "sessionWide">;
+type Batch = Record<keyof Pick<Call, "entries" | "findings" | "texts" | "sessionWide">, object[]>;
 
 export class EntryFeed {
   private readonly sessions: Sessions;
@@ -19,8 +20,11 @@ export class EntryFeed {
   /** The newest first, so that a batch comes off the end. */
   private unsent: SessionEntry[] = [];
   private findings: SessionEntry[] = [];
+  private texts: SessionEntry[] = [];
   /** Unset until the first batch, which has those of every branch. */
   private sessionWide: SessionEntry[] | undefined;
+  /** Old results go without their text, as few of them matter. New ones save a call by going whole. */
+  private hasCaughtUp = false;
 
   constructor(sessions: Sessions) {
     this.sessions = sessions;
@@ -30,8 +34,10 @@ export class EntryFeed {
     return this.unsent.length > 0;
   }
 
-  startAfter(id: string | null): void {
+  /** A checkpoint holds no texts, so those are still sent. */
+  startAfter(id: string): void {
     this.lastRead = id;
+    for (const entry of newestFirst(this.sessions)) if (isOf(entry, [TEXT])) this.texts.push(entry);
   }
 
   /** Takes in what Pi has added. False if Pi has moved to another branch. */
@@ -43,7 +49,7 @@ export class EntryFeed {
       if (entry.id === this.lastRead) break;
       added.push(entry);
     }
-    this.lastRead = this.sessions.getLeafId();
+    this.lastRead = added[0]?.id ?? this.lastRead;
     if (added.length > 0) this.unsent = added.concat(this.unsent);
     this.findings = this.findings.concat(ofTypes(added, [READ]).reverse());
     this.sessionWide?.push(...ofTypes(added, SESSION_WIDE).reverse());
@@ -51,20 +57,23 @@ export class EntryFeed {
   }
 
   takeBatch(): Batch {
-    const entries: Batch["entries"] = [];
-    for (let bytes = 0; bytes < BATCH_BYTES; ) {
+    const entries: object[] = [];
+    for (let length = 0; length < BATCH_LENGTH; ) {
       const entry = this.unsent.pop();
       if (!entry) break;
       // An entry of a shape that Pi itself would not write is skipped.
-      const slim = attempt("read an entry", () => slimEntry(entry));
-      if (slim) entries.push(slim);
-      bytes += ENTRY_BYTES + (slim?.bytes ?? 0);
+      attempt("read an entry", () => {
+        const slim = slimEntry(entry, this.hasCaughtUp);
+        length += lengthOf(entry);
+        if (slim) entries.push(slim);
+      });
     }
-    const findings = this.findings.map((entry) => ({ ...entry }));
-    const sessionWide = this.sessionWide ?? ofTypes(this.sessions.getEntries(), SESSION_WIDE);
-    this.findings = [];
-    this.sessionWide = [];
-    return { entries, findings, sessionWide: sessionWide.map((entry) => ({ ...entry })) };
+    const { findings, texts, sessions } = this;
+    const everywhere = () => [...sessions.getEntries(), ...[...unsaved(sessions).values()].flat()];
+    const sessionWide = this.sessionWide ?? ofTypes(everywhere(), SESSION_WIDE);
+    [this.findings, this.texts, this.sessionWide] = [[], [], []];
+    this.hasCaughtUp ||= !this.hasMore;
+    return { entries, findings, texts, sessionWide };
   }
 
   results(ids: string[]): Record<string, string> {
@@ -76,6 +85,15 @@ export class EntryFeed {
   }
 }
 
+function lengthOf(entry: SessionEntry): number {
+  const message = messageOf(entry);
+  return ENTRY_LENGTH + (message ? textLength([message]) + writtenIn(message).join("").length : 0);
+}
+
+function isOf(entry: SessionEntry, customTypes: string[]): boolean {
+  return entry.type === "custom" && customTypes.includes(entry.customType);
+}
+
 function ofTypes(entries: SessionEntry[], customTypes: string[]): SessionEntry[] {
-  return entries.filter((entry) => entry.type === "custom" && customTypes.includes(entry.customType));
+  return entries.filter((entry) => isOf(entry, customTypes));
 }

@@ -16,9 +16,11 @@ export async function handOver(parent: Relay): Promise<void> {
 }
 
 /** `previousFile` is that of the session which Pi has just left. A plain /new has no parent. */
-export function takeOver(child: Relay, previousFile: string): void {
+export function takeOver(child: Relay, previousFile: string, isFork: boolean): void {
   const handed = waiting().get(previousFile);
   waiting().delete(previousFile);
-  if (child.ctx.sessionManager.getHeader()?.parentSession !== previousFile) return;
-  for (const effect of handed?.effects ?? []) child.apply(effect);
+  if (!handed) return;
+  // A fork has its own copy of the branch, up to the point at which it was made.
+  if (isFork) void child.forward({ event: { type: "forked", pins: handed.pins } }, "never");
+  else if (child.ctx.sessionManager.getHeader()?.parentSession === previousFile) child.apply(handed.effects);
 }

@@ -12,9 +12,11 @@ import {
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
+import { messageOf } from "../messages.ts";
 import { loadedCompaction, settingsSource } from "../pi/settings-source.ts";
 import { routedModels } from "../pi/taps.ts";
 import type { Call, Host } from "../protocol.ts";
+import { newest } from "./branch.ts";
 
 /** Pi trusts a project without resources unasked. That must not extend to settings that appear later. */
 export function wasAskedAboutTrust(ctx: ExtensionContext): boolean {
@@ -46,19 +48,28 @@ export function hostFacts(pi: ExtensionAPI, ctx: ExtensionContext, askedAboutTru
   };
 }
 
-export function modelFacts(ctx: ExtensionContext): Pick<Call, "model" | "window" | "longestAnswer" | "compaction"> {
-  const { model } = ctx;
-  if (!model) return { model: "", window: 0, longestAnswer: 0, compaction: null };
-  const isVirtual = model.api === "pi-virtual";
-  const routed = isVirtual && ctx.signal ? routedModels().get(ctx.signal) : undefined;
-  // Until this run has been routed, the best guess is the model that answered last.
-  const guess = isVirtual ? ctx.getContextUsage()?.contextWindow : undefined;
+type ModelFacts = Pick<Call, "model" | "selectedModel" | "window" | "longestAnswer" | "compaction">;
+
+/** As in Pi, the reserve is the selected model's, and the window that of the model that answers. */
+export function modelFacts(ctx: ExtensionContext): ModelFacts {
+  const selected = ctx.model;
+  if (!selected) return { model: "", selectedModel: "", window: 0, longestAnswer: 0, compaction: null };
+  const physical = (selected.api === "pi-virtual" && routedModel(ctx)) || selected;
   return {
-    model: `${model.provider}/${model.id}`,
-    window: Math.floor(routed?.contextWindow ?? guess ?? model.contextWindow) || 0,
-    longestAnswer: Math.floor((routed ?? model).maxTokens) || 0,
-    compaction: loadedCompaction(ctx.sessionManager, routed ?? model),
+    model: `${physical.provider}/${physical.id}`,
+    selectedModel: `${selected.provider}/${selected.id}`,
+    window: Math.floor(physical.contextWindow) || 0,
+    longestAnswer: Math.floor(physical.maxTokens) || 0,
+    compaction: loadedCompaction(ctx.sessionManager, selected),
   };
+}
+
+/** Until this run has been routed, the best guess is the model that answered last. */
+function routedModel(ctx: ExtensionContext): ExtensionContext["model"] {
+  const routed = ctx.signal && routedModels().get(ctx.signal);
+  if (routed) return routed;
+  const answer = messageOf(newest(ctx.sessionManager, (entry) => messageOf(entry)?.role === "assistant"));
+  return answer?.role === "assistant" ? ctx.modelRegistry.find(answer.provider, answer.model) : undefined;
 }
 
 function hasSavedTrust(agentDir: string, cwd: string): boolean {

@@ -4,6 +4,7 @@ import { contained, logPath } from "../failures.ts";
 import type { Notify } from "../protocol.ts";
 import { SetupError } from "../sidecar/python.ts";
 import { STILL_STARTING } from "../sidecar/supervisor.ts";
+import { DiskNearlyFull } from "./store.ts";
 
 const STATUS_KEY = "skill-reinject";
 // Long enough for the terminal UI to finish the redraw that would erase a notification.
@@ -31,8 +32,15 @@ export function warnUnavailable(ctx: ExtensionContext, cause: Error | undefined)
   warn(ctx, `the sidecar is unavailable, so skills are not restored: ${why}.${remedy}`);
 }
 
-export function warnFailed(ctx: ExtensionContext, task: string): void {
-  warn(ctx, `could not ${task}, so a skill may be missing. Pi goes on. See ${logPath()}`);
+export function warnFailed(ctx: ExtensionContext, task: string, error: unknown): void {
+  if (error instanceof DiskNearlyFull)
+    warn(ctx, "the session's disk is nearly full, so we save nothing there. Pi goes on.");
+  else warn(ctx, `could not ${task}, so a skill may be missing. Pi goes on. See ${logPath()}`);
+}
+
+export function warnNotSaved(ctx: ExtensionContext): void {
+  const text = "skill-reinject: that could not be saved in the session, so it holds only until Pi closes.";
+  notify(ctx, { level: "warning", text });
 }
 
 function warn(ctx: ExtensionContext, text: string): void {

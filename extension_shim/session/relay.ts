@@ -1,12 +1,13 @@
 // Forwards one session's events, in order, and applies the effects that come back.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt, contained, logFailure } from "../failures.ts";
+import { FROM_COMMANDS, RESTORE } from "../names.ts";
 import type { Effect, Send } from "../protocol.ts";
-import { toMessage } from "../restores.ts";
 import type { News, Supervisor } from "../sidecar/supervisor.ts";
 import { mayNeedRestore } from "./branch.ts";
-import { notify, setFooter, warnFailed, warnUnavailable } from "./notices.ts";
+import { notify, setFooter, warnFailed, warnNotSaved, warnUnavailable } from "./notices.ts";
 import { RunPhase } from "./run-phase.ts";
+import { checkRoomFor, store } from "./store.ts";
 import { type Occasion, SessionSync } from "./sync.ts";
 
 // The longest that Pi waits for one event, which only a first set-up or a very slow disk can reach.
@@ -15,7 +16,7 @@ const MAX_WAIT_MS = 90_000;
 const AFTER_ABORT_MS = 1_000;
 
 /** Whether Pi waits for a sidecar that is not up yet. */
-export type Urgency = "command" | "needed" | "if history is cut" | "never";
+export type Urgency = "command" | "needed" | "unless setting up" | "if history is cut" | "never";
 /** Undefined if the sidecar gave no answer. The next call then catches up. */
 export type Answer = Effect[] | undefined;
 
@@ -41,9 +42,9 @@ export class Relay {
   /** Never rejects. */
   async forward(occasion: Occasion, urgency: Urgency): Promise<Answer> {
     if (this.isOver()) return undefined;
-    if (!this.supervisor.isUp && !this.essential("read the session", () => this.waitsFor(urgency))) {
+    if (!this.supervisor.isUp) {
       void this.supervisor.connect();
-      return undefined;
+      if (!this.essential("read the session", () => this.waitsFor(urgency))) return undefined;
     }
     const waiting = new AbortController();
     const answer = this.queue.then(contained("call the sidecar", () => this.exchange(occasion, waiting.signal)));
@@ -84,7 +85,7 @@ export class Relay {
 
   private failed(task: string, error: unknown): void {
     logFailure(task, error);
-    if (!this.hasWarned) attempt("show a warning", () => warnFailed(this.ctx, task));
+    if (!this.hasWarned) attempt("show a warning", () => warnFailed(this.ctx, task, error));
     this.hasWarned = true;
   }
 
@@ -92,6 +93,7 @@ export class Relay {
     if (urgency === "command" || urgency === "never") return urgency === "command";
     if (!this.supervisor.isWorthWaitingFor) return false;
     if (urgency === "needed" || this.supervisor.hasBeenUp) return true;
+    if (urgency === "unless setting up" && this.supervisor.state === "starting") return true;
     return mayNeedRestore(this.ctx.sessionManager);
   }
 
@@ -125,7 +127,7 @@ export class Relay {
         this.supervisor.succeeded();
         if (this.isOver()) break;
         // Pi has moved on, and a steer that comes late would cause a request of its own.
-        for (const effect of effects) if (!(abandoned.aborted && effect.type === "send")) this.apply(effect);
+        this.apply(effects.filter((effect) => !(abandoned.aborted && effect.type === "send")));
         return effects;
       } catch (error) {
         if (this.isOver()) break;
@@ -141,17 +143,30 @@ export class Relay {
     return undefined;
   }
 
-  apply(effect: Effect): void {
+  apply(effects: Effect[]): void {
     const { pi, ctx } = this;
-    if (effect.type === "footer") attempt("set the footer", () => setFooter(ctx, effect.text));
-    if (effect.type === "notify") attempt("show a notice", () => notify(ctx, effect));
-    if (effect.type === "append")
-      this.essential("store an entry", () => pi.appendEntry(effect.customType, effect.data));
-    if (effect.type === "send") this.essential("send a restore", () => this.send(effect));
+    let isCommandUnsaved = false;
+    for (const effect of effects) {
+      if (effect.type === "footer") attempt("set the footer", () => setFooter(ctx, effect.text));
+      if (effect.type === "send") this.essential("send a restore", () => this.send(effect));
+      // The sidecar's answer to the command would claim too much.
+      if (effect.type === "notify" && isCommandUnsaved) warnNotSaved(ctx);
+      else if (effect.type === "notify") notify(ctx, effect);
+      if (effect.type !== "append") continue;
+      try {
+        store(pi, ctx.sessionManager, effect.customType, effect.data);
+      } catch (error) {
+        isCommandUnsaved ||= FROM_COMMANDS.includes(effect.customType);
+        this.failed("store an entry", error);
+      }
+    }
   }
 
-  private send({ restore, how }: Send): void {
-    this.pi.sendMessage(toMessage(restore), how === "steer" ? { deliverAs: "steer" } : { triggerTurn: false });
+  /** For when the guard is off. One string, since /export shows a list of parts as JSON. */
+  private send({ restore, text, how }: Send): void {
+    const message = { customType: RESTORE, content: text, details: restore, display: true };
+    checkRoomFor(this.ctx.sessionManager, message);
+    this.pi.sendMessage(message, how === "steer" ? { deliverAs: "steer" } : { triggerTurn: false });
   }
 
   private readonly onNews = (news: News): void => {

@@ -1,12 +1,16 @@
 // Shows each outgoing request to the sidecar, and adds the text that the sidecar gives.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { type AgentMessage, textLength } from "../messages.ts";
+import { type AgentMessage, textLength, textOf } from "../messages.ts";
+import { canFilter } from "../pi/filters.ts";
 import type { Handlers, Tapped } from "../pi/taps.ts";
-import { additionsWithoutSidecar, withAdditions } from "./additions.ts";
-import { storedRestores } from "./branch.ts";
+import type { Start } from "../protocol.ts";
+import { startOf, withAdditions } from "./additions.ts";
+import { newest, storedContext } from "./branch.ts";
 import { modelFacts } from "./host.ts";
-import type { Answer, Relay } from "./relay.ts";
+import { missingFrom } from "./payload.ts";
+import type { Answer, Relay, Urgency } from "./relay.ts";
+import { storedAdditions } from "./without-sidecar.ts";
 
 export class RequestGuard implements Tapped {
   private readonly relay: Relay;
@@ -26,18 +30,19 @@ export class RequestGuard implements Tapped {
     const request = await handlers().finally(() => {
       this.tapped = false;
     });
-    const isPruned = attempt("compare requests", () => textLength(request) < textLength(stored));
-    const answer = await relay.forward(
-      { event: { type: "context" }, request },
-      isPruned ? "needed" : "if history is cut",
-    );
+    const start = relay.essential("read a request", () => startOf(request, stored, () => this.isOwnSummary()));
+    if (!start) return request;
+    const urgency = relay.supervisor.isUp
+      ? "needed"
+      : attempt("weigh a request", () => this.urgencyOf(request, stored));
+    const answer = await relay.forward({ event: { type: "context", start }, request }, urgency ?? "needed");
     this.toFindInPayload = answer?.find((effect) => effect.type === "check_payload")?.texts ?? this.toFindInPayload;
-    return relay.essential("add to a request", () => this.withOurText(request, answer)) ?? request;
+    return relay.essential("add to a request", () => this.withOurText(request, start, answer)) ?? request;
   }
 
   /** Pi's own event, for a version in which the tap no longer works. */
   async unlessTapped(ctx: ExtensionContext, request: AgentMessage[]): Promise<AgentMessage[]> {
-    return this.tapped ? request : this.aroundContext(ctx, request, async () => request);
+    return this.tapped ? request : this.aroundContext(ctx, storedContext(ctx.sessionManager), async () => request);
   }
 
   /** An extension that is loaded before us may have rebuilt the payload without our text. */
@@ -45,19 +50,33 @@ export class RequestGuard implements Tapped {
     const texts = this.toFindInPayload;
     if (!texts) return;
     this.toFindInPayload = undefined;
-    const sent = JSON.stringify(payload) ?? "";
-    const missing = texts.filter((text) => !sent.includes(JSON.stringify(text).slice(1, -1)));
+    const missing = missingFrom(payload, texts);
     await this.relay.forward({ event: { type: "payload_checked", missing }, sameContext: true }, "never");
   }
 
-  private withOurText(request: AgentMessage[], answer: Answer): AgentMessage[] {
+  private isOwnSummary(): boolean {
+    const last = newest(this.relay.ctx.sessionManager, (entry) => entry.type === "compaction");
+    return last?.type === "compaction" && last.fromHook === true;
+  }
+
+  /** A load is judged while it is fresh: later, its file may have changed, or a filter's work be gone. */
+  private urgencyOf(request: AgentMessage[], stored: AgentMessage[]): Urgency {
+    if (textLength(request) < textLength(stored)) return "needed";
+    const hasResult = request.some(({ role }) => role === "toolResult" || role === "bashExecution");
+    const hasSkill = request.flatMap(textOf).some((text) => text.includes("<skill name="));
+    return hasResult || (hasSkill && canFilter(this.relay.ctx.sessionManager))
+      ? "unless setting up"
+      : "if history is cut";
+  }
+
+  private withOurText(request: AgentMessage[], start: Start, answer: Answer): AgentMessage[] {
     const { ctx } = this.relay;
     if (!answer) {
-      const restores = storedRestores(ctx.sessionManager);
-      return withAdditions(request, additionsWithoutSidecar(restores, modelFacts(ctx).window));
+      const facts = { ...modelFacts(ctx), canFilter: canFilter(ctx.sessionManager) };
+      return withAdditions(request, storedAdditions(ctx.sessionManager, request, start, facts), start);
     }
     // With the guard off there is no such effect, and our messages stay in the request.
     const effect = answer.find((effect) => effect.type === "add_to_request");
-    return effect ? withAdditions(request, effect.additions) : request;
+    return effect ? withAdditions(request, effect.additions, start) : request;
   }
 }

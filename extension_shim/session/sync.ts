@@ -1,10 +1,11 @@
 // One session's calls to the sidecar. Each carries only what that sidecar has not seen.
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { AgentMessage } from "../messages.ts";
+import { type AgentMessage, isOurEntry } from "../messages.ts";
+import { canFilter } from "../pi/filters.ts";
 import type { Call, Effect } from "../protocol.ts";
 import type { SidecarProcess } from "../sidecar/process.ts";
-import { lastCheckpoint, storedContext } from "./branch.ts";
+import { lastCheckpoint, newest, storedContext } from "./branch.ts";
 import { ContextFeed } from "./context-feed.ts";
 import { EntryFeed } from "./entries.ts";
 import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
@@ -46,7 +47,7 @@ export class SessionSync {
   async call(sidecar: SidecarProcess, ctx: ExtensionContext, occasion: Occasion): Promise<Effect[]> {
     const opened = this.opened?.sidecar === sidecar ? this.opened : await this.open(sidecar, ctx);
     while (this.opened === opened && opened.entries.readOn()) {
-      const batch = opened.entries.takeBatch();
+      const batch = { ...opened.entries.takeBatch(), canFilter: canFilter(ctx.sessionManager) } as Partial<Call>;
       if (opened.entries.hasMore) {
         await this.send(opened, { event: { type: "entries" }, ...batch });
         continue;
@@ -73,12 +74,14 @@ export class SessionSync {
 
   private async open(sidecar: SidecarProcess, ctx: ExtensionContext): Promise<Opened> {
     const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
-    const event = { type: "open", checkpoint: lastCheckpoint(ctx.sessionManager) } as const;
+    const lastOfOurs = newest(ctx.sessionManager, (entry) => entry.type === "custom" && isOurEntry(entry))?.id ?? null;
+    const event = { type: "open", checkpoint: lastOfOurs && lastCheckpoint(ctx.sessionManager), lastOfOurs } as const;
     const entries = new EntryFeed(ctx.sessionManager);
     const opened = { sidecar, host: JSON.stringify(host), entries, context: new ContextFeed() };
     this.opened = opened;
     const effects = await sidecar.call({ session: this.session, event, host });
-    entries.startAfter(effects.find((effect) => effect.type === "resume_after")?.entry ?? null);
+    const resumed = effects.find((effect) => effect.type === "resume_after");
+    if (resumed) entries.startAfter(resumed.entry);
     return opened;
   }
 

@@ -15,7 +15,7 @@ export function registerCommands(relay: Relay): void {
   );
   for (const name of NAMES) {
     relay.pi.registerCommand(name, {
-      description: "Restore skills after compaction: status, on, off, list, now, settings…",
+      description: "Restore skills after compaction: on, off, list, pin, forget, help",
       handler: async (text, ctx) => handle(text, ctx),
       getArgumentCompletions: async (text) => {
         const effects = await relay.forward({ event: { type: "complete", text } }, "never");

@@ -3,31 +3,32 @@ import { stripVTControlCharacters } from "node:util";
 import {
   type ExtensionAPI,
   keyText,
+  type SessionEntry,
   SkillInvocationMessageComponent,
   type Theme,
 } from "@earendil-works/pi-coding-agent";
 import { type Component, Container, Text, truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { attempt } from "../failures.ts";
-import { GUARD_COPY, REPORT, RESTORE } from "../names.ts";
-import type { Block, Report } from "../protocol.ts";
-import { fromMessage, restoreIn, type StoredRestore } from "../restores.ts";
+import { FORMAT, REPORT, RESTORE } from "../names.ts";
+import type { Report, Restore } from "../protocol.ts";
+import { notesOf, textsOf } from "../restores.ts";
 
 // With the restore's own line, a compaction takes four.
 const REPORT_ROWS = 3;
 const SNAPSHOT_HEADING = /^(?=skill-reinject \[session_compact\]$)/m;
 
-export function registerRenderers(pi: ExtensionAPI): void {
+type Entries = () => SessionEntry[];
+
+export function registerRenderers(pi: ExtensionAPI, entries: Entries): void {
   // A damaged entry draws nothing; the sidecar tells the user about it.
-  pi.registerMessageRenderer(
+  pi.registerMessageRenderer<Restore>(
     RESTORE,
-    (message, { expanded }, theme) =>
-      attempt("draw a restore", () => restored(fromMessage(message), expanded, theme)) ?? new Container(),
+    ({ details }, { expanded }, theme) =>
+      attempt("draw a restore", () => restored(details, entries, expanded, theme)) ?? new Container(),
   );
-  for (const customType of [RESTORE, GUARD_COPY]) {
-    pi.registerEntryRenderer(customType, (entry, { expanded }, theme) =>
-      attempt("draw a restore", () => restored(restoreIn(entry), expanded, theme)),
-    );
-  }
+  pi.registerEntryRenderer<Restore>(RESTORE, ({ data }, { expanded }, theme) =>
+    attempt("draw a restore", () => restored(data, entries, expanded, theme)),
+  );
   pi.registerEntryRenderer<Report>(REPORT, ({ data }, { expanded }, theme) =>
     attempt("draw a report", () => (data?.text ? report(data, expanded, theme) : undefined)),
   );
@@ -63,26 +64,28 @@ function fitted(lines: string[], width: number): string[] {
   return fromTheEnd.toReversed().flat();
 }
 
-function restored(restore: StoredRestore | undefined, expanded: boolean, theme: Theme): Component | undefined {
-  if (!restore) return undefined;
-  const muted = (text: string) => new Text(theme.fg("muted", text), 1, 0);
-  if (!expanded) {
-    const labels = restore.parts.flatMap((part) => (part.kind === "note" ? [] : [part.label]));
-    if (labels.length === 0) return undefined;
-    return muted(`[skill] ${plain(restore.title || labels.join(", "))} (${keyText("app.tools.expand")} to expand)`);
+function restored(
+  restore: Restore | undefined,
+  entries: Entries,
+  expanded: boolean,
+  theme: Theme,
+): Component | undefined {
+  if (!restore?.title) return undefined;
+  const muted = (text: string) => new Text(theme.fg("muted", plain(text)), 1, 0);
+  if (restore.v !== FORMAT) return muted(`[skill] ${restore.title}`);
+  if (!expanded) return muted(`[skill] ${restore.title} (${keyText("app.tools.expand")} to expand)`);
+  const [container, texts] = [new Container(), textsOf(restore, entries())];
+  for (const { name, key, digest, reason } of restore.parts) {
+    const text = texts.get(digest);
+    if (text) container.addChild(expandedBlock(`${name} · ${reason === "lost" ? "restored" : reason}`, key, text));
   }
-  const container = new Container();
-  // The lead-in is the same each time, so it is not shown.
-  for (const part of restore.parts.slice(1)) {
-    container.addChild(part.kind === "note" ? muted(plain(part.text)) : expandedBlock(part));
-  }
+  if (notesOf(restore)) container.addChild(muted(notesOf(restore)));
   return container;
 }
 
-function expandedBlock({ text, label, location }: Block): Component {
-  // Pi's parseSkillBlock would stop at a closing tag inside the body.
-  const content = plain(text).split("\n").slice(1, -1).join("\n");
-  const block = new SkillInvocationMessageComponent({ name: plain(label), location, content, userMessage: undefined });
+function expandedBlock(label: string, location: string, text: string): Component {
+  const skill = { name: plain(label), location, content: plain(text), userMessage: undefined };
+  const block = new SkillInvocationMessageComponent(skill);
   block.setExpanded(true);
   return block;
 }

@@ -9,7 +9,9 @@ from .dialects import Json
 from .model import Request
 from .sandbox import Sandbox
 
-_LEAD_IN = re.compile(r"Skills (not )?restored: ")
+_LEAD_IN = re.compile(
+    r"(Skills restored|Pinned by|Carried over from|Sent at|Not included)[\w' ]*: "
+)
 # Codemode says how long a script took.
 _TIMING = re.compile(r"Wall time [\d.]+ seconds")
 _NOTE = re.compile(r"\n\n\[User\]: \(A note for the summary.*?If unsure, add no line\.", re.DOTALL)

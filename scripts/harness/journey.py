@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from . import toolchain
+from .dialects import Json
 from .model import Answer, Request
 from .sandbox import FULL, LONG_TEXT, OVERFLOW, Sandbox, last_rule, rules
 
@@ -12,6 +13,7 @@ from .sandbox import FULL, LONG_TEXT, OVERFLOW, Sandbox, last_rule, rules
 STANDING = ("alpha", "beta")
 # Pinned at the start, and edited now and then.
 PLAN = "plan"
+TICK = "Tick a box."
 SIZES = {"alpha": 20, "beta": 600, "gamma": 300}
 ORDINARY_TOKENS = 30_000
 COMMANDS = ("list", "pin gamma", "unpin gamma", "now gamma", "forget gamma", "off", "reset")
@@ -21,12 +23,27 @@ export default function (pi) {
     const [id, summarize] = text.split(" ");
     await ctx.navigateTree(id, { summarize: summarize === "True" });
   } });
+  pi.registerCommand("hand-over", {
+    handler: (_, ctx) => ctx.newSession({ parentSession: ctx.sessionManager.getSessionFile() }),
+  });
+}
+"""
+# It stands in gamma, which only a tool ever loads.
+SECRET = "PRIVATE-WORD"
+# By the event that each masks the secret in, with the field that it changes.
+FILTERS = {"tool_result": "content", "context": "messages"}
+MASK = """\
+export default function (pi) {
+  const mask = (value) => JSON.parse(JSON.stringify(value).replaceAll("%s", "[masked]"));
+  pi.on("%s", (event) => ({ %s: mask(event.%s) }));
 }
 """
 
 
 class Journey:
-    def __init__(self, box: Sandbox, seed: int, with_extension: bool, api: str) -> None:
+    def __init__(
+        self, box: Sandbox, seed: int, with_extension: bool, api: str, masks_in: str | None = None
+    ) -> None:
         self.box = box
         self.compactions = 0
         # The requests at which a step of the user's has taken text out.
@@ -39,19 +56,31 @@ class Journey:
         self._have_refused: set[str] = set()
         (box.root / "moves.ts").write_text(MOVES)
         box.extensions = [box.root / "moves.ts", *[toolchain.SHIM] * with_extension]
+        if masks_in:
+            field = FILTERS[masks_in]
+            (box.root / "mask.ts").write_text(MASK % (SECRET, masks_in, field, field))
+            box.extensions.append(box.root / "mask.ts")
         box.offer_models(api, scripted=64_000, other=64_000)
-        box.configure(enabled=True, reinjectOnManualCompaction=True)
+        box.configure(enabled=True)
         self._is_newest = box.pi_version != toolchain.OLDEST_PI
         if self._is_newest:
             box.change_pis_settings(defaultTools=["+codemode"])
-        self._edits = 0
+        self._edits = self._first = 0
+        self._is_filtered = masks_in is not None
         (box.project / "plan.md").write_text(self._plan())
-        self._paths = {name: box.add_skill(name, rules(name, n)) for name, n in SIZES.items()}
+        texts = {name: rules(name, size) for name, size in SIZES.items()}
+        texts["gamma"] += f"\nThe client is {SECRET}."
+        self._paths = {name: box.add_skill(name, text) for name, text in texts.items()}
         self.pi = box.start()
 
     def run(self, compactions: int) -> None:
         if self._with_extension:
             self.pi.slash("/sr pin plan.md")
+        # Beside a filter, a pin is only named until the model has read it.
+        if self._is_filtered:
+            read = replace(self._answer(), calls=[("read", {"path": "plan.md"})])
+            self._prompt("Read the plan.", read, self._answer())
+        self._first = len(self.box.model.requests) + len(STANDING) - 1
         for name in STANDING:
             self._prompt(f"/skill:{name}", self._answer())
         often = [self._work, self._fill_up, self._fill_up, self._fill_up_midway, self._overflow]
@@ -60,13 +89,21 @@ class Journey:
         if self._is_newest:
             seldom += [self._take_back, self._run_a_script]
         while self.compactions < compactions:
-            self._chance.choice([*often * 3, *seldom * 2, self._resume])()
+            self._chance.choice([*often * 3, *seldom * 2, self._resume, self._hand_over])()
         self._work()
 
     def copies(self) -> list[list[int]]:
         """Of each standing skill and of the plan, in each request since they were loaded."""
-        texts = (request.conversation for request in self.box.model.requests[len(STANDING) - 1 :])
-        return [[text.count(last_rule(name)) for name in (*STANDING, PLAN)] for text in texts]
+        found = []
+        for request in self.box.model.requests[self._first :]:
+            *skills, plan = (request.conversation.count(last_rule(n)) for n in (*STANDING, PLAN))
+            # The model's own `write` call is a copy too, but not among the messages' texts.
+            found.append([*skills, plan or int(last_rule(PLAN) in str(request.messages))])
+        return found
+
+    def leaks(self) -> int:
+        requests = self.box.model.requests if self._is_filtered else []
+        return sum(SECRET in str(request.messages) for request in requests)
 
     def _answer(self, full: bool = False, long: bool = False) -> Answer:
         # Short answers leave our entries among what the next compaction keeps.
@@ -130,8 +167,11 @@ class Journey:
 
     def _edit_the_plan(self) -> None:
         self._edits += 1
-        write = ("write", {"path": "plan.md", "content": self._plan()})
-        self._prompt("Tick a box.", replace(self._answer(), calls=[write]), self._answer())
+        change = {"oldText": "- [ ] Step", "newText": f"- [x] Done {self._edits}\n- [ ] Step"}
+        edit: tuple[str, Json] = ("edit", {"path": "plan.md", "edits": [change]})
+        write: tuple[str, Json] = ("write", {"path": "plan.md", "content": self._plan()})
+        call = self._chance.choice([edit, write])
+        self._prompt(TICK, replace(self._answer(), calls=[call]), self._answer())
 
     def _overflow(self) -> None:
         steps = self._step(long=True), self._step(long=True)
@@ -167,12 +207,22 @@ class Journey:
         self.pi.ask("set_model", provider="sandbox", modelId=model)
 
     def _go_back(self) -> None:
-        prompts = self.pi.ask("get_fork_messages")["messages"][len(STANDING) :][-3:]
+        prompts = self.pi.ask("get_fork_messages")["messages"][len(STANDING) + 1 :][-3:]
+        # /tree does not take the file back. Beside a filter, it could then only be named.
+        while self._is_filtered and any(prompt["text"] == TICK for prompt in prompts):
+            prompts.pop(0)
         if prompts:
             self.may_lose_cache.add(len(self.box.model.requests))
             target, summarise = self._chance.choice(prompts), self._chance.random() < 0.5
             self.pi.slash(f"/go-to {target['entryId']} {summarise}")
             self._work()
+
+    def _hand_over(self) -> None:
+        self.pi.slash("/hand-over")
+        self._model, self._have_refused = self.pi.ask("get_state")["model"]["id"], set()
+        if self._with_extension:
+            self.pi.slash("/sr now")
+        self._work()
 
     def _resume(self) -> None:
         self.box.running.pop().stop()

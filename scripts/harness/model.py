@@ -15,6 +15,7 @@ from . import dialects
 from .dialects import Json
 
 SUMMARY_MARK = "Summary number"
+_IMAGE = re.compile(rb"data:image/[^\"]*")
 
 
 @dataclass
@@ -35,7 +36,8 @@ class Request:
         self.messages = dialects.messages_in(payload)
         self.max_tokens = dialects.max_tokens_in(payload)
         # The server's count, of all that it got.
-        self.tokens = int(len(body) / bytes_per_token)
+        text, self.images = _IMAGE.subn(b"", body)
+        self.tokens = int(len(text) / bytes_per_token)
         self.headers = headers
         self.received = time.perf_counter()
 
@@ -85,6 +87,10 @@ class ScriptedModel:
         # A server's own rule: the error for a request that it will not take.
         self.refuses: Callable[[Request], str | None] = lambda _: None
         self.bytes_per_token = 4.0
+        self.image_tokens = 0
+        # In each answer, never shown. Some servers count it in later requests too.
+        self.reasoning_tokens, self.replays_reasoning = 0, False
+        self.reports_usage = True
         # The requests whose answer was longer than their max_tokens.
         self.cut_off: list[Request] = []
         self.requests: list[Request] = []
@@ -129,11 +135,18 @@ class ScriptedModel:
         ]
         size = answer.reported_tokens or request.tokens
         length = self.tokens_in(answer)
-        if length <= request.max_tokens:
-            return dialects.Reply(answer.text, calls, size, length)
-        self.cut_off.append(request)
-        text = answer.text[: int(request.max_tokens * self.bytes_per_token)]
-        return dialects.Reply(text, [], size, request.max_tokens, is_cut=True)
+        reply = dialects.Reply(answer.text, calls, size, length + self.reasoning_tokens)
+        if length > request.max_tokens:
+            self.cut_off.append(request)
+            text = answer.text[: int(request.max_tokens * self.bytes_per_token)]
+            reply = dialects.Reply(text, [], size, request.max_tokens, is_cut=True)
+        return reply if self.reports_usage else reply._replace(input_tokens=0, output_tokens=0)
+
+    def _read(self, body: bytes, headers: dict[str, str]) -> Request:
+        request = Request(body, headers, self.bytes_per_token)
+        replayed = request.roles.count("assistant") * self.replays_reasoning
+        request.tokens += request.images * self.image_tokens + replayed * self.reasoning_tokens
+        return request
 
     def tokens_in(self, answer: Answer) -> int:
         arguments = "".join(json.dumps(arguments) for _, arguments in answer.calls)
@@ -146,7 +159,7 @@ class ScriptedModel:
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 headers = {key.lower(): value for key, value in self.headers.items()}
-                request = Request(body, headers, model.bytes_per_token)
+                request = model._read(body, headers)
                 answer = model._answer(request)
                 if answer.meanwhile:
                     answer.meanwhile()

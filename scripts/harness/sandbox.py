@@ -54,6 +54,7 @@ class Sandbox:
         self.project.mkdir()
         self.model = ScriptedModel()
         self.extensions = [toolchain.SHIM]
+        self.longest_answer = LONGEST_ANSWER
         # What runs Pi, if not Node.
         self.runtime: list[str] = []
         self.running: list[RpcPi] = []
@@ -81,8 +82,9 @@ class Sandbox:
 
     def offer_models(self, api: str = "openai-completions", **windows: int) -> None:
         cost = {"input": 2, "output": 10, "cacheRead": 0, "cacheWrite": 0}
+        common = {"cost": cost, "input": ["text", "image"]}
         models = [
-            {"id": name, "contextWindow": window, "maxTokens": LONGEST_ANSWER, "cost": cost}
+            {"id": name, "contextWindow": window, "maxTokens": self.longest_answer, **common}
             for name, window in windows.items()
         ]
         provider = {"baseUrl": self.model.url, "api": api, "apiKey": "unused"}

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from . import toolchain
 from .comparison import differences
-from .journey import Journey
+from .journey import FILTERS, Journey
 from .sandbox import Sandbox
 
 KILL_CHANCE, FREEZE_SHARE = 0.2, 0.02
@@ -19,7 +19,7 @@ KILL_CHANCE, FREEZE_SHARE = 0.2, 0.02
 KILL_DELAY_SECONDS = 0.06
 # Pi's own work for each turn grows with the session.
 COMPACTIONS_IN_A_SESSION = 100
-FAULTS = ("blind", "doubled", "unasked", "differences")
+FAULTS = ("blind", "doubled", "unasked", "differences", "leaks")
 
 
 def soak(compactions: int, seed: int, pi_version: str) -> Counter[str]:
@@ -32,9 +32,11 @@ def soak(compactions: int, seed: int, pi_version: str) -> Counter[str]:
 
 def _session(compactions: int, seed: int, pi_version: str) -> dict[str, int]:
     chance, kills = random.Random(seed), []
+    # Every other session has a filter of one kind or the other.
+    masks_in = [None, *FILTERS][(0, 1, 0, 2)[seed % 4]]
     with Sandbox(pi_version) as bare, Sandbox(pi_version) as ours:
-        Journey(bare, seed, False, "openai-completions").run(compactions)
-        journey = Journey(ours, seed, True, "openai-completions")
+        Journey(bare, seed, False, "openai-completions", masks_in).run(compactions)
+        journey = Journey(ours, seed, True, "openai-completions", masks_in)
 
         def kill(pid: int, how: signal.Signals) -> None:
             with suppress(ProcessLookupError):
@@ -63,6 +65,7 @@ def _session(compactions: int, seed: int, pi_version: str) -> dict[str, int]:
             "doubled": sum(max(counts) > 1 for counts in copies),
             "unasked": ours.model.surprises,
             "differences": len(found),
+            "leaks": journey.leaks(),
         }
 
 

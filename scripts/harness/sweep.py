@@ -1,12 +1,16 @@
-"""Run one task in bare Pi and with the extension, over seeded windows, densities and sizes."""
+"""Run one task in bare Pi and with the extension, over seeded windows, servers and sizes."""
 
 import argparse
 import random
+import struct
 import sys
+import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import NamedTuple
+
+from skill_reinject.core.room.room import PIS_ANSWER_MARGIN
 
 from . import toolchain
 from .model import Answer, Request
@@ -16,6 +20,7 @@ WINDOWS = (16_384, 24_576, 32_768, 49_152, 65_536, 128_000, 200_000)
 # Pi's `read` stops at 50 KB, and the setting maxTokens at about 128 KB.
 MAX_TURN_BYTES, MAX_SKILL_BYTES, MAX_TURNS = 48_000, 120_000, 60
 LINES = ("unfinished", "cut", "compactions", "left out")
+TWISTS = ("", "", "replayed reasoning", "dropped reasoning", "images", "no usage", "CJK")
 
 
 class Case(NamedTuple):
@@ -28,6 +33,9 @@ class Case(NamedTuple):
     bytes_per_token: float
     skill: int
     turn: int
+    twist: str
+    # Of each answer's hidden reasoning, or of each image.
+    unseen: int
     answers: list[int]
 
     def __str__(self) -> str:
@@ -52,7 +60,8 @@ def case_of(seed: int) -> Case:
     turn = int(min(window * chance.uniform(0.02, 0.08), MAX_TURN_BYTES / density))
     turns = min(MAX_TURNS, 2 * window // turn)
     answers = [int(window * chance.choice([0.002] * 5 + [0.03])) for _ in range(turns)]
-    return Case(seed, window, reserve, keep, density, skill, turn, answers)
+    twist, unseen = chance.choice(TWISTS), int(window * chance.uniform(0.005, 0.04))
+    return Case(seed, window, reserve, keep, density, skill, turn, twist, unseen, answers)
 
 
 def play(case: Case, with_extension: bool, pi_version: str) -> Run:
@@ -60,7 +69,8 @@ def play(case: Case, with_extension: bool, pi_version: str) -> Run:
         box.extensions = box.extensions if with_extension else []
         box.offer_models(scripted=case.window)
         box.configure({"reserveTokens": case.reserve, "keepRecentTokens": case.keep}, enabled=True)
-        box.add_skill("alpha", _text("alpha", case.skill, case))
+        box.add_skill("alpha", _skill(case))
+        (box.project / "shot.png").write_bytes(_one_pixel())
         (box.project / "log").write_text(_text("log", case.turn, case))
         model, turn = box.model, 0
         requests: list[tuple[int, Request]] = []
@@ -71,11 +81,16 @@ def play(case: Case, with_extension: bool, pi_version: str) -> Run:
             requests.append((turn, request))
             is_last = turn >= len(case.answers) - 1
             text = _text("answer", case.answers[turn], case)
-            answer = Answer(text, [] if is_last else [("read", {"path": "log"})])
+            path = "shot.png" if case.twist == "images" and turn % 2 else "log"
+            answer = Answer(text, [] if is_last else [("read", {"path": path})])
             turn += model.tokens_in(answer) <= request.max_tokens
             return answer
 
         model.bytes_per_token, model.improvise = case.bytes_per_token, work
+        model.image_tokens = case.unseen
+        model.reasoning_tokens = case.unseen * ("reasoning" in case.twist)
+        model.replays_reasoning = case.twist == "replayed reasoning"
+        model.reports_usage = case.twist != "no usage"
         model.refuses = lambda request: OVERFLOW if request.tokens > case.window else None
         box.start().prompt("/skill:alpha")
         compactions = sum(entry["type"] == "compaction" for entry in box.entries())
@@ -83,9 +98,15 @@ def play(case: Case, with_extension: bool, pi_version: str) -> Run:
         return Run(turn == len(case.answers), compactions, requests, cut)
 
 
-def broken_lines(case: Case, pi_version: str = toolchain.NEWEST_PI) -> dict[str, str]:
-    """Which of LINES do not hold, each with its figures."""
+def judge(case: Case, pi_version: str) -> tuple[dict[str, str], bool]:
+    """The broken lines, and whether bare Pi's own cap on the answer falls to nothing."""
     bare, ours = play(case, False, pi_version), play(case, True, pi_version)
+    has_no_cap_left = any(request.max_tokens <= 1 for _, request in bare.requests)
+    return broken_lines(case, bare, ours), has_no_cap_left or case.reserve <= PIS_ANSWER_MARGIN
+
+
+def broken_lines(case: Case, bare: Run, ours: Run) -> dict[str, str]:
+    """Which of LINES do not hold, each with its figures."""
     broken = {}
     if bare.finished and not ours.finished:
         broken["unfinished"] = f"stopped at turn {ours.requests[-1][0]} of {len(case.answers)}"
@@ -100,9 +121,29 @@ def broken_lines(case: Case, pi_version: str = toolchain.NEWEST_PI) -> dict[str,
         requests = list(stretch)
         room = case.window - case.reserve - requests[0].tokens
         is_missing = any(last_rule("alpha") not in request.conversation for request in requests)
-        if is_missing and case.skill < room / 4:
+        # Where Pi cannot count our text, its reserve is a smaller room than this one.
+        if is_missing and case.skill < room / 4 and case.twist != "no usage":
             broken["left out"] = f"the room was {room}"
     return broken
+
+
+def _one_pixel() -> bytes:
+    """A PNG file. Its size does not matter, since the server says what an image counts."""
+    header = struct.pack(">IIB4x", 1, 1, 8)
+    file = b"\x89PNG\r\n\x1a\n"
+    for chunk in (b"IHDR" + header, b"IDAT" + zlib.compress(bytes(2)), b"IEND"):
+        file += struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    return file
+
+
+def _skill(case: Case) -> str:
+    if case.twist != "CJK":
+        return _text("alpha", case.skill, case)
+    # Each character takes three bytes.
+    characters = [
+        chr(0x4E00 + n * 37 % 9_000) for n in range(int(case.skill * case.bytes_per_token / 3))
+    ]
+    return "\n".join("".join(characters[n : n + 100]) for n in range(0, len(characters), 100))
 
 
 def _text(name: str, tokens: int, case: Case) -> str:
@@ -117,15 +158,19 @@ def main() -> None:
     options = parser.parse_args()
     toolchain.build_sidecar_environment()
     cases = [case_of(options.seed + number) for number in range(options.cases)]
-    counts: Counter[str] = Counter()
+    failed: Counter[str] = Counter()
+    apart: Counter[str] = Counter()
     with ThreadPoolExecutor(2) as pool:
-        results = pool.map(lambda case: broken_lines(case, options.pi), cases)
-        for case, broken in zip(cases, results, strict=True):
-            counts.update(broken.keys())
+        results = pool.map(lambda case: judge(case, options.pi), cases)
+        for case, (broken, has_no_cap) in zip(cases, results, strict=True):
+            (apart if has_no_cap else failed).update(["cases", *broken])
             if broken:
-                print(f"{case}: {broken}", flush=True)
-    print(f"{len(cases)} cases;", ", ".join(f"{counts[line]} {line}" for line in LINES))
-    sys.exit(bool(counts))
+                print(f"{'apart' if has_no_cap else 'FAIL'}: {case}: {broken}", flush=True)
+    for title, counts in (("", failed), (" in which bare Pi's cap falls to nothing", apart)):
+        print(f"{counts['cases']} cases{title}:", ", ".join(f"{counts[n]} {n}" for n in LINES))
+    unseen = sum(case.twist == "no usage" for case in cases)
+    print(f'{unseen} cases report no usage, and are not held to the line "left out"')
+    sys.exit(any(failed[line] for line in LINES))
 
 
 if __name__ == "__main__":

@@ -15,17 +15,18 @@ class Fingerprint(NamedTuple):
 
     def found_in(self, text: str) -> bool:
         """`text` must have had its line ends normalised, as the fingerprinted text had."""
-        if not self.length:
-            return True
+        return self.taken_from(text) is not None
+
+    def taken_from(self, text: str) -> str | None:
         start = -1
         for _ in range(MAX_CANDIDATES):
             start = text.find(self.head, start + 1)
             end = start + self.length
             if start < 0 or end > len(text):
-                return False
+                return None
             if digest(text[start:end]) == self.digest and self._stands_out(text, start, end):
-                return True
-        return False
+                return text[start:end]
+        return None
 
     def _stands_out(self, text: str, start: int, end: int) -> bool:
         """A very short text turns up inside sentences by chance, so it needs lines of its own."""

@@ -1,4 +1,4 @@
-"""The messages between the shim and the sidecar (SPEC.md, "Wire protocol").
+"""The messages between the shim and the sidecar (docs/reference.md, "Wire protocol").
 
 `scripts/generate` writes extension_shim/protocol.ts from these models.
 """
@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from .record import Record
 from .settings import PiCompaction
-from .stored import Level, Place, Restore
+from .stored import Level, Restore
 
 Json = dict[str, Any]
 Phase = Literal["idle", "preparing", "running", "ended"]
@@ -42,12 +42,26 @@ class Host(Record):
         return self.mode in ("tui", "rpc")
 
 
+class Usage(Record):
+    """What the provider reported for an answer; 0 if nothing."""
+
+    model: str = ""
+    input: int = 0
+    output: int = 0
+
+
 class Message(Record):
     role: str
+    # Its texts, and what it has the model write to a file.
     parts: list[str]
-    other_bytes: int
+    other_bytes: int = 0
+    images: int = 0
     # When it was made, in milliseconds.
     time: float = 0
+    # For a tool result, the id of its call.
+    call: str = ""
+    # For an answer that did not fail.
+    usage: Usage | None = None
     # A restore that was sent as a message: with the guard off, or by an earlier release.
     ours: bool = False
 
@@ -62,13 +76,32 @@ class ContextChange(Record):
 class Signal(Record):
     """An event that carries nothing but its name."""
 
-    type: Literal["entries", "close", "before_agent_start", "context", "session_tree", "leaving"]
+    type: Literal["entries", "close", "before_agent_start", "session_tree", "leaving"]
+
+
+class Start(Record):
+    """Where a request can take text at its start."""
+
+    # The index of the summary, or else of the user's first message; None if there is neither.
+    message: int | None = None
+    # Those before this index are the system prompt, or stand in for an extension's own summary.
+    # They are never written into, and a message of our own follows them.
+    first: int = 0
+
+
+class Outbound(Record):
+    """A request is about to go out."""
+
+    type: Literal["context"]
+    start: Start
 
 
 class Open(Record):
     type: Literal["open"]
     # The data of the last checkpoint on the branch.
     checkpoint: Any = None
+    # The id of our newest entry after it. The entries up to that one have been judged.
+    last_of_ours: str | None = None
 
 
 class Results(Record):
@@ -109,13 +142,32 @@ class Words(Record):
     text: str
 
 
+class Forked(Record):
+    """This session has just been forked from another."""
+
+    type: Literal["forked"]
+    # The locations and names of that one's pins.
+    pins: dict[str, str]
+
+
 class PanelChange(Record):
     type: Literal["panel_change"]
     row: str
     value: str
 
 
-Event = Signal | Open | Results | Refresh | Compaction | PayloadChecked | Words | PanelChange
+Event = (
+    Signal
+    | Outbound
+    | Open
+    | Results
+    | Refresh
+    | Compaction
+    | PayloadChecked
+    | Forked
+    | Words
+    | PanelChange
+)
 
 
 class Call(Record):
@@ -124,7 +176,11 @@ class Call(Record):
     phase: Phase = "idle"
     # Whether a message of the user's is waiting in Pi's queue.
     queued: bool = False
+    # Whether another extension can change what the model reads.
+    can_filter: bool = False
+    # The model that answers, and the one that the user chose. They differ under a router.
     model: str = ""
+    selected_model: str = ""
     window: int = 0
     # The model's maxTokens.
     longest_answer: int = 0
@@ -134,6 +190,8 @@ class Call(Record):
     entries: list[Json] = []
     # Our `read` entries. They come ahead of the entries that they judge.
     findings: list[Json] = []
+    # Our `text` entries from before the checkpoint.
+    texts: list[Json] = []
     # Overrides and ceilings, from every branch.
     session_wide: list[Json] = []
     context: ContextChange | None = None
@@ -177,6 +235,8 @@ class HandOver(Record):
 
     type: Literal["hand_over"] = "hand_over"
     effects: list[Append | Notify]
+    # For a `forked` event, if the next session is a fork instead.
+    pins: dict[str, str] = {}
 
 
 class Send(Record):
@@ -185,14 +245,14 @@ class Send(Record):
     type: Literal["send"] = "send"
     how: Literal["steer", "append"]
     restore: Restore
+    text: str
 
 
 class Addition(Record):
-    """The texts of one restore, and where in the request they go."""
+    """The text of one restore, and the index of its message; None for a message of its own."""
 
-    place: Place
-    after_answer: float
-    texts: list[str]
+    message: int | None
+    text: str
 
 
 class AddToRequest(Record):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, ValidationError
@@ -36,33 +37,63 @@ class Settings(Record):
 
     model_config = ConfigDict(strict=True, extra="forbid")
 
-    enabled: bool = Field(default=False, description="Restore skills after a compaction.")
-    track_read_paths: bool = Field(default=True, description="Count a tool's read as a use.")
+    enabled: bool = Field(
+        default=False, title="on in all sessions", description="Restore skills after a compaction."
+    )
+    track_read_paths: bool = Field(
+        default=True,
+        title="track what the model reads",
+        description="Count a tool's read as a use.",
+    )
     require_registered: bool = Field(
-        default=False, description="Restore only skills that Pi has registered now."
+        default=False,
+        title="only registered skills",
+        description="Restore only skills that Pi has registered now.",
     )
     integration: Integration = Field(
-        default="auto", description="How to deliver beside compaction extensions."
+        default="auto",
+        title="beside other compactors",
+        description="How to deliver beside compaction extensions.",
     )
     reinject_on_manual_compaction: bool = Field(
-        default=False, description="Restore after your own /compact too."
+        default=True,
+        title="restore after /compact",
+        description="Restore after your own /compact too.",
     )
     guard: bool = Field(
-        default=True, description="Check every outgoing request, and add what it lacks."
+        default=True,
+        title="check every request",
+        description="Check every outgoing request, and add what it lacks.",
     )
-    max_tokens: int = Field(default=32_000, ge=0, description="The most tokens restored at once.")
+    max_tokens: int = Field(
+        default=32_000,
+        ge=0,
+        title="most tokens to restore",
+        description="The most tokens restored at once.",
+    )
     retire_finished: Literal["read", "all", "off"] = Field(
-        default="read", description="Which finished skills are no longer restored."
+        default="read",
+        title="let finished skills go",
+        description="Which finished skills are no longer restored.",
     )
     pinned: list[str] = Field(
-        default=[], description="Skills and files to pin, by name, path or glob."
+        default=[],
+        title="always keep",
+        description="Skills and files to pin, by name, path or glob.",
     )
-    exclude: list[str] = Field(default=[], description="Names or globs of skills not to restore.")
+    exclude: list[str] = Field(
+        default=[],
+        title="never restore",
+        description="Names or globs of skills and files not to restore.",
+    )
     postpone_final_compaction: bool = Field(
         default=False,
+        title="skip a batch job's last summary",
         description="In print and JSON modes, skip the compaction after the last answer.",
     )
-    debug: bool = Field(default=False, description="Show a snapshot at each compaction.")
+    debug: bool = Field(
+        default=False, title="show details", description="Show a snapshot at each compaction."
+    )
 
 
 FIELDS = {to_camel(name): field for name, field in Settings.model_fields.items()}
@@ -150,8 +181,13 @@ def problem_with(key: str, value: object) -> str | None:
 
 
 def schema_of(key: str) -> dict[str, Any]:
-    schema: dict[str, Any] = Settings.model_json_schema()["properties"][key]
-    return schema
+    return _schemas()[key]
+
+
+@cache
+def _schemas() -> dict[str, dict[str, Any]]:
+    properties: dict[str, dict[str, Any]] = Settings.model_json_schema()["properties"]
+    return properties
 
 
 def _allowed(schema: dict[str, Any]) -> str:

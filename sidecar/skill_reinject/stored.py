@@ -1,10 +1,10 @@
-"""What we keep in Pi's session (SPEC.md, "Stored entries").
+"""What we keep in Pi's session (docs/reference.md, "Stored entries").
 
 Users' sessions hold these for good, so a change here needs a new version and a migration.
-Fields that a later version added have defaults. migration.py converts the rest.
+An item is one file. Entries refer to it by its key, which is the path that it had at first.
 """
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -12,62 +12,102 @@ from .fingerprint import Fingerprint
 from .record import Record
 from .settings import Integration
 
-VERSION = 3
+VERSION = 4
 PREFIX = "skill-reinject:"
 
 Delivery = Literal["steer", "defer", "immediate", "guard", "skip"]
 Level = Literal["info", "warning"]
+# Why an item is, or is not, in a request. rules.py says when each applies.
 Reason = Literal[
-    "budget",
-    "unreadable",
-    "not-a-skill",
-    "unregistered",
-    "unverified",
-    "user-only",
+    "untracked",
+    "not delivered",
+    "in context",
+    "excluded",
+    "untrusted",
+    "user only",
     "finished",
-    "compacted",
     "carried",
+    "only edited",
+    "off",
+    "/compact",
+    "file",
+    "filtered",
+    "no room",
+    "asked",
+    "pinned",
+    "lost",
 ]
-Action = Literal["pin", "pin-file", "unpin", "forget", "clear", "revive", "trust"]
-# A file is one that the user pinned. A reference is one that a skill sent the model to.
-Kind = Literal["skill", "file", "reference"]
-# At the start of the request, or at the front of the user's next message.
-Place = Literal["start", "prompt"]
+# How a file is read: a skill has frontmatter, which is no part of its text.
+Kind = Literal["skill", "file"]
+# What an item is called.
+Role = Literal["skill", "file", "reference", "plan"]
+# A tool of the model's, the user's `!` command, or a message of the user or of an extension.
+Loader = Literal["model", "shell", "message"]
+# How the text in the conversation relates to the file.
+Form = Literal["exact", "altered", "part", "filled", "written", "edited"]
+# "own" if the model wrote the file or the user named it.
+PlanClaim = Literal["own", "edited"]
+Action = Literal["pin", "unpin", "now", "restore", "forget"]
+Drop = Literal["finished", "/compact", "carried"]
+
+
+class MessageId(NamedTuple):
+    """Requests carry no ids, so a message is known by these."""
+
+    role: str
+    # In milliseconds. Clocks can step back, so two times are only ever tested for equality.
+    time: float
+    # For a tool result, the id of its call.
+    call: str = ""
+
+
+class Edit(NamedTuple):
+    old: str
+    new: str
 
 
 class Stored(Record):
     custom_type: ClassVar[str]
-    v: Literal[1, 2, 3] = 3
+    v: Literal[4] = 4
 
 
-class SkillLoad(Record):
+class Target(Record):
+    key: str
     name: str
+    # Where the file is. Inside the project, a file that is no skill has a relative path.
     location: str
-    via: str
-    registered: bool
-    body: Fingerprint | None
-    # The tool's output, if it showed a part of the skill.
-    excerpt: Fingerprint | None = None
-    # The tool's output, if it showed the whole skill with a mark before each line.
-    anchored: Fingerprint | None = None
-    # The file's body, if a loader filled it in and `body` is the result.
-    filled_from: Fingerprint | None = None
     kind: Kind = "skill"
-    # For a reference, the locations of the skills that name it.
+
+
+class Load(Target):
+    """One item's text, as one entry brought it into the conversation."""
+
+    via: str = ""
+    by: Loader = "model"
+    registered: bool = False
+    # The keys of the skills that name it.
     owners: list[str] = []
+    form: Form = "exact"
+    # The file's text at that time.
+    file: Fingerprint | None = None
+    # What the conversation holds, where that differs.
+    shown: Fingerprint | None = None
+    edits: list[Edit] = []
+    plan: PlanClaim | None = None
 
 
 class Glance(Record):
-    """The lines of a body that reads have shown so far, while they are too few for a use."""
+    """The lines of an item that a call showed, while they are too few for a use."""
 
-    location: str
+    key: str
     lines: list[int]
 
 
 class ListedFile(Record):
-    """A file that was read under the folder of the skill at `location`, and is no reference."""
+    """A file that was read under a skill's folder, and is no reference."""
 
-    location: str
+    key: str
+    # From that folder.
     path: str
 
 
@@ -76,26 +116,131 @@ class Read(Stored):
 
     custom_type = PREFIX + "read"
     source: str
-    skills: list[SkillLoad] = []
-    listed: Annotated[list[ListedFile], Field(alias="references")] = []
+    loads: list[Load] = []
+    listed: list[ListedFile] = []
     glances: list[Glance] = []
-    # The skills whose files or scripts it used.
+    # The keys of the skills whose files or scripts it used.
     used: list[str] = []
 
 
+class Sighting(Record):
+    key: str
+    # The version of the file that the request held, if it held one whole.
+    file: Fingerprint | None = None
+    # The digest of the text as the model got it, after every other extension.
+    had: str = ""
+    registered: bool = False
+
+
 class Seen(Stored):
-    """Texts that were found in the context without a new load, as after a compaction kept them."""
+    """What an outgoing request held, where the earlier entries do not say so already."""
 
     custom_type = PREFIX + "seen"
-    # By location.
-    bodies: dict[str, Fingerprint | None]
+    items: list[Sighting]
 
 
-class Choice(Stored):
-    custom_type = PREFIX + "choice"
+class Text(Stored):
+    """A text that other entries refer to by its digest. A branch holds each once."""
+
+    custom_type = PREFIX + "text"
+    digest: str
+    text: str
+
+
+class Wish(Stored):
+    """A command of the user's. `restore` is `on`, or `now` without a name."""
+
+    custom_type = PREFIX + "wish"
     action: Action
-    name: str = ""
-    locations: list[str] = []
+    items: list[Target]
+
+
+class Dropped(Stored):
+    """Items that are only to be named from here on."""
+
+    custom_type = PREFIX + "dropped"
+    reason: Drop
+    keys: list[str]
+
+
+class Carried(Target):
+    """One item's facts, as the parent session had them."""
+
+    loaders: list[Loader] = []
+    registered: bool = False
+    owners: list[str] = []
+    listed: list[str] = []
+    first_time: float = 0
+    form: Form = "exact"
+    file: Fingerprint | None = None
+    shown: Fingerprint | None = None
+    edits: list[Edit] = []
+    # The digests of the text that the model had, and of the file at that time.
+    had: tuple[str, str] | None = None
+    plan: PlanClaim | None = None
+    wishes: list[Action] = []
+
+
+class Handoff(Stored):
+    """What this session took over from its parent, the most recently used last."""
+
+    custom_type = PREFIX + "handoff"
+    items: list[Carried]
+
+
+class Part(Record):
+    """One item in a restore: its text, or only a note that names it."""
+
+    key: str
+    name: str
+    role: Role
+    reason: Reason
+    # Empty if the item is only named.
+    digest: str = ""
+    opening: str = ""
+    closing: str = ""
+    note: str = ""
+
+
+class Restore(Stored):
+    """Words and texts that are added to each request until the next compaction."""
+
+    custom_type = PREFIX + "restore"
+    # Counted from each compaction. A later entry with the same number replaces this one.
+    number: int
+    # Empty if there was no room even for names. Nothing is sent then.
+    lead_in: str
+    parts: list[Part]
+    last_note: str = ""
+    # The context window that it was made for, and the size of that request.
+    window: int
+    request: int = 0
+    # Made with the knowledge that the model has refused a request.
+    after_refusal: bool = False
+    beside_filter: bool = False
+    outlasts_off: bool = False
+    # Its one line in the terminal.
+    title: str = ""
+
+    @property
+    def blocks(self) -> list[Part]:
+        return [part for part in self.parts if part.digest]
+
+
+class Placed(Stored):
+    """Where a restore rides, from the first request that carried it."""
+
+    custom_type = PREFIX + "placed"
+    number: int
+    # None for a message of its own.
+    message: MessageId | None
+
+
+class Absent(Stored):
+    """For the audit: what the requests lack from here on, and why. No decision reads it."""
+
+    custom_type = PREFIX + "absent"
+    reasons: dict[str, Reason]
 
 
 class Override(Stored):
@@ -105,36 +250,6 @@ class Override(Stored):
     key: Literal["enabled", "integration"]
     enabled: bool | None = None
     integration: Integration | None = None
-
-
-class Carried(Record):
-    name: str
-    location: str
-    kind: Kind
-    owners: list[str]
-    by_user: bool
-    pin: bool | None
-
-
-class Handoff(Stored):
-    """What this session took over from its parent, the most recently used last."""
-
-    custom_type = PREFIX + "handoff"
-    skills: list[Carried]
-
-
-class Undelivered(Stored):
-    """The restored skills that another extension takes out of the payload. For the audit."""
-
-    custom_type = PREFIX + "undelivered"
-    locations: list[str]
-
-
-class Verdict(Stored):
-    """The skills that the summariser judged finished, in the compaction before this entry."""
-
-    custom_type = PREFIX + "verdict"
-    finished: list[str]
 
 
 class Ceiling(Stored):
@@ -147,15 +262,10 @@ class Ceiling(Stored):
     tokens: int
     # The largest request that the model had taken by then.
     accepted: int = 0
+    # No tokenizer could have brought the refused request up to Pi's threshold.
+    proved: bool = False
     # The session has disproved it.
     ended: bool = False
-
-
-class Pause(Stored):
-    """Restored text left the requests, or came back, because `enabled` changed. For the audit."""
-
-    custom_type = PREFIX + "pause"
-    paused: bool
 
 
 class Checkpoint(Stored):
@@ -186,59 +296,9 @@ class Report(Stored):
 
     custom_type = PREFIX + "report"
     snapshot: Snapshot
-    suppressed: Annotated[list[str], Field(alias="held")]
     reported: Annotated[list[str], Field(alias="told")]
     level: Level
     text: str
-
-
-class Note(Record):
-    """Our own words to the model."""
-
-    kind: Literal["note"] = "note"
-    text: str
-
-
-class Block(Record):
-    """One skill or file, as the model gets it."""
-
-    kind: Kind
-    text: str
-    name: str
-    location: str
-    tracked_as: list[str]
-    body: Fingerprint
-    # A second copy, which `now` asked for.
-    repeat: bool
-    label: str
-
-
-class Omission(Record):
-    location: str
-    reason: Reason
-    since_entry: Annotated[str, Field(alias="round")]
-
-
-class Restore(Stored):
-    """Text that is added to each request until the next compaction."""
-
-    custom_type = PREFIX + "restore"
-    parts: list[Block | Note]
-    place: Place
-    # The time of the last answer before it, in milliseconds.
-    after_answer: float
-    # The context window that it was planned for.
-    window: int
-    omitted: list[Omission]
-    # Planned with the knowledge that the window is smaller than declared.
-    capped: bool = False
-    outlasts_off: bool = False
-    # Its one line in the terminal.
-    title: str = ""
-
-    @property
-    def blocks(self) -> list[Block]:
-        return [part for part in self.parts if isinstance(part, Block)]
 
 
 KINDS = {kind.custom_type: kind for kind in Stored.__subclasses__()}

@@ -103,7 +103,7 @@ def test_bad_files_are_named_and_the_rest_are_reported(tmp_path):
     assert "1 request, 0 without" in result.stdout and "compaction unknown" in result.stdout
     assert "pruner" in result.stdout and "\x1b" not in result.stdout
     assert [line.split(": ")[2] for line in result.stderr.splitlines()] == [
-        "session format 4 is unknown; update pi-skill-reinject",
+        "Pi's session format 4 is unknown; update pi-skill-reinject",
         "not a Pi session",
         "not a regular file",
         "no such file",
@@ -183,3 +183,38 @@ def test_a_forks_folders_are_found_from_its_package_or_by_an_option(tmp_path, mo
     for words in (["--pi", tmp_path / "tau"], ["--config-dir", ".tau"]):
         assert "1 session" in run("--all", *words).stdout
     assert "No sessions found" in run("--all").stderr
+
+
+def test_tokens_stand_in_where_no_price_was_recorded(tmp_path):
+    free = said("assistant", "Done.", usage=usage(0))
+    write(tmp_path / "s.jsonl", said("user", block()), free, COMPACTION, free)
+    result = run(tmp_path, "--html", tmp_path / "page.html")
+    assert "2,020 tokens" in result.stdout
+    assert "$" not in result.stdout + (tmp_path / "page.html").read_text()
+
+
+def test_a_sessions_name_stays_text(tmp_path):
+    named = {"type": "session_info", "name": "<script>x</script>\x1b[2J"}
+    path = write(tmp_path / "s.jsonl", named, ANSWER)
+    result = run(path, "--html", tmp_path / "page.html")
+    assert "<script>x</script>\\x1b[2J" in result.stdout
+    assert "<script>" not in (tmp_path / "page.html").read_text()
+
+
+def test_links_are_followed_copies_count_once_and_a_loop_is_named(tmp_path):
+    top, elsewhere = tmp_path / "sessions", tmp_path / "elsewhere"
+    for folder in (top, elsewhere):
+        folder.mkdir()
+    (top / "project").symlink_to(elsewhere)
+    (elsewhere / "back").symlink_to(top)
+    (top / "loop.jsonl").symlink_to(top / "loop.jsonl")
+    header = '{"timestamp": "2026-01-01T00:00:00Z", '
+    for name, answers in [("one", 1), ("copy", 1), ("gone on", 2)]:
+        path = write(elsewhere / f"{name}.jsonl", *[ANSWER] * answers)
+        path.write_text(header + path.read_text()[1:])
+    result = run(top, "--json")
+    report = json.loads(result.stdout)
+    assert (report["totals"]["sessions"], report["totals"]["requests"]) == (1, 2)
+    assert report["errors"] == [
+        {"path": str(top / "loop.jsonl"), "error": "it is a link that loops"}
+    ]

@@ -1,6 +1,7 @@
 """The audit of sessions that the real Pi recorded, against the model's log and Pi's own total."""
 
 import json
+import re
 
 import pytest
 
@@ -40,6 +41,7 @@ def test_its_counts_are_the_models_own(box, extension):
         (False, everything, []),
     ]
     assert session["cost"]["compaction"] > 0
+    assert session["restored_requests"] == (7 if extension == "on" else 0)
     assert "postponeFinalCompaction" in cli(box, "audit", "--all").stdout
 
 
@@ -113,6 +115,7 @@ def test_a_request_without_a_finished_skill_or_a_glanced_one_is_not_blind(box):
 
 def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
     box.extensions = []
+    box.configure()
     box.add_skill("subagent-driven-development", rules("sdd", 1_000))
     pi = box.start()
     through_compaction(box, pi, "/skill:subagent-driven-development")
@@ -175,6 +178,8 @@ def test_the_audit_and_the_doctor_inside_pi(box):
 def test_the_advice_follows_the_cause(newest, cause, remedy):
     settings = {"off": {"enabled": False}, "no room": {"maxTokens": 1}}
     settings["excluded"] = {"exclude": ["alpha"]}
+    settings["not running"] = {"enabled": False}
+    settings["/compact"] = {"reinjectOnManualCompaction": False}
     newest.configure(**{"enabled": True, **settings.get(cause, {})})
     if cause == "not running":
         newest.extensions = []
@@ -191,6 +196,8 @@ def test_the_advice_follows_the_cause(newest, cause, remedy):
     assert report["blind_by_cause"] == {cause: 1}
     assert remedy in report["notes"][-2]
     assert ("Switch it on" in "".join(report["notes"])) == (remedy == "Switch it on")
+    newest.configure(enabled=True)
+    assert not re.search("Switch it on|manual on", "".join(report_of(newest)["notes"]))
 
 
 def test_without_us_the_count_is_an_upper_bound_and_reloads_are_the_evidence(newest):
@@ -199,6 +206,23 @@ def test_without_us_the_count_is_an_upper_bound_and_reloads_are_the_evidence(new
     ask(newest, pi, "/skill:alpha", step(), last_word(full=True))
     ask(newest, pi, "More.", *[call("read", path=str(path))] * 2, Answer())
     text = " ".join(cli(newest, "audit").stdout.split())
-    assert "1 request (20%) lacked a skill loaded earlier. That is the most that it can be" in text
+    assert "At most 1 request (20%) lacked a skill loaded earlier." in text
     assert "A lost skill was loaded again 1 time." in text
     assert report_of(newest)["skills"][0]["reloads"] == 1
+
+
+def test_it_says_what_restoring_gained_and_cost(newest):
+    newest.add_skill("alpha", rules("alpha", 1_000))
+    pi = newest.start()
+    through_compaction(newest, pi, "/skill:alpha write the notes")
+    ask(newest, pi, "More.")
+    report = report_of(newest)
+    (skill,), (session,) = report["skills"], report["sessions"]
+    tokens = 2 * skill["tokens"]
+    cost = pytest.approx(tokens * 2 / 1e6)
+    assert report["restored"] == {"requests": 2, "tokens": tokens, "cost": cost}
+    assert session["name"] == "/skill:alpha write the notes"
+    text = " ".join(cli(newest, "audit").stdout.split())
+    assert "2 requests (50%) held a skill only because it was restored." in text
+    pi.ask("set_session_name", name="Release day")
+    assert report_of(newest)["sessions"][0]["name"] == "Release day"

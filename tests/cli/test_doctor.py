@@ -3,7 +3,9 @@ import shlex
 
 import pytest
 
-from support import cli
+from skill_reinject.doctor import checks
+from skill_reinject.settings import Configuration, SettingsFile
+from support import cli, load_beside, through_compaction
 
 
 def failures(box, *words):
@@ -55,7 +57,7 @@ def test_each_fault_is_named_with_its_remedy(newest):
 def test_a_python_without_the_libraries_fails_the_handshake(newest):
     newest.execute(["python3", "-m", "venv", "--without-pip", newest.root / "bare"])
     newest.env["PI_SKILL_REINJECT_PYTHON"] = str(newest.root / "bare" / "bin" / "python")
-    assert "lacks pydantic; install pi-skill-reinject into it" in failures(newest)
+    assert "lacks websockets; install pi-skill-reinject into it" in failures(newest)
 
 
 def test_a_pi_without_the_extension_gets_a_warning_whose_remedy_works(box):
@@ -69,3 +71,27 @@ def test_a_pi_without_the_extension_gets_a_warning_whose_remedy_works(box):
     box.extensions = []
     box.run(*shlex.split(warning["text"].partition("run pi ")[2]))
     assert finding()["verdict"] == "ok"
+
+
+def test_pi_subagents_without_the_setting_gets_a_warning_with_that_setting(tmp_path):
+    def finding(**content):
+        content |= {"packages": ["npm:pi-subagents@0.88.1"]}
+        configuration = Configuration([SettingsFile("global", "settings.json", content)], {})
+        (found,) = checks.subagents(configuration, [], "/my folder/index.ts")
+        return found
+
+    warning = finding(subagents={"defaultSubagentOnlyExtensions": ["/other.ts"]})
+    setting = json.loads("{" + warning.text.partition("settings.json: ")[2] + "}")
+    assert setting["subagents"]["defaultSubagentOnlyExtensions"] == [
+        "/other.ts",
+        "/my folder/index.ts",
+    ]
+    assert (warning.verdict, finding(**setting).verdict) == ("warn", "ok")
+
+
+def test_it_says_when_another_extension_writes_the_summaries(box):
+    load_beside(box, "own-summary")
+    pi = box.start()
+    assert "no skill is judged finished" not in pi.slash("/sr doctor")
+    through_compaction(box, pi, "Work.")
+    assert "no skill is judged finished" in pi.slash("/sr doctor")

@@ -4,6 +4,11 @@ import pytest
 
 from paper_pi import PaperPi, held
 
+PINNED = (
+    "pinned beta for this session, with first claim on the budget. "
+    'For every session, add "beta" to skillReinject.pinned in settings.json.'
+)
+
 
 @pytest.fixture
 def pi():
@@ -24,9 +29,9 @@ def pi():
         ("global off", "saved skillReinject.enabled = false in the global settings.json."),
         ("clear", "stopped tracking 1 skill."),
         ("forget alpha", "forgot alpha, until used again."),
-        ("pin beta", "pinned beta, with first claim on the budget."),
-        ("pin /skills/beta/SKILL.md", "pinned beta, with first claim on the budget."),
-        ("debug", "no snapshot yet."),
+        ("pin beta", PINNED),
+        ("pin /skills/beta/SKILL.md", PINNED),
+        ("debug", "no snapshot yet.\n  delivery: auto, guard on"),
         ("settings", "the panel needs Pi's terminal UI. Edit skillReinject in settings.json."),
     ],
 )
@@ -43,7 +48,7 @@ def test_with_nothing_tracked(pi):
 def test_on_names_what_it_brings_back(pi):
     pi.command("off")
     assert pi.command("pin alpha").endswith(
-        "budget. Restoring is off. To switch it on, run /skill-reinject on"
+        "json. Restoring is off. To switch it on, run /skill-reinject on"
     )
     pi.compact()
     expected = "skill-reinject: on for this session. Restoring with the next request: alpha."
@@ -63,7 +68,7 @@ def test_the_panel_marks_only_the_setting_that_the_session_overrides(pi):
     pi.mode = "tui"
     pi.command("off")
     (panel,) = [e for e in pi.emit({"type": "command", "text": "settings"}) if e.type == "panel"]
-    rows = {row.label: row for row in panel.rows}
+    rows = {row.id.partition(":")[2]: row for row in panel.rows}
     assert [name for name, row in rows.items() if "own value wins" in row.description] == [
         "enabled"
     ]
@@ -90,7 +95,7 @@ def test_the_panel_refuses_a_bad_value_and_says_what_is_allowed(pi, typed):
 def test_the_panel_pins_a_skill_with_a_colon_in_its_path(pi):
     path = pi.write("gamma", folder="/a:b")
     pi.load("gamma")
-    pi.emit({"type": "panel_change", "row": f"skill:{path}", "value": "pinned"})
+    pi.emit({"type": "panel_change", "row": f"item:{path}", "value": "pinned"})
     assert "pinned" in pi.command("list")
 
 
@@ -121,7 +126,7 @@ def test_two_strangers_of_one_name_are_pinned_by_path(pi):
     pi.command("pin twin")
     assert pi.warnings[0].endswith(f"Pin one by its path: {paths[1]}, {paths[0]}")
     pi.command(f"pin {paths[0]}")
-    assert pi.last("choice")["data"]["locations"] == paths[:1]
+    assert pi.last("wish")["data"]["items"][0]["location"] == paths[0]
 
 
 def test_of_two_files_of_one_name_the_trusted_one_is_pinned(pi):
@@ -129,15 +134,16 @@ def test_of_two_files_of_one_name_the_trusted_one_is_pinned(pi):
     pi.prompt(pi.disk.skill_file(mine).block("twin", mine))
     pi.tool("read", pi.disk.files[theirs], path=theirs)
     pi.command("pin twin")
-    assert pi.last("choice")["data"]["locations"] == [mine]
+    assert pi.last("wish")["data"]["items"][0]["location"] == mine
 
 
 def test_a_plain_file_stays_plain_when_it_is_pinned_again(pi):
     pi.disk.save("/project/plan.md", "End of plan.")
-    for _ in range(2):
-        pi.command("pin plan.md")
-        assert pi.last("choice")["data"]["action"] == "pin-file"
-    assert held(pi.prompt(), "plan") == 1
+    pi.command("pin plan.md")
+    assert pi.command("pin plan.md") == "skill-reinject: plan.md: pinned already."
+    assert '<file name="plan.md"' in pi.prompt()[-1]
+    pi.command("unpin plan.md")
+    assert held(pi.prompt(), "plan") == 0
 
 
 @pytest.mark.parametrize(
@@ -196,3 +202,31 @@ def test_the_list_says_when_a_file_has_gone(pi):
     assert "-  in context, missing\n" in pi.command("list")
     pi.compact()
     assert "-  missing\n" in pi.command("list")
+
+
+def test_now_with_nothing_lost_says_that_it_sends_a_second_copy(pi):
+    expected = "nothing is lost, so this sends a second copy of 1 skill (35 tokens): alpha."
+    assert pi.command("now") == f"skill-reinject: {expected}"
+
+
+def test_pin_takes_a_glob_of_paths_but_no_strangers_skill(pi):
+    for name in ("one", "two"):
+        pi.disk.save(f"/project/docs/plans/{name}.md", f"End of {name}.")
+    pi.write("stranger", folder="/project/docs", register=False)
+    assert "pinned docs/plans/one.md, docs/plans/two.md for" in pi.command("pin docs/*/*.md")
+    request = pi.prompt()
+    assert [held(request, name) for name in ("one", "two", "stranger")] == [1, 1, 0]
+
+
+def test_the_panel_has_plain_labels_and_calls_each_item_what_it_is():
+    pi = PaperPi(mode="tui")
+    pi.write("alpha", "See memo.md.")
+    pi.disk.save("/skills/alpha/memo.md", "End of memo.")
+    pi.load("alpha")
+    pi.read("/skills/alpha/memo.md")
+    pi.write_file("/project/PLAN.md", "- [ ] One.")
+    (panel,) = [e for e in pi.emit({"type": "command", "text": "settings"}) if e.type == "panel"]
+    labels = [row.label for row in panel.rows]
+    assert labels[1:4] == ["plan PLAN.md", "skill alpha", "reference alpha/memo.md"]
+    assert [label for label in labels[4:] if label != label.lower()] == []
+    assert pi.footer == "skills on·3" and "tracked: 3 " in pi.command("")

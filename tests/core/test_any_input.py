@@ -35,6 +35,7 @@ ENTRIES = st.fixed_dictionaries(
 
 def with_alpha():
     pi = PaperPi()
+    pi.disk.compaction = {}  # An answer may come without usage, and the reserve is then a limit.
     pi.write("alpha")
     pi.load("alpha")
     return pi
@@ -61,7 +62,7 @@ def test_any_tool_call_can_be_judged(tool, output, arguments):
 
 def test_what_is_skipped_leaves_a_trace():
     pi = with_alpha()
-    pi.emit({"type": "refresh", "beforeRedraw": False}, entries=[{"type": "message"}])
+    pi.emit({"type": "refresh", "beforeRedraw": False}, entries=[{"type": "message", "id": "1"}])
     assert [type(error) for error in pi.disk.skipped] == [KeyError]
 
 
@@ -102,3 +103,25 @@ def test_four_times_the_skills_and_calls_take_about_four_times_the_work():
 @pytest.mark.parametrize("opener", ['<skill name="', '<skill name="a" location="'])
 def test_a_line_of_a_megabyte_of_openers_holds_no_block(opener):
     assert split_blocks(opener * (2**20 // len(opener)) + '">')[0] == []
+
+
+def test_a_command_with_a_thousand_slashes_still_loads_its_skill():
+    pi = PaperPi()
+    path = pi.write("alpha")
+    command = f"cat {path} /skills/alpha{'/a' * 1_000}.md"
+    shell = {"role": "bashExecution", "command": command, "output": pi.disk.files[path]}
+    pi.add("message", message=shell)
+    pi.compact()
+    assert (held(pi.prompt(), "alpha"), pi.disk.skipped) == (1, [])
+
+
+def test_a_call_costs_no_more_for_the_documents_that_a_skill_names():
+    def work(documents):
+        pi = PaperPi()
+        pi.write("alpha", "\n".join(f"See rules/{number}.md." for number in range(documents)))
+        pi.load("alpha")
+        pi.disk.asked = 0
+        pi.tool("bash", "ok", command="echo ok")
+        return pi.disk.asked
+
+    assert work(1_500) == work(0)

@@ -33,13 +33,8 @@ def snapshot_after(pi, **facts):
         ({"integration": "immediate", "mode": "json"}, {}, "defer", []),
         ({"enabled": False}, {"phase": "running"}, "skip", []),
         ({}, {"keep": 2}, "skip", []),
-        ({}, {"reason": "manual", "phase": "idle"}, "skip", []),
-        (
-            {"reinjectOnManualCompaction": True},
-            {"reason": "manual", "phase": "running"},
-            "defer",
-            [],
-        ),
+        ({"reinjectOnManualCompaction": False}, {"reason": "manual", "phase": "idle"}, "skip", []),
+        ({}, {"reason": "manual", "phase": "running"}, "defer", []),
     ],
 )
 def test_the_delivery_table(settings, facts, branch, sent):
@@ -81,7 +76,7 @@ def test_the_hint(integration, own, hints):
 
 @pytest.mark.parametrize("release", [PaperPi.compact, lambda pi: pi.command("on")])
 def test_the_hold_after_compact_survives_a_restart_and_ends(release):
-    pi = PaperPi()
+    pi = PaperPi(reinjectOnManualCompaction=False)
     snapshot_after(pi, reason="manual")
     pi.restart()
     assert held(pi.prompt(), "alpha") == 0

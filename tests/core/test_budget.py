@@ -1,6 +1,7 @@
 """How much may be restored, and what the budget learns from the session."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -14,7 +15,8 @@ def largest_restored(prepare, **options):
     while high - low > 10:
         size, pi = (low + high) // 2, PaperPi(**options)
         pi.write("alpha", "r..." * size)
-        pi.load("alpha")
+        pi.begin(pi.block("alpha"))
+        pi.say("Done.", inputTokens=100)
         prepare(pi)
         low, high = (size, high) if held(pi.request(), "alpha") else (low, size)
     return low
@@ -26,8 +28,8 @@ def compact_to(pi, tokens, **how):
 
 def test_half_the_room_is_spent_after_our_own_wording():
     size = largest_restored(lambda pi: compact_to(pi, 1_000), window=10_000 + RESERVE)
-    # The block's own lines take 35 tokens, and the lead-in and one line are given about 150.
-    assert 4_500 - 35 - 90 <= size <= 4_500 - 35 - 70
+    # The request counts as 1,150. The block's own lines take 35, and our words are given 190.
+    assert size == pytest.approx((10_000 - 1_150 - 190) / 2 - 35, abs=15)
 
 
 @pytest.mark.parametrize("bulk", ["system prompt", "tools", "images and tool calls"])
@@ -41,7 +43,7 @@ def test_everything_in_the_request_takes_from_the_room(bulk):
 
     free = largest_restored(prepare, window=11_000)
     crowded = largest_restored(lambda pi: prepare(pi, 4_000), window=11_000)
-    assert free - crowded == pytest.approx(2_000, abs=20)
+    assert free - crowded == pytest.approx(4_000 * 4 / 3.5 / 2, abs=20)
 
 
 def test_past_pis_threshold_a_quarter_of_the_rest_of_the_window_is_spent():
@@ -49,12 +51,15 @@ def test_past_pis_threshold_a_quarter_of_the_rest_of_the_window_is_spent():
         pi.disk.compaction = {}
         compact_to(pi, 20_000)
 
-    assert largest_restored(prepare, window=32_000) == pytest.approx(2_925, abs=15)
+    quarter = (32_000 - 4_096 - 20_000 * 4 / 3.5) / 4
+    assert largest_restored(prepare, window=32_000) == pytest.approx(quarter - 190 - 35, abs=15)
     pi = PaperPi(window=32_000)
     pi.write("alpha", "r..." * 4_000)
     pi.load("alpha")
     prepare(pi)
-    assert "lower keepRecentTokens and reserveTokens" in pi.notices[0]
+    assert "set compaction.keepRecentTokens to 6,144. It takes" in pi.notices[0]
+    pi.compact(summary="s..." * 6_144)
+    assert held(pi.prompt(), "alpha") == 1
 
 
 def test_later_in_a_run_nothing_is_spent_past_the_threshold():
@@ -72,11 +77,11 @@ def refuse(pi, accepted):
     pi.refuse()
 
 
-@pytest.mark.parametrize(("accepted", "size"), [(30_000, 4_890), (20_000, 460), (3_000, 460)])
+@pytest.mark.parametrize(("accepted", "size"), [(30_000, 3_440), (20_000, 460), (3_000, 460)])
 def test_after_a_refusal_the_room_ends_at_the_largest_accepted_request(accepted, size):
     def prepare(pi):
         refuse(pi, accepted)
-        pi.go_back_to(2)  # It holds on other branches too.
+        pi.go_back_to(4)  # It holds on other branches too.
         compact_to(pi, 20_000)
 
     assert largest_restored(prepare) == pytest.approx(size, abs=15)
@@ -146,7 +151,7 @@ def test_the_names_of_a_thousand_skills_do_not_overfill_a_request():
     pi.prompt("\n".join(blocks))
     pi.compact()
     summary = pi.prompt()[0]
-    assert len(summary) / 4 < 15_000 and summary.endswith("more such lines.")
+    assert len(summary) / 4 < 15_000 and summary.endswith("There is no room to name more.")
 
 
 def test_with_an_unknown_window_the_setting_alone_is_the_budget():
@@ -161,8 +166,8 @@ def test_with_an_unknown_window_the_setting_alone_is_the_budget():
         ({"maxTokens": 5_000}, 900, True),
         ({"maxTokens": 5_000}, 1_100, False),
         ({"maxTokens": 5_000, "window": 0}, 1_100, False),
-        ({"window": 10_200 + RESERVE}, 700, True),
-        ({"window": 10_200 + RESERVE}, 1_100, False),
+        ({"window": 11_000 + RESERVE}, 700, True),
+        ({"window": 11_000 + RESERVE}, 1_100, False),
     ],
 )
 def test_what_was_restored_earlier_counts_against_the_budget(options, size, fits):
@@ -224,16 +229,16 @@ def test_a_pin_has_a_budget_of_its_own_only_until_the_next_compaction():
     assert held(pi.request(prune=3), "two") == 0
 
 
-def test_notes_that_do_not_fit_are_counted():
-    pi = PaperPi(window=2_000, maxTokens=0)
+def test_names_that_do_not_fit_are_left_out_and_the_model_is_told_so():
+    pi = PaperPi(window=6_000, maxTokens=0)
     names = [f"skill-{number}" for number in range(30)]
     for name in names:
         pi.write(name)
     pi.load(*names)
     pi.compact()
     text = pi.prompt()[0]
-    named = text.count("is not restored: there is no room")
-    assert 5 < named < 15 and text.endswith(f"no room for {30 - named} more such lines.")
+    named = text.count("is not included: there is no room")
+    assert 5 < named < 15 and text.endswith("There is no room to name more.")
 
 
 def test_a_restore_stays_for_the_model_it_was_made_for_however_full_that_gets():
@@ -255,7 +260,7 @@ def test_a_stored_restore_takes_its_room_once(guard):
     pi.command("pin large")
     pi.prompt()
     # Half of the 10,000, less alpha's 2,000 and the wording.
-    assert re.search(r"the budget is 3,[89]\d\d", pi.warnings[0])
+    assert re.search(r"the budget is 3,[67]\d\d", pi.warnings[0])
 
 
 def test_other_scripts_are_measured_in_bytes():
@@ -266,15 +271,14 @@ def test_other_scripts_are_measured_in_bytes():
     assert held(pi.prompt(), "alpha") == 0
 
 
-def test_a_model_that_has_refused_gets_a_restore_of_its_own_and_each_model_keeps_its_prefix():
+def test_a_model_that_has_refused_gets_a_restore_of_its_own_which_then_serves_the_others_too():
     pi = PaperPi()
     pi.write("alpha")
     pi.load("alpha")
     refuse(pi, accepted=20_000)
     pi.compact()
-    requests = {"other/model": [], "paper/model": []}
-    for pi.model in [*requests] * 2:
-        requests[pi.model].append(pi.prompt())
-    for earlier, later in requests.values():
-        assert later[: len(earlier)] == earlier
-        assert held(earlier, "alpha") == held(later, "alpha") == 1
+    requests = []
+    for pi.model in ["other/model", "paper/model"] * 2:
+        requests.append(pi.prompt())
+    assert [held(request, "alpha") for request in requests] == [1] * 4
+    assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(requests[1:]))

@@ -28,12 +28,12 @@ def test_the_status(pi):
         "  enabled: on (session)",
         "  tracked: 2 (alpha-two, alpha)",
         "  pending: 1 (alpha)",
-        "  last compaction: auto, at 2027-01-15 08:00 UTC, defer; restored alpha; kept alpha-two",
+        "  last compaction: auto, at 2027-01-15 08:00 UTC; restored alpha; kept alpha-two",
         "  delivery: defer, guard on",
     ]
     assert "deliveryBranch: defer\n  isIdle: false" in pi.command("debug")
     pi.command("reset")
-    assert "enabled: on (global)" in pi.command("") and "delivery: auto" in pi.command("")
+    assert "enabled: on (global)" in pi.command("") and "guard" not in pi.command("")
 
 
 def test_global_says_when_the_session_still_wins(pi):
@@ -48,15 +48,16 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
     pi.command("pin alpha")
     pi.write("alpha", "Edited.")
     assert pi.command("list").splitlines() == [
-        "skill                   loaded by   tokens  state",
-        "alpha                   /skill           8  in context, changed, pinned",
+        "skill                          loaded by   tokens  state",
+        "alpha                          /skill           8  in context, changed, pinned",
         "x" * 64,
-        "                        pin        225,035  added with the next prompt, pinned",
+        "                               pin        225,035  left out, pinned",
         "日本語の技能" * 5,
-        "                        pin        225,048  added with the next prompt, pinned",
-        "alpha-two               /skill          10  in context",
+        "                               pin        225,048  left out, pinned",
+        "alpha-two                      /skill          10  in context",
         "total: 450,101 tokens in use, of a budget of about 32,000",
-        "The setting skillReinject.maxTokens is the limit. For more, raise it.",
+        "The setting skillReinject.maxTokens is the limit. For more, set",
+        "skillReinject.maxTokens to 450,300.",
     ]
 
 
@@ -132,7 +133,7 @@ def test_forget_takes_several_names_globs_and_names_with_spaces(pi, typed, left)
 def test_pin_and_unpin_take_globs_which_vouch_for_no_stranger(pi):
     path = pi.write("alpha-stranger", folder="/project", register=False)
     pi.tool("read", pi.disk.files[path], path=path)
-    assert "pinned alpha-two, alpha, beta," in pi.command("pin alpha* b*")
+    assert "pinned alpha-two, alpha, beta for" in pi.command("pin alpha* b*")
     assert "unpinned beta, alpha." in pi.command("unpin alpha beta")
     assert pi.command("list").count("pinned") == 1
     assert "nothing was pinned" in pi.command("pin beta gamma")
@@ -178,6 +179,11 @@ def test_whoever_switches_it_on_first_thing_is_not_told_that_it_is_off():
 
 
 def test_the_status_and_the_help_end_with_what_few_need(pi):
-    assert pi.command("").splitlines()[-1].startswith("  delivery: auto, guard on")
+    assert pi.command("").splitlines()[-1].startswith("  more: ")
     words = [line.split()[0] for line in pi.command("help").splitlines()[1:]]
+    assert words[:6] == ["on", "off", "list", "pin", "forget", "Less"]
     assert words[-2:] == ["integration", "debug"]
+
+
+def test_the_list_gives_no_advice_while_nothing_is_left_out(pi):
+    assert pi.command("list").endswith("The setting skillReinject.maxTokens is the limit.")

@@ -40,7 +40,7 @@ def test_a_finished_skill_is_a_line_and_is_not_lost():
     for _ in range(2):
         request = pi.prompt()
         assert (held(request, "once"), held(request, "alpha")) == (0, 1)
-        assert '"once" at /skills/once/SKILL.md is not restored: its job is finished' in request[0]
+        assert '"once" at /skills/once/SKILL.md is not included: its job is finished' in request[0]
         assert pi.footer == "skills on·2" and "8  finished" in pi.command("list")
         assert "- once" not in pi.finish()
         assert "once" not in pi.last("report")["data"]["text"]
@@ -142,7 +142,7 @@ def test_the_life_cycle_under_a_summariser_that_holds_everything_finished(steps,
         if step in ("pin", "unpin"):
             pi.command(f"{step} {name}")
             pinned = pinned | {name} if step == "pin" else pinned - {name}
-        if step in ("read", "type", "pin"):
+        if step in ("read", "type"):
             (this_run if running else next_run).add(name)
             judged.discard(name)
             idle.discard(name)
@@ -154,9 +154,10 @@ def test_the_life_cycle_under_a_summariser_that_holds_everything_finished(steps,
             pi.finish(*NAMES)
             judged |= ((set(NAMES) - this_run - next_run) | idle) - pinned
             idle = set(NAMES)
-        live = set(NAMES) - (judged - (typed if setting == "read" else set()))
+        live = set(NAMES) - (judged - pinned - (typed if setting == "read" else set()))
         request = pi.request()
         assert {name for name in NAMES if held(request, name)} >= live
+        live |= {name for name in NAMES if held(request, name)}
         finished = {row.split()[0] for row in pi.command("list").split("\n") if "finished" in row}
         assert finished == set(NAMES) - live
     replayed = copy.deepcopy(pi)
@@ -176,12 +177,16 @@ def test_a_skill_that_the_user_showed_with_the_shell_is_the_users():
     assert held(pi.prompt(), "alpha") == 1
 
 
-def test_now_revives_a_skill_for_the_rest_of_the_run():
+def test_now_counts_as_the_users_load_so_no_verdict_retires_it_again():
     pi = after_a_job("once")
     pi.finish("once")
     pi.command("now once")
     assert "finished" not in pi.command("list")
     assert pi.finish("once") is None
+    pi.prompt()
+    pi.finish("once")
+    request = pi.prompt()
+    assert held(request, "once") == 1 and 'The job of "once" seems finished' in request[0]
 
 
 def test_a_prompt_after_esc_starts_a_new_run():
@@ -204,7 +209,7 @@ def test_a_skill_whose_file_has_gone_is_a_candidate_without_a_description():
     assert "- once: \n" in pi.finish()
 
 
-def test_a_skill_that_was_pinned_in_this_run_is_of_this_run():
+def test_a_skill_that_was_pinned_and_unpinned_is_no_candidate():
     pi = PaperPi()
     pi.write("alpha")
     pi.prompt()

@@ -1,47 +1,90 @@
-"""Random histories, with the promise checked on every request."""
+"""Random histories, with the promises and the laws of the core checked throughout."""
 
 import copy
+import json
 import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+from unittest.mock import patch
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from paper_disk import RESERVE
 from paper_pi import CHECKPOINT, PaperPi, held
+from skill_reinject.audit.replay import audit
+from skill_reinject.core import events
+from skill_reinject.core.restoring.rules import is_lacking
+from skill_reinject.core.tracking import branch
 
 # In tokens. Any two of the first four fit in MAX_TOKENS, all four do not, and the last never does.
 SIZES = {"tiny": 4, "small": 300, "medium": 600, "large": 700, "huge": 2_000}
 MAX_TOKENS = 1_500
 NAMES = st.sampled_from(list(SIZES))
+TARGETS = st.sampled_from([*SIZES, "stranger", "small/notes.md", "PLAN.md"])
+PLAN, SECRET = "/project/PLAN.md", "PRIVATE-WORD"
+BLOCK = re.compile(r"<(skill|reference|file) name=[^\n]*\n(?:Refer[^\n]*\n\n)?(.*?)\n</\1>", re.S)
 
 
 def tokens(text):
     return -(-len(text.encode()) // 4)
 
 
-def ours_in(parts):
-    """The parts of one message that are ours: all but the message's own, which is at one end."""
-    return parts[:-1] if parts[0].startswith("Skills ") and len(parts) > 1 else parts[1:]
-
-
-def blocks_in(parts):
-    return [part for part in ours_in(parts) if part.startswith(("<skill ", "<reference "))]
+def mask(text):
+    return text.replace(SECRET, "[masked]")
 
 
 class History(RuleBasedStateMachine):
     """It keeps its own account of what is in use, and judges by the requests' text alone."""
 
-    @initialize(window=st.sampled_from([100_000, 3_500]), first=st.permutations(list(SIZES)))
-    def start(self, window, first):
+    filters = (None,)
+
+    def __init__(self):
+        super().__init__()
+        self.decisions = {}
+        original = events.respond
+
+        def respond(response, *more):
+            original(response, *more)
+            self.decisions = response.view.decisions
+
+        self.patches = [
+            patch("skill_reinject.core.session.respond", respond),
+            patch.object(branch, "ENTRIES_BETWEEN_CHECKPOINTS", 10),
+        ]
+        for each in self.patches:
+            each.start()
+
+    @initialize(
+        window=st.sampled_from([100_000, 7_000]), first=st.permutations(list(SIZES)), data=st.data()
+    )
+    def start(self, window, first, data):
         self.pi = PaperPi(window, maxTokens=MAX_TOKENS)
-        self.in_use, self.checkpoints, self.previous = set(), [], None
-        self.blocks_seen = set()
-        self.versions = self.pruned = self.entries_checked = 0
+        self.filter = data.draw(st.sampled_from(self.filters))
+        if self.filter:
+            setattr(self.pi, self.filter, mask)
+        self.in_use, self.pinned, self.points, self.previous = set(), set(), [], None
+        self.lines_had, self.blocks_seen, self.lacked = set(), set(), {}
+        self.versions = self.pruned = 0
+        self.is_on, self.folders = True, dict.fromkeys(SIZES, "/skills")
         for name in first:
             self.edit(name)
         for name in first[:4]:
             self.load(name, by_tool=False)
+
+    def teardown(self):
+        try:
+            if hasattr(self, "pi"):
+                self.restart()
+                self.prompt()
+                self.check_the_audit()
+        finally:
+            for each in self.patches:
+                each.stop()
+
+    # What the model and the user load.
 
     @rule(name=NAMES, by_tool=st.booleans())
     def load(self, name, by_tool):
@@ -56,32 +99,50 @@ class History(RuleBasedStateMachine):
 
     @rule(name=NAMES)
     def read_a_reference(self, name):
-        is_named = name in self.in_use and self.pi.registered[name] in self.pi.disk.files
-        self.read(f"/skills/{name}/notes.md", *[f"{name}_notes"] * is_named)
+        self.read(f"{self.folders[name]}/{name}/notes.md")
 
     @rule(with_notes=st.booleans())
     def read_a_strangers_file(self, with_notes):
-        self.read(self.pi.write("stranger", "See notes.md.", folder="/project", register=False))
-        if with_notes:
-            self.pi.disk.save("/project/stranger/notes.md", "End of stranger_notes.")
+        path = self.pi.write("stranger", "See notes.md.", folder="/project", register=False)
+        self.pi.disk.save("/project/stranger/notes.md", "End of stranger_notes.")
+        self.read(path)
+        if with_notes and "stranger" not in self.pinned:
             self.read("/project/stranger/notes.md")
 
+    @rule(is_new=st.booleans())
+    def work_on_the_plan(self, is_new):
+        self.begin("Plan it.")
+        if is_new or PLAN not in self.pi.disk.files:
+            self.versions += 1
+            text = f"Version {self.versions}.\n- [ ] One.\n- [ ] Two.\nEnd of plan."
+            self.check(self.pi.write_file(PLAN, text))
+        else:
+            self.check(self.pi.edit_file(PLAN, "[ ]", "[x]"))
+        self.lines_had.update(["- [x] One.", "- [x] Two."])
+        self.pi.say("That is done.")
+
     def read(self, path, *now_in_use):
+        self.begin("Read it.")
+        self.in_use.update(now_in_use)
+        self.check(self.pi.read(path))
+        self.pi.say("I have read it.")
+
+    def begin(self, text):
         self.previous = None if self.pruned else self.previous
         self.pruned = 0
-        self.check(self.pi.begin("Read it."))
-        self.in_use.update(now_in_use)
-        self.check(self.pi.tool("read", self.pi.disk.files[path], path=path))
-        self.pi.say("I have read it.")
+        self.check(self.pi.begin(text), is_a_prompt=True)
 
     @rule(text=st.sampled_from(["Go on.", "Lots of words. " * 100]))
     def prompt(self, text="Go on."):
-        request = self.pi.prompt(text, self.pruned)
-        assert self.pi.parts[-1][-1] == text
-        self.check(request)
-        self.checkpoints.append((len(self.pi.branch), set(self.in_use)))
+        request = self.pi.begin(text, self.pruned)
+        assert mask(self.pi.parts[-1][-1]) == mask(text)
+        self.check(request, is_a_prompt=True)
+        self.pi.say("Done.")
+        self.points.append((len(self.pi.branch), set(self.in_use), set(self.pinned)))
 
-    @rule(keep=st.integers(0, 4), reason=st.sampled_from(["threshold", None]))
+    # What shortens the context.
+
+    @rule(keep=st.integers(0, 4), reason=st.sampled_from(["threshold", "manual", None]))
     def compact_after_the_run(self, keep, reason):
         self.pruned, self.previous = 0, None
         self.pi.compact(keep, reason)
@@ -93,96 +154,198 @@ class History(RuleBasedStateMachine):
         self.check(self.pi.request())
         self.pi.say("On with it.")
 
+    @rule(name=NAMES)
+    def compact_with_a_verdict(self, name):
+        self.pruned, self.previous = 0, None
+        self.pi.finish(name)
+
     @rule(messages=st.integers(0, 8))
     def prune(self, messages):
         self.pruned, self.previous = min(messages, len(self.pi.context())), None
         self.prompt()
 
+    # What happens on the disk.
+
     @rule(name=NAMES)
     def edit(self, name):
-        self.versions += 1
-        self.pi.write(name, f"Version {self.versions}. See notes.md. " + "Do. " * SIZES[name])
-        self.versions += 1
-        notes = f"Version {self.versions}. Take note.\nEnd of {name}_notes."
-        self.pi.disk.save(f"/skills/{name}/notes.md", notes)
+        self.versions += 2
+        rules = f"Version {self.versions}.\nSee notes.md, for {SECRET}.\n" + "Do. " * SIZES[name]
+        self.pi.write(name, rules, folder=self.folders[name])
+        notes = f"Version {self.versions + 1}.\nTake note of {SECRET}.\nEnd of {name}_notes."
+        self.pi.disk.save(f"{self.folders[name]}/{name}/notes.md", notes)
 
     @rule(name=NAMES)
     def delete(self, name):
         self.pi.disk.files.pop(self.pi.registered[name], None)
 
     @rule(name=NAMES)
+    def move(self, name):
+        self.versions += 1
+        was, self.folders[name] = self.folders[name], f"/moved-{self.versions}"
+        self.pi.disk.move(f"{was}/{name}", f"{self.folders[name]}/{name}")
+        self.pi.registered[name] = f"{self.folders[name]}/{name}/SKILL.md"
+
+    @rule(
+        change=st.sampled_from(
+            [
+                *({"maxTokens": size} for size in (500, MAX_TOKENS, 9_000)),
+                *({"exclude": names} for names in ([], ["small"])),
+                *({"pinned": names} for names in ([], ["l*"])),
+                *({"trackReadPaths": value} for value in (True, False)),
+                *({"reinjectOnManualCompaction": value} for value in (True, False)),
+            ]
+        )
+    )
+    def change_a_setting(self, change):
+        self.pi.disk.ours |= change
+        if "trackReadPaths" in change:
+            self.previous = None  # A reference is no longer trusted without its skill.
+
+    # What the user says.
+
+    @rule(name=TARGETS)
     def forget(self, name):
-        self.pi.command(f"forget {name}")
-        self.in_use -= {name, f"{name}_notes"}
+        if "forgot" in self.pi.command(f"forget {name}"):
+            self.in_use.discard(name)
+            self.pinned.discard(name)
         self.previous = None
 
+    @rule(name=TARGETS)
+    def pin(self, name):
+        if ": pinned " in self.pi.command(f"pin {name}"):
+            self.pinned.add(name)
+
+    @rule(name=TARGETS)
+    def unpin(self, name):
+        self.pi.command(f"unpin {name}")
+        self.pinned.discard(name)
+        if name not in SIZES:
+            self.previous = None
+
+    @rule(name=TARGETS | st.just(""))
+    def now(self, name):
+        self.pi.command(f"now {name}")
+
+    @rule()
+    def switch(self):
+        self.is_on, self.previous = not self.is_on, None
+        self.pi.command("on" if self.is_on else "off")
+
+    @rule()
+    def hand_over(self):
+        self.check_the_audit()
+        self.pi.hand_over()
+        self.in_use, self.points, self.previous, self.pruned = set(), [], None, 0
+        self.lacked = {}
+        self.prompt()
+
+    @precondition(lambda self: self.points)
     @rule(data=st.data())
     def fork(self, data):
-        del self.checkpoints[data.draw(st.integers(1, len(self.checkpoints))) :]
-        self.entries_checked, in_use = self.checkpoints[-1]
-        self.pi.go_back_to(self.entries_checked)
-        self.in_use, self.pruned, self.previous = set(in_use), 0, None
+        del self.points[data.draw(st.integers(1, len(self.points))) :]
+        length, in_use, pinned = self.points[-1]
+        self.pi.go_back_to(length)
+        self.in_use, self.pinned, self.pruned, self.previous = set(in_use), set(pinned), 0, None
+
+    # The laws.
+
+    def decided(self, pi):
+        pi.refresh()
+        return [(key, d.action, d.reason, d.item.pinned) for key, d in self.decisions.items()]
+
+    @rule(name=TARGETS)
+    def pin_then_unpin_changes_no_decision(self, name):
+        before = self.decided(self.pi)
+        if "for this session" in self.pi.command(f"pin {name}"):
+            self.pi.command(f"unpin {name}")
+        assert self.decided(self.pi) == before
+
+    @rule(word=st.sampled_from(["", "list", "debug", "help", "settings", "lsit"]))
+    def looking_stores_nothing(self, word):
+        self.pi.refresh()
+        entries = len(self.pi.branch)
+        self.pi.command(word)
+        self.pi.emit({"type": "complete", "text": "pin "})
+        assert len(self.pi.branch) == entries
 
     @rule(batch=st.integers(1, 60))
     def restart(self, batch=50):
-        """The live session, a checkpoint with its tail, and a full replay all agree."""
-        self.pi.refresh()
+        """The live session, a checkpoint with its tail, and a full replay all decide alike."""
+        live = self.decided(self.pi), self.pi.command("list"), self.pi.footer
         resumed, replayed = copy.deepcopy(self.pi), copy.deepcopy(self.pi)
         for checkpoint in replayed.stored("checkpoint"):
             checkpoint["data"] = None
-        listing = self.pi.command("list")
         for fresh in (resumed, replayed):
             fresh.batch = batch
             fresh.restart()
-            assert (fresh.command("list"), fresh.footer) == (listing, self.pi.footer)
-            for fold in ("ledger", "sizes"):
+            assert (self.decided(fresh), fresh.command("list"), fresh.footer) == live
+            for fold in ("ledger", "history"):
                 assert getattr(fresh.session.branch, fold) == getattr(self.pi.session.branch, fold)
             added = fresh.branch[len(self.pi.branch) :]
             assert {entry["customType"] for entry in added} <= {CHECKPOINT}
         self.pi = resumed
 
-    def teardown(self):
-        if hasattr(self, "pi"):
-            self.restart()
-            self.prompt()
+    def check_the_audit(self):
+        """It counts the requests that the live decisions say lacked something, and why."""
+        ids = {entry["id"] for entry in self.pi.branch}
+        lacked = [reasons for last, reasons in self.lacked.items() if last in ids and reasons]
+        with tempfile.TemporaryDirectory() as folder:
+            lines = [{"type": "session", "version": 3, "cwd": "/project"}, *self.pi.branch]
+            (path := Path(folder, "s.jsonl")).write_text("\n".join(map(json.dumps, lines)))
+            found = audit(path)
+        assert (found.blind_requests, found.notes) == (len(lacked), [])
+        assert found.blind_by_cause == Counter(reason for reasons in lacked for reason in reasons)
 
-    def check(self, request):
-        assert "custom" not in self.pi.roles and len(request) == len(self.pi.roles)
-        ours = "\n".join(part for parts in self.pi.parts for part in ours_in(parts))
-        for name in self.in_use:
-            path = self.pi.registered.get(name) or f"/skills/{name.replace('_', '/')}.md"
-            named = f'" at {path} is not restored' in ours
-            assert held(request, name) or named, f"{name} is neither present nor named"
-        assert "End of stranger" not in ours, "a stranger's file was promoted"
-        self.check_whole_and_once(self.pi.parts)
-        self.check_budget(self.pi.parts)
+    def check(self, request, is_a_prompt=False):
+        decisions = self.decisions.values()
+        lacking = {d.reason for d in decisions if is_lacking(d.item, d.reason)}
+        self.lacked[self.pi.branch[-1]["id"]] = lacking
+        ours = "\n".join(self.pi.added)
+        assert "custom" not in self.pi.roles
+        assert "End of stranger" not in ours or "stranger" in self.pinned, "a stranger's file"
+        assert "End of stranger_notes" not in ours or "stranger" in self.pinned
+        if is_a_prompt and self.is_on:
+            assert not [d for d in decisions if d.action == "send"], "what has room must come now"
+            self.check_present_or_named(request, ours)
+        self.check_blocks(request, ours)
         if self.previous:
             assert request[: len(self.previous)] == self.previous, "the prompt cache is lost"
         self.previous = request
 
-    def check_whole_and_once(self, request):
-        """Only a later load, by the user or the model, may double a block."""
-        blocks = [block for parts in request for block in blocks_in(parts)]
-        assert len(blocks) == len(set(blocks)), "a skill is restored twice"
-        for block in blocks:
-            assert re.search(r"End of \w+\.\n</(skill|reference)>$", block), "a skill was cut"
-        own = "".join(p for parts in request for p in parts if p not in ours_in(parts))
-        known = self.blocks_seen
-        for block in set(blocks) - known:
-            assert re.search(r"Version \d+\.", block)[0] not in own, "a present skill is restored"
-        known.update(blocks)
+    def check_present_or_named(self, request, ours):
+        chosen = self.pi.disk.ours
+        is_all_named = self.pi.window > 10_000 and chosen.get("trackReadPaths", True)
+        for name in self.in_use - set(chosen.get("exclude", [])) if is_all_named else ():
+            is_named = re.search(rf'"{name}" at \S+ is not included', ours)
+            assert held(request, name) or is_named, f"{name} is neither present nor named"
 
-    def check_budget(self, request):
-        """It binds when a block is added. Afterwards the context may grow around the block."""
-        entries = self.pi.branch[self.entries_checked :]
-        self.entries_checked = len(self.pi.branch)
-        parts = [part for entry in entries for part in entry.get("data", {}).get("parts", [])]
-        if any(part["kind"] == "skill" for part in parts) and not self.pruned:
-            spent = sum(tokens(block) for parts in request for block in blocks_in(parts))
-            rest = tokens("".join(p for parts in request for p in parts if p not in ours_in(parts)))
+    def check_blocks(self, request, ours):
+        """Only a later load or `now` may double a text, and only a filter may change one."""
+        own = "\n".join(
+            part for parts in self.pi.parts for part in parts if part not in self.pi.added
+        )
+        self.lines_had.update(own.split("\n"))
+        restore = self.pi.stored("restore")[-1]["data"] if self.pi.stored("restore") else {}
+        new = [text for text in self.pi.added if text not in self.blocks_seen]
+        for text in new:
+            for _, body in BLOCK.findall(text):
+                assert re.search(r"End of \w+\.$", body), "a text was cut"
+                assert body not in own or "user's request" in text, "a present text is restored"
+                if self.filter:
+                    assert self.lines_had.issuperset(body.split("\n")), "the model never had this"
+        self.blocks_seen.update(self.pi.added)
+        if new and self.pi.session.branch.ledger.runs.answers == 0 and restore["number"] == 0:
+            spent = sum(tokens(match[0]) for match in BLOCK.finditer(ours))
+            rest = tokens(own)
             room, left = self.pi.window - RESERVE - rest, self.pi.window - rest
-            assert spent <= min(MAX_TOKENS, max(room / 2, left / 4))
+            assert spent <= max(0, room / 2, left / 4) or self.pruned or "request" in ours
+
+
+class HistoryBesideAFilter(History):
+    filters = ("result_filter", "request_filter")
 
 
 TestHistory = History.TestCase
-TestHistory.settings = settings(max_examples=150, stateful_step_count=30)
+TestHistory.settings = settings(max_examples=100, stateful_step_count=30)
+TestHistoryBesideAFilter = HistoryBesideAFilter.TestCase
+TestHistoryBesideAFilter.settings = settings(max_examples=60, stateful_step_count=30)

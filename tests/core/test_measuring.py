@@ -3,8 +3,12 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from paper_pi import PaperPi, held
+from skill_reinject.core.room.count import Count
+from skill_reinject.protocol import Usage
 
 
 def with_skill(tokens, **options):
@@ -14,62 +18,144 @@ def with_skill(tokens, **options):
     return pi
 
 
-def grow(pi, bytes_per_token, steps=4, size=4_000):
+def grow(pi, bytes_per_token=4.0, steps=4, size=4_000, reasoning=0):
+    """Each step is an answer with hidden reasoning, and a result of this size."""
     for step in range(steps + 1):
-        pi.say("w" * size, inputTokens=int(5_000 + step * size / bytes_per_token))
+        tokens = int(5_000 + step * (size / bytes_per_token + reasoning))
+        pi.say("", inputTokens=tokens, outputTokens=reasoning)
+        pi.add("message", message={"role": "toolResult", "content": "w" * size})
 
 
 def budget(pi):
     return int(re.search(r"of about ([\d,]+)", pi.command("list"))[1].replace(",", ""))
 
 
+def counted(*steps):
+    """Each step is its answer's input and output, and the bytes and the images that follow."""
+    messages = []
+    for tokens, output, size, images in steps:
+        messages += [(0, 0, Usage(input=tokens, output=output)), (size, images, None)]
+    return Count(0, messages)
+
+
 @pytest.mark.parametrize(
-    ("growth", "measured"),
+    ("steps", "density", "tokens"),
     [
-        ({"bytes_per_token": 2}, 2),
-        ({"bytes_per_token": 1.1}, 4),
-        ({"bytes_per_token": 2, "steps": 1, "size": 1_000}, 4),
-        ({"bytes_per_token": 2, "steps": 50, "size": 100}, 4),
-        ({"bytes_per_token": 30, "size": 40_000}, 4),
+        ([(100, 0, 4_000, 0), (2_100, 0, 4_000, 0)], 2, 4_000),
+        ([(100, 6_000, 4_000, 0), (7_100, 6_000, 4_000, 0)], 4, 14_000),
+        ([(100, 6_000, 4_000, 0), (1_100, 0, 0, 0)], 4, 4_000 / 3.5),
+        ([(100, 0, 4_800, 1), (2_900, 0, 0, 0)], 4, 2_800),
+        ([(100, 0, 4_000, 0), (50_000, 0, 0, 0)], 4, 4_000 / 3.5),
+        ([(90_000, 2_000, 4_000, 0), (9_000, 0, 0, 0)], 4, 3_000),
+        ([(0, 0, 7_000, 0), (0, 0, 0, 0)], 4, 2_000),
+        ([(100, 0, 1_000, 0), (600, 0, 0, 0)], 4, 500),
+        ([(100 * n, 0, 150, 0) for n in range(1, 30)], 4, 2_800 + 150 / 4),
     ],
-    ids=["dense", "no tokenizer's", "a small sample", "small steps", "beside a pruner"],
+    ids=[
+        "dense text",
+        "replayed reasoning",
+        "dropped reasoning",
+        "an image",
+        "absurd growth",
+        "across a compaction",
+        "no usage",
+        "a small sample",
+        "small steps",
+    ],
 )
-def test_density_comes_from_the_growth_between_answers_and_outlasts_a_restart(growth, measured):
-    pi = PaperPi()
-    grow(pi, **growth)
-    pi.compact()
-    pi.restart()
-    pi.refresh()
-    assert pi.session.branch.sizes.bytes_per_token == pytest.approx(measured, abs=0.01)
+def test_a_request_is_the_sum_of_its_steps(steps, density, tokens):
+    count = counted(*steps)
+    assert (count.bytes_per_token, count.tokens) == pytest.approx((density, tokens))
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 50_000)] * 3, st.integers(0, 2)), max_size=8))
+def test_whatever_the_usage_the_density_and_the_size_stay_within_bounds(steps):
+    count = counted(*steps)
+    assert 1.2 <= count.bytes_per_token <= 4 and count.tokens >= count.bytes / 3.5
 
 
 def test_a_restore_is_not_taken_for_dense_text():
-    pi = with_skill(2_000)
-    pi.say("w" * 8_000, inputTokens=3_000)
+    pi = with_skill(2_000, window=21_000)
     pi.command("now")
-    pi.say("Done.", inputTokens=3_000 + 2_000 + 2_100)
-    pi.refresh()
-    assert pi.session.branch.sizes.bytes_per_token == 4
+    pi.prompt("w" * 800)
+    assert "dense" not in pi.command("list")
 
 
 def test_dense_text_shrinks_the_budget_and_the_list_says_so():
     pi = with_skill(7_000, window=21_000)
-    grow(pi, 2)
-    pi.compact()
+    grow(pi, 2, steps=1)
+    pi.compact(keep=4)
     assert held(pi.prompt(), "alpha") == 0
-    assert budget(pi) == pytest.approx(5_000, abs=50)
+    # Half of 20,000 less the 4,000 that were kept, shown at four bytes a token.
+    assert budget(pi) == pytest.approx(4_000, abs=50)
     said = " ".join(pi.command("list").split())
     assert "before Pi compacts, at 20,000 tokens" in said and "2.0 bytes a token" in said
 
 
-@pytest.mark.parametrize(("longest_answer", "expected"), [(8_000, 1_270), (1_000, 2_990)])
-def test_a_quarter_of_the_answers_room_is_spent_where_pis_cap_binds(longest_answer, expected):
-    pi = with_skill(1, window=32_768)
-    pi.disk.compaction, pi.longest_answer = {}, longest_answer
-    pi.compact(summary="s..." * 20_000)
-    # Pi leaves 32,768 - 4,096 - 22,860 of its tokens, which are 5,090 of ours.
-    assert budget(pi) == pytest.approx(expected + 200 * (longest_answer < 2_000), abs=15)
-    assert ("for its answer" in pi.command("list")) == (longest_answer > 2_000)
+@pytest.mark.parametrize(("reasoning", "copies"), [(3_000, 1), (16_000, 0)])
+def test_hidden_reasoning_takes_room_and_makes_no_text_dense(reasoning, copies):
+    pi = with_skill(12_000)
+    grow(pi, reasoning=reasoning)
+    pi.compact(keep=10)
+    assert held(pi.prompt(), "alpha") == copies and "dense" not in pi.command("list")
+
+
+@pytest.mark.parametrize("how", ["no usage", "a context edit"])
+def test_where_pi_cannot_see_our_text_the_reserve_is_a_room_too(how):
+    pi = with_skill(7_000)
+    pi.disk.compaction = {}
+    pi.say("Done.", inputTokens=0) if how == "no usage" else pi.add("context_edit")
+    pi.compact(phase="running")
+    assert held(pi.request(), "alpha") == 0
+    reserve = re.search(r"set compaction.reserveTokens to ([\d,]+)", pi.warnings[0])[1]
+    pi.disk.compaction = {"reserveTokens": int(reserve.replace(",", ""))}
+    assert held(pi.prompt(), "alpha") == 1
+
+
+def test_pis_own_edit_after_a_failed_answer_hides_nothing():
+    pi = with_skill(7_000)
+    pi.say("", stopReason="error", errorMessage="overloaded")
+    pi.add("context_edit")
+    pi.compact()
+    assert held(pi.prompt(), "alpha") == 1
+
+
+@pytest.mark.parametrize(("longest_answer", "copies"), [(8_000, 1), (100_000, 0)])
+def test_where_pi_asks_for_all_the_rest_it_must_not_undercount_our_text(longest_answer, copies):
+    pi = PaperPi()
+    pi.longest_answer = longest_answer
+    pi.write("alpha", "規則" * 5_000)
+    pi.load("alpha")
+    pi.compact()
+    assert held(pi.prompt(), "alpha") == copies
+    assert ("Pi would undercount" in "".join(pi.warnings)) == (not copies)
+
+
+@pytest.mark.parametrize(("output", "ceilings"), [(1, 1), (8_000, 0)])
+def test_an_answer_that_is_cut_short_of_the_longest_is_a_refusal(output, ceilings):
+    pi = with_skill(1)
+    pi.longest_answer = 8_000
+    pi.say("I", stopReason="length", inputTokens=32_700, outputTokens=output)
+    pi.announce("session_before_compact", "overflow", "ended")
+    assert len(pi.stored("ceiling")) == ceilings
+
+
+@pytest.mark.parametrize(("result", "is_told"), [(4_000, True), (100_000, False)])
+def test_the_user_is_told_to_correct_the_window_only_on_proof(result, is_told):
+    pi = with_skill(1)
+    pi.say("Working.", inputTokens=30_000)
+    pi.add("message", message={"role": "toolResult", "content": "w" * result})
+    pi.refuse()
+    pi.compact()
+    assert pi.stored("ceiling") and ("contextWindow" in "".join(pi.notices)) == is_told
+
+
+def test_a_restore_that_suits_a_smaller_model_stays_as_the_session_grows():
+    pi = with_skill(300, window=200_000)
+    pi.compact(phase="running")
+    pi.request()
+    pi.window = 20_000
+    assert held(pi.tool("bash", "o..." * 19_500, command="true"), "alpha") == 1
 
 
 def test_where_the_answer_has_no_room_to_spare_not_even_our_wording_is_sent():
@@ -77,7 +163,7 @@ def test_where_the_answer_has_no_room_to_spare_not_even_our_wording_is_sent():
     pi.disk.compaction, pi.longest_answer = {}, 8_000
     pi.compact(summary="s..." * 24_900)
     assert [pi.prompt()[0] for _ in range(2)] == ["s..." * 24_900] * 2
-    assert len(pi.stored("restore")) == 1 and "Left out alpha" in pi.warnings[0]
+    assert len(pi.stored("restore")) == 1 and "No room for alpha" in pi.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +172,7 @@ def test_where_the_answer_has_no_room_to_spare_not_even_our_wording_is_sent():
         ("413 request_too_large: Request exceeds the maximum size", 0),
         ("413 Request Entity Too Large", 0),
         ("The request body is too large: 33000000 bytes", 0),
+        ('github-copilot API error (413): {"message":"failed to parse request"}', 0),
         ("413 status code (no body)", 1),
         ("Request body too large for this model. Max size: 8000 tokens.", 1),
     ],
@@ -101,7 +188,7 @@ def test_the_refused_size_is_the_providers_count_even_after_pi_has_edited_the_co
     pi.say("Working.", inputTokens=30_000)
     pi.say("", stopReason="error", errorMessage="prompt is too long", isOverflow=True)
     pi.add("context_edit")
-    pi.refresh()
+    pi.announce("session_before_compact", "overflow", "ended")
     assert pi.last("ceiling")["data"]["tokens"] == pytest.approx(30_000, abs=10)
 
 
@@ -111,9 +198,9 @@ def test_an_overflows_ceiling_ends_and_what_it_kept_out_comes_with_the_next_prom
     pi.refuse()
     pi.compact(phase="running")
     first = pi.request()
-    pi.say("Working.", inputTokens=43_000)
+    pi.say("Working.", inputTokens=49_000)
     assert "The model refused" in pi.command("list")
-    pi.say("Working.", inputTokens=43_200)
+    pi.say("Working.", inputTokens=49_300)
     in_the_run = [pi.request() for _ in range(2)][-1]
     assert in_the_run[: len(first)] == first and held(in_the_run, "alpha") == 0
     later = pi.prompt()

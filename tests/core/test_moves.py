@@ -9,7 +9,7 @@ NAMES = ("pinned", "memo", "plan", "other")
 
 @pytest.fixture
 def pi():
-    pi = PaperPi()
+    pi = PaperPi(reinjectOnManualCompaction=False)
     pi.write("pinned", "See memo.md.")
     pi.write("other")
     pi.disk.save("/skills/pinned/memo.md", "End of memo.")
@@ -48,8 +48,8 @@ def test_a_handoff_restores_the_pins_and_names_the_rest_until_now(pi):
     pi.hand_over()
     assert "Only named until you run /skill-reinject now: other." in pi.notices[-1]
     (first,) = pi.prompt()
-    assert copies([first]) == [1, 1, 1, 0] and pi.footer == "skills on·3"
-    assert "carried over from" in first and "/skills/other/SKILL.md is not restored" in first
+    assert copies([first]) == [1, 1, 1, 0] and pi.footer == "skills on·4"
+    assert "Carried over from" in first and "/skills/other/SKILL.md is not included" in first
     pi.compact()
     assert copies(pi.prompt()) == [1, 1, 1, 0]
     pi.hand_over()

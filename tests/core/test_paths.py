@@ -15,7 +15,7 @@ POSIX, WINDOWS = ("/work", "/home/u"), (r"C:\work", r"C:\Users\u")
         (r"~\a.md", WINDOWS, r"C:\Users\u\a.md"),
         ("file://localhost/a%20b.md", POSIX, "/a b.md"),
         ("/mnt/d/a.md", WINDOWS, r"D:\a.md"),
-        ("@docs/../a.md", POSIX, "/work/a.md"),
+        ("@docs/a.md", POSIX, "/work/@docs/a.md"),
     ],
 )
 def test_absolute(typed, places, path):

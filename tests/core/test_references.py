@@ -45,8 +45,24 @@ def with_memo(says="See references/memo.md.", path=MEMO, **settings):
         ("См. памятка.md", "/skills/alpha/памятка.md", 1),
         ("请先阅读references/memo.md文件。", MEMO, 1),
         ("Read `.agents/skills/alpha/references/memo.md`.", MEMO, 1),
-        ("Read `skills/beta/references/memo.md`.", MEMO, 0),
-        ("See references/letter.md.", MEMO, 0),
+        ("- `short-memo`: keep memos short", "/skills/alpha/rules/short-memo.md", 1),
+        ("Read styles/<style>.md.", "/skills/alpha/styles/plain.md", 1),
+        ("All the rules are in `references/`.", MEMO, 1),
+        ("In `refs`:\n- `memo.md`", MEMO, 1),
+        ("必ず「規約.md」を読む", "/skills/alpha/規約.md", 1),
+        ("Read `${PLUGIN_ROOT}/shared/memo.md`.", "/shared/memo.md", 1),
+        ("Read {baseDir}/../MEMO.md", "/skills/memo.md", 1),
+        ("Read `$HOME/.kit/alpha/CHOICES.md`.", "/home/.kit/alpha/CHOICES.md", 1),
+        ("Read ~/.kit/alpha/CHOICES.md", "/home/.kit/alpha/CHOICES.md", 1),
+        ("Read `.kit/alpha/CHOICES.md`.", "/project/.kit/alpha/CHOICES.md", 1),
+        ("Read /etc/team/memo.md.", "/etc/team/memo.md", 1),
+        ("Write a memorandum.", MEMO, 0),
+        ("See short-memo.md.", "/skills/alpha/memo.md", 0),
+        ("Update README.md.", "/project/README.md", 0),
+        ("Update ./README.md or $ROOT/README.md.", "/project/README.md", 0),
+        ("See references/memo.md.", "/project/vendor/x/references/memo.md", 0),
+        ("See old/docs/memo.md.", "/project/docs/memo.md", 0),
+        ("See https://example.com/docs/memo.md", "/project/docs/memo.md", 0),
         ("Run memo.json.", "/skills/alpha/memo.json", 0),
     ],
 )
@@ -54,7 +70,7 @@ def test_a_document_that_the_skill_names_comes_back(says, path, copies):
     pi = with_memo(says, path)
     read(pi, path)
     assert after_compaction(pi, "alpha", "memo") == [1, copies]
-    assert (f"if needed: {path}" in pi.request()[0]) == (not copies)
+    assert (f"if needed: {path}" in pi.request()[0]) == (not copies and "/skills/alpha/" in path)
 
 
 @pytest.mark.parametrize(
@@ -63,13 +79,17 @@ def test_a_document_that_the_skill_names_comes_back(says, path, copies):
         (lambda text: f"==> memo <==\n{text}", 1),
         (lambda text: text.replace("\n", "\r\n"), 1),
         (lambda text: "".join(f"{n}\t{line}" for n, line in enumerate(text.splitlines(True))), 1),
-        (lambda text: text[:30], 0),
+        (lambda text: text[:6], 0),
     ],
-    ids=["among other text", "CRLF", "numbered", "a part"],
+    ids=["among other text", "CRLF", "numbered", "a glance"],
 )
-def test_it_must_be_shown_whole_by_any_tool(show, copies):
+@pytest.mark.parametrize(
+    "command",
+    ["cat /skills/*/*/*.md", "cd /skills/alpha && cd references && for f in a; do cat $f.md; done"],
+)
+def test_any_tool_may_show_it(show, copies, command):
     pi = with_memo()
-    pi.tool("bash", show(pi.disk.files[MEMO]), command="cat */*/*")
+    pi.tool("bash", show(pi.disk.files[MEMO]), command=command)
     assert after_compaction(pi, "memo") == [copies]
 
 
@@ -81,9 +101,11 @@ def test_a_script_that_returns_it_inside_json():
 
 
 def test_a_file_that_a_reference_names_counts_once_that_has_been_read():
-    pi, tone = with_memo(), "/skills/alpha/references/tone.md"
+    pi, tone = PaperPi(), "/skills/alpha/tone.md"
+    pi.write("alpha", "See memo.md.")
     pi.disk.save(MEMO, text_of("memo", "See tone.md."))
     pi.disk.save(tone, text_of("tone"))
+    pi.load("alpha")
     read(pi, tone)
     assert after_compaction(pi, "tone") == [0]
     read(pi, MEMO)
@@ -98,7 +120,7 @@ def test_it_comes_back_as_it_is_on_disk_and_is_listed_under_its_skill():
     pi.load("beta")
     pi.disk.save(MEMO, text_of("memo", "Edited."))
     pi.compact()
-    assert pi.footer == "skills on·2 (3 lost)"
+    assert pi.footer == "skills on·3 (3 lost)"
     assert "Edited." in pi.prompt()[0]
     rows = [row[:20].rstrip() for row in pi.command("list").splitlines()[1:4]]
     assert rows == ["beta", "alpha", "  references/memo.md"]
@@ -106,14 +128,16 @@ def test_it_comes_back_as_it_is_on_disk_and_is_listed_under_its_skill():
 
 
 def test_references_take_what_the_skills_leave_the_latest_first():
-    pi = with_memo("See old.md and new.md.", maxTokens=1_000)
+    pi = PaperPi(maxTokens=1_000)
+    pi.write("alpha", "See old.md and new.md.")
     pi.write("beta", "b..." * 400)
-    pi.load("beta")
     for name in ("old", "new"):
         pi.disk.save(f"/skills/alpha/{name}.md", text_of(name, "r..." * 400))
+    pi.load("alpha", "beta")
+    for name in ("old", "new"):
         read(pi, f"/skills/alpha/{name}.md")
     assert after_compaction(pi, "alpha", "beta", "new", "old") == [1, 1, 1, 0]
-    assert "/skills/alpha/old.md is not restored" in pi.request()[0]
+    assert "/skills/alpha/old.md is not included" in pi.request()[0]
     pi.command("pin old.md")
     assert after_compaction(pi, "new", "old") == [0, 1]
 
@@ -145,10 +169,9 @@ def test_it_moves_with_its_skill():
 
 def test_a_skill_that_has_moved_gains_references_in_its_new_folder():
     pi = with_memo()
-    pi.disk.files.clear()
-    pi.write("alpha", "See memo.md.", folder="/moved")
-    pi.disk.save("/moved/alpha/memo.md", text_of("memo"))
-    read(pi, "/moved/alpha/memo.md")
+    pi.disk.move("/skills", "/moved")
+    pi.registered["alpha"] = "/moved/alpha/SKILL.md"
+    read(pi, "/moved/alpha/references/memo.md")
     assert after_compaction(pi, "alpha", "memo") == [1, 1]
 
 
@@ -244,14 +267,135 @@ def test_the_settings_pin_a_file_in_the_project_once_it_is_read(pattern, path, c
     assert after_compaction(pi, "rules") == [0]
 
 
-@pytest.mark.parametrize("stored_as", ["./plan.md", "/project/plan.md"])
-def test_a_pinned_file_is_found_after_the_project_has_moved(stored_as):
+@pytest.mark.parametrize("in_format_2", [False, True])
+def test_a_pinned_file_is_found_after_the_project_has_moved(in_format_2):
     pi = PaperPi()
     pi.disk.save("/project/plan.md", text_of("plan"))
-    pi.command("pin plan.md")
-    assert pi.last("choice")["data"]["locations"] == ["./plan.md"]
-    pi.last("choice")["data"]["locations"] = [stored_as]
+    if in_format_2:
+        old = {"v": 2, "action": "pin-file", "name": "plan.md", "locations": ["/project/plan.md"]}
+        pi.add("custom", customType="skill-reinject:choice", data=old)
+    else:
+        pi.command("pin plan.md")
     pi.disk.save("/renamed/plan.md", pi.disk.files.pop("/project/plan.md"))
     pi.cwd = "/renamed"
     pi.restart()
     assert after_compaction(pi, "plan") == [1]
+
+
+def lines_of(name, count):
+    return (
+        "".join(f"Rule {number} of {name} is this.\n" for number in range(count))
+        + f"End of {name}."
+    )
+
+
+@pytest.mark.parametrize(
+    ("pages", "copies"), [([(0, 10)], 0), ([(0, 15), (15, 30)], 1), ([(9, 70)], 1)]
+)
+def test_it_may_be_read_in_pages_or_in_large_part(pages, copies):
+    pi = PaperPi()
+    pi.write("alpha", "See memo.md.")
+    pi.disk.save(MEMO, lines_of("memo", 100))
+    pi.load("alpha")
+    for start, end in pages:
+        page = "\n".join(pi.disk.files[MEMO].split("\n")[start:end])
+        pi.tool("read", f"{page}\n[Use offset={end} to continue.]", path=MEMO, offset=start + 1)
+    assert after_compaction(pi, "memo") == [copies]
+
+
+def test_what_lands_in_the_folder_after_the_load_is_only_listed():
+    pi = with_memo("Save each page under references/.")
+    pi.disk.save("/skills/alpha/references/page.md", text_of("page"))
+    pi.load("alpha")
+    read(pi, "/skills/alpha/references/page.md")
+    assert after_compaction(pi, "page") == [0] and "references/page.md" in pi.request()[0]
+
+
+def test_a_linked_skill_names_a_file_beside_its_real_folder():
+    pi = PaperPi()
+    real = pi.write("alpha", "See ../../shared/memo.md.", folder="/plugin/skills")
+    pi.disk.links["/skills/alpha/SKILL.md"], pi.registered["alpha"] = real, "/skills/alpha/SKILL.md"
+    pi.disk.save("/plugin/shared/memo.md", text_of("memo"))
+    pi.load("alpha")
+    read(pi, "/plugin/shared/memo.md")
+    assert after_compaction(pi, "memo") == [1]
+
+
+@pytest.mark.parametrize(
+    ("says", "copies"),
+    [("Read ../inner/SKILL.md.", 1), ("Use /skill:inner.", 1), ("Use /skill:inner-two.", 0)],
+)
+def test_a_skill_that_a_skill_sends_the_model_to_needs_no_word_of_the_users(says, copies):
+    pi = with_memo(says)
+    read(pi, pi.write("inner", head="disable-model-invocation: true\n"))
+    assert after_compaction(pi, "inner") == [copies]
+
+
+def test_one_text_in_two_files_comes_back_once_and_outlasts_either():
+    pi = PaperPi()
+    for name in ("alpha", "beta"):
+        pi.write(name, "See memo.md.")
+        pi.disk.save(f"/skills/{name}/memo.md", text_of("memo"))
+    pi.load("alpha", "beta")
+    for name in ("alpha", "beta"):
+        read(pi, f"/skills/{name}/memo.md")
+    assert after_compaction(pi, "memo") == [1] and pi.footer == "skills on·4"
+    pi.command("forget beta")
+    assert held(pi.prompt(), "memo") == 1
+
+
+@pytest.mark.parametrize("pinned", [[], ["alpha"]])
+def test_a_finished_step_is_only_named_while_its_skill_stays(pinned):
+    pi = with_memo(pinned=pinned)
+    read(pi, MEMO)
+    pi.say("Done.")
+    pi.prompt()
+    pi.prompt()
+    assert "- alpha/references/memo.md: a file that alpha" in pi.finish("alpha/references/memo.md")
+    request = pi.prompt()
+    assert [held(request, "alpha"), held(request, "memo")] == [1, 0] and MEMO in request[0]
+
+
+@pytest.mark.parametrize("pattern", ["alpha/references/memo.md", "references/*", "memo.md"])
+def test_exclude_reaches_a_reference(pattern):
+    pi = with_memo(exclude=[pattern])
+    read(pi, MEMO)
+    assert after_compaction(pi, "alpha", "memo") == [1, 0]
+
+
+@pytest.mark.parametrize("role_that_goes", ["forget alpha", "unpin docs/memo.md"])
+def test_a_pinned_file_that_a_skill_also_names_outlasts_either_role(role_that_goes):
+    pi = with_memo("See docs/memo.md.", "/project/docs/memo.md")
+    pi.command("pin docs/memo.md")
+    read(pi, "/project/docs/memo.md")
+    pi.command(role_that_goes)
+    assert after_compaction(pi, "memo") == [1]
+
+
+def test_a_reference_is_labelled_as_a_file():
+    pi = with_memo()
+    read(pi, MEMO)
+    after_compaction(pi)
+    assert "is the content of a file, and not the user's words" in pi.added[0]
+
+
+NOTES = "/project/app/[slug]/NOTES.md"
+
+
+@pytest.mark.parametrize(
+    "come_by_it",
+    [
+        lambda pi, text: pi.tool("bash", text, command="cd app && cat '[slug]/NOTES.md'"),
+        lambda pi, text: pi.tool("bash", text.replace("\n", "\n 2\t"), command=f"cat -n {NOTES}"),
+        lambda pi, text: pi.write_file(NOTES, text),
+        lambda pi, text: pi.tool("bash", "", command=f"cat > {NOTES} <<EOF\n{text}EOF"),
+    ],
+    ids=["cd", "cat -n", "write", "a here-document"],
+)
+def test_a_pinned_path_takes_effect_however_the_model_came_by_the_file(come_by_it):
+    pi = PaperPi(pinned=["app/[slug]/NOTES.md"])
+    pi.disk.save(NOTES, text_of("notes"))
+    pi.disk.save("/project/app/s/NOTES.md", text_of("other"))
+    come_by_it(pi, text_of("notes"))
+    read(pi, "/project/app/s/NOTES.md")
+    assert after_compaction(pi, "notes", "other") == [1, 0]

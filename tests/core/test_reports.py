@@ -67,7 +67,7 @@ def test_with_no_skill_nothing_is_said():
     ],
 )
 def test_what_was_dropped_is_named_with_the_way_back(names, enabled, level, text):
-    pi = loaded(*names, enabled=enabled)
+    pi = loaded(*names, enabled=enabled, reinjectOnManualCompaction=False)
     pi.compact(reason="manual", phase="idle")
     assert (report(pi), pi.notices) == ((level, text), [f"skill-reinject: {text}"])
 
@@ -90,22 +90,18 @@ def test_a_snapshot_is_sent_where_no_entry_is_drawn(mode, notices):
 @pytest.mark.parametrize(
     ("names", "max_tokens", "text"),
     [
-        ("a", 500, "a (no room): /skill:a, or /skill-reinject forget what is done. It takes 1,528"),
-        ("ab", 500, "2 (no room): /skill:<name>, or /skill-reinject forget what is done. They are"),
-        ("ab", 1_528, "a (no room): /skill-reinject now a, or forget what is done. It takes 1,528"),
+        ("a", 500, "a: set skillReinject.maxTokens to 1,600. It takes 1,528"),
+        ("ab", 500, "2 skills: set skillReinject.maxTokens to 3,100. They are b, a, and take"),
+        ("ab", 1_528, "a: set skillReinject.maxTokens to 3,100, or run /skill-reinject now a. It"),
     ],
 )
 def test_no_room_is_a_warning_with_a_remedy_that_works(names, max_tokens, text):
     pi = loaded(*names, text=LARGE, maxTokens=max_tokens)
     pi.compact()
-    assert f"\nLeft out {text}" in pi.warnings[0]
-
-
-def test_an_unregistered_skill_without_room_is_to_be_read():
-    pi = loaded("alpha", text=LARGE, maxTokens=500)
-    pi.registered.clear()
-    pi.compact()
-    assert "(no room): have /skills/alpha/SKILL.md read, or" in pi.warnings[0]
+    assert f"\nNo room for {text}" in pi.warnings[0]
+    pi.disk.ours["maxTokens"] = int(text.split(" to ")[1][:5].replace(",", ""))
+    request = pi.prompt()
+    assert [held(request, name) for name in names] == [1] * len(names)
 
 
 @pytest.mark.parametrize(

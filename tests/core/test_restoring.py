@@ -5,7 +5,6 @@ import re
 import pytest
 
 from paper_pi import PaperPi, held
-from skill_reinject.core.restoring.message import LEAD_IN
 from skill_reinject.protocol import CheckPayload
 
 
@@ -25,11 +24,12 @@ def test_the_lead_in_names_the_skills_first_and_is_short():
     pi = PaperPi()
     sized(pi, alpha=1, beta=1)
     pi.compact()
-    assert pi.prompt()[0].startswith(
-        f"A summary.\nSkills restored: alpha, beta.\n{LEAD_IN}\n<skill"
-    )
-    assert pi.parts[0][2:] == [pi.block("alpha"), pi.block("beta")]
-    assert len(LEAD_IN.encode()) / 4 <= 80
+    pi.prompt()
+    summary, restore = pi.parts[0]
+    lead_in, _, blocks = restore.partition("\n\n")
+    assert summary == "A summary." and lead_in.startswith("Skills restored: alpha, beta.\n")
+    assert blocks == f"{pi.block('alpha')}\n\n{pi.block('beta')}"
+    assert len(lead_in.encode()) / 4 <= 90
 
 
 def test_the_most_recent_wins_and_one_that_does_not_fit_gives_way_to_a_smaller():
@@ -37,9 +37,9 @@ def test_the_most_recent_wins_and_one_that_does_not_fit_gives_way_to_a_smaller()
     sized(pi, old=100, middle=700, new=700)
     assert restored(pi, "old", "middle", "new") == ["old", "new"]
     (notice,) = pi.notices
-    assert "Left out middle" in notice and "/skill-reinject now middle" in notice
+    assert "No room for middle" in notice and "/skill-reinject now middle" in notice
     later = pi.prompt()
-    assert "\n".join(later).count('"middle" at /skills/middle/SKILL.md is not restored') == 1
+    assert "\n".join(later).count('"middle" at /skills/middle/SKILL.md is not included') == 1
     assert len(pi.notices) == 1
     pi.command("now middle")
     assert held(pi.prompt(), "middle") == 1
@@ -49,7 +49,7 @@ def test_a_skill_over_the_whole_budget_is_not_offered_now():
     pi = PaperPi(maxTokens=100)
     sized(pi, alpha=700)
     assert restored(pi, "alpha") == []
-    assert "(no room): /skill:alpha, or /skill-reinject forget" in pi.notices[0]
+    assert "No room for alpha: set skillReinject.maxTokens to 800. It takes" in pi.notices[0]
 
 
 @pytest.mark.parametrize(("reserve", "expected"), [(1_000, ["alpha"]), (6_000, [])])
@@ -268,7 +268,7 @@ def test_a_restore_does_not_go_in_shell_output_that_is_never_sent():
     pi.command("now")
     unsent = {"role": "bashExecution", "command": "ls", "output": "", "excludeFromContext": True}
     pi.add("message", message=unsent)
-    assert pi.prompt()[-1].startswith("Skills restored")
+    assert pi.prompt()[-1].startswith("Sent at the user's request: alpha.")
 
 
 def test_a_warning_that_stands_is_not_repeated_until_the_skill_has_been_back():
@@ -277,11 +277,11 @@ def test_a_warning_that_stands_is_not_repeated_until_the_skill_has_been_back():
     for max_tokens in (100, 100, 1_000, 100):
         pi.disk.ours["maxTokens"] = max_tokens
         restored(pi)
-    assert ["Left out alpha" in notice for notice in pi.notices] == [True, True]
+    assert ["No room for alpha" in notice for notice in pi.notices] == [True, True]
 
 
 def test_the_users_compact_names_each_skill_to_the_model_once():
-    pi = PaperPi()
+    pi = PaperPi(reinjectOnManualCompaction=False)
     sized(pi, alpha=1)
     pi.compact(reason="manual", phase="idle")
     pi.prompt()
@@ -303,8 +303,8 @@ def test_a_copy_outlasts_a_later_load_and_goes_when_a_pruner_gives_the_original_
     sized(pi, alpha=1)
     pruned = pi.prompt(prune=2)
     assert held(pruned, "alpha") == 1
-    assert held(pi.request(), "alpha") == 1
     assert pi.prompt(pi.block("alpha"), prune=2)[: len(pruned)] == pruned
+    assert (held(pi.request(), "alpha"), pi.added) == (2, [])
 
 
 def test_a_copy_is_stored_so_a_later_edit_does_not_change_the_cached_text():
@@ -328,7 +328,7 @@ def test_a_message_with_no_skill_in_it_does_not_claim_one():
     pi = PaperPi(maxTokens=1_000)
     sized(pi, alpha=2_000)
     pi.compact()
-    assert pi.prompt()[0].startswith("A summary.\nSkills not restored: alpha.\n")
+    assert pi.prompt()[0].startswith("A summary.\nNot included: alpha.\n")
 
 
 def test_one_payload_is_checked_after_each_compaction():
@@ -336,7 +336,7 @@ def test_one_payload_is_checked_after_each_compaction():
     sized(pi, alpha=1)
 
     def checks():
-        effects = pi.emit({"type": "context"}, phase="running")
+        effects = pi.outbound()
         return [effect.texts for effect in effects if isinstance(effect, CheckPayload)]
 
     assert checks() == []
@@ -355,25 +355,18 @@ def test_the_terminals_lines_for_a_restore_say_how_many_and_which_changed():
     pi.compact(phase="running")
     restore = pi.last("restore")["data"]
     assert restore["title"] == "2 skills restored"
-    assert [part["label"] for part in restore["parts"] if part["kind"] == "skill"] == [
-        "alpha · restored",
-        "beta · restored, changed",
-    ]
+    assert ["has changed" in part["note"] for part in restore["parts"]] == [False, True]
 
 
-def test_the_audit_is_told_once_when_the_settings_pause_a_restore_and_when_they_end_that():
+def test_the_audit_is_told_once_of_each_change_in_what_the_requests_lack():
     pi = PaperPi()
     pi.write("alpha")
     pi.load("alpha")
     pi.compact()
     for pi.disk.ours["enabled"] in (True, False, False, True, True):
         pi.prompt()
-    # A command's own entry tells it as much.
-    for word in ("off", "on"):
-        pi.command(word)
-        pi.prompt()
-    pauses = [e["data"] for e in pi.branch if e.get("customType") == "skill-reinject:pause"]
-    assert [pause["paused"] for pause in pauses] == [True, False]
+    reasons = [list(entry["data"]["reasons"].values()) for entry in pi.stored("absent")]
+    assert reasons == [["off"], []]
 
 
 def test_a_copy_with_other_line_ends_is_present():
@@ -391,7 +384,7 @@ def test_a_message_that_a_pruner_has_moved_is_sent_by_its_old_index():
     pi.load("alpha")
     pi.refresh()
     for kept, restores in [([2], 0), ([], 1)]:
-        pi.emit({"type": "context"}, context={"keep": 0, "add": kept})
+        pi.emit({"type": "context", "start": {}}, context={"keep": 0, "add": kept})
         assert len(pi.stored("restore")) == restores
 
 

@@ -3,16 +3,17 @@
 import pytest
 
 from paper_pi import PaperPi, held
+from skill_reinject.core.tracking import branch
 
 
 @pytest.fixture
 def pi():
-    """It has loaded a skill, made ten tool calls, and compacted."""
+    """It has loaded a skill, made a hundred tool calls, and compacted."""
     pi = PaperPi()
     pi.write("alpha")
     pi.load("alpha")
-    for _ in range(10):
-        pi.tool("bash", "Output.", command="true")
+    for _ in range(100):
+        pi.run_tool("bash", "Output.", command="true")
     pi.compact()
     pi.results_sent = 0
     return pi
@@ -30,30 +31,45 @@ def test_what_a_checkpoint_covers_is_not_judged_again(pi):
 def test_an_unusable_checkpoint_means_a_replay_and_no_word(pi, damage):
     pi.last("checkpoint")["data"] |= damage
     pi.restart()
-    assert (held(pi.prompt(), "alpha"), pi.results_sent, pi.notices) == (1, 10, [])
+    assert (held(pi.prompt(), "alpha"), pi.notices) == (1, [])
+    assert (pi.results_sent, len(pi.stored("checkpoint"))) == (0, 2)
 
 
 def test_a_checkpoint_that_is_valid_but_was_altered_is_not_used(pi):
     state = pi.last("checkpoint")["data"]["state"]
     state["text"] = state["text"].replace("/skills/alpha", "/skills/other").replace("alpha", "x")
     pi.restart()
-    assert (held(pi.prompt(), "alpha"), pi.results_sent) == (1, 10)
+    assert (held(pi.prompt(), "alpha"), len(pi.stored("checkpoint"))) == (1, 2)
+
+
+def test_a_checkpoint_of_another_shape_is_not_used(pi, monkeypatch):
+    monkeypatch.setattr(branch, "_shape", lambda: "one more field")
+    pi.restart()
+    assert (held(pi.prompt(), "alpha"), len(pi.stored("checkpoint"))) == (1, 2)
+
+
+def test_compactions_that_come_close_together_share_a_checkpoint(pi):
+    for _ in range(3):
+        pi.prompt()
+        pi.compact()
+    assert len(pi.stored("checkpoint")) == 1
 
 
 def test_a_long_replay_leaves_a_checkpoint_even_with_no_compaction():
     pi = PaperPi()
-    for _ in range(pi.batch):
+    for _ in range(100):
         pi.run_tool("bash", "Output.", command="true")
     for _ in range(2):
         pi.restart()
         pi.refresh()
-    assert (pi.results_sent, len(pi.stored("checkpoint"))) == (pi.batch, 1)
+    assert (pi.results_sent, len(pi.stored("checkpoint"))) == (100, 1)
 
 
 def test_a_checkpoint_between_a_call_and_its_result():
     pi = PaperPi()
     path = pi.write("alpha")
-    pi.prompt()
+    for _ in range(100):
+        pi.run_tool("bash", "Output.", command="true")
     pi.run_tool("read", pi.disk.files[path], path=path)
     result, pi.batch = pi.branch.pop(), 1
     pi.restart()

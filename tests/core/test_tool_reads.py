@@ -65,7 +65,7 @@ def test_a_reference_file_is_stored_once(pi):
     pi.load("alpha")
     for _ in range(2):
         pi.tool("read", "Notes.", path="/skills/alpha/one.md")
-    assert len([e for e in pi.branch if e.get("customType") == "skill-reinject:read"]) == 1
+    assert [len(entry["data"]["listed"]) for entry in pi.stored("read")] == [0, 1]
 
 
 def test_a_link_of_any_name_and_a_path_from_the_home_folder(pi):
@@ -79,7 +79,7 @@ def test_a_link_of_any_name_and_a_path_from_the_home_folder(pi):
 def test_what_was_registered_when_it_was_read_stays_trusted(pi, tool):
     path = pi.write("alpha")
     pi.tool(tool, pi.disk.files[path], path=path)
-    assert pi.last("read")["data"]["skills"][0]["registered"]
+    assert pi.last("read")["data"]["loads"][0]["registered"]
 
 
 @pytest.mark.parametrize(
@@ -139,8 +139,8 @@ def test_only_a_read_from_top_to_bottom_is_taken_for_an_older_version(
     old = pi.disk.files[path]
     pi.write("alpha", RULES + "\nA new rule.")
     pi.tool("read", start + old + end, path=path, offset=offset)
-    (load,) = pi.last("read")["data"]["skills"]
-    assert (load["excerpt"] is None) == is_whole
+    (load,) = pi.last("read")["data"]["loads"]
+    assert (load["form"] == "exact") == is_whole
 
 
 def test_a_skill_whose_file_has_gone_does_not_hide_another_in_the_same_command(pi):

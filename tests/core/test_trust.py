@@ -150,7 +150,7 @@ def test_a_skill_for_the_user_only_needs_the_users_word(command, copies):
 
 
 def test_after_the_users_compact_the_model_is_sent_back_only_to_its_own_instructions():
-    pi = PaperPi()
+    pi = PaperPi(reinjectOnManualCompaction=False)
     paths = [
         pi.write("ordinary"),
         pi.write("stranger", folder="/downloads", register=False),
@@ -159,7 +159,7 @@ def test_after_the_users_compact_the_model_is_sent_back_only_to_its_own_instruct
     for path in paths:
         pi.tool("read", pi.disk.files[path], path=path)
     pi.compact(reason="manual", phase="idle")
-    lines = [line for line in pi.prompt()[0].split("\n") if "is not restored" in line]
+    lines = [line for line in pi.prompt()[0].split("\n") if "is not included" in line]
     assert len(lines) == 3
     assert [line.split('"')[1] for line in lines if "Read the file" in line] == ["ordinary"]
 

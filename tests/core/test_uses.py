@@ -91,7 +91,7 @@ def test_whole_bodies_in_any_wrapper_are_loaded_by_the_user(wrapper, sender):
     pi.finish("alpha", "beta")
     pi.restart()
     assert "changed" not in pi.prompt()[0]
-    assert pi.parts[0][2:] == [pi.block("alpha"), pi.block("beta")]
+    assert f"{pi.block('alpha')}\n\n{pi.block('beta')}" in pi.parts[0][1]
 
 
 def test_a_body_that_is_part_of_another_was_not_loaded():

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness.model import Answer
+from harness.rpc import eventually
 from harness.sandbox import last_rule, last_word, step
 from support import ask, assert_promise, call, cli, copies, load_beside, through_compaction
 
@@ -31,6 +32,7 @@ def test_a_reference_comes_back_and_the_audit_counts_a_lost_one(newest, tool, mo
 
 
 def test_a_compaction_that_the_model_asks_for_is_not_the_users(box):
+    box.configure(enabled=True, reinjectOnManualCompaction=False)
     load_beside(box, "compacting-tool")
     box.add_skill("alpha")
     pi = box.start()
@@ -43,7 +45,7 @@ def test_a_compaction_that_the_model_asks_for_is_not_the_users(box):
 
 
 def pinned_work(box):
-    box.configure()
+    box.configure(reinjectOnManualCompaction=False)
     for name in ("alpha", "beta"):
         box.add_skill(name)
     (box.project / "plan.md").write_text(last_rule("plan"))
@@ -108,3 +110,43 @@ def test_a_renamed_project_keeps_its_pins(newest):
     newest.project = newest.project.rename(newest.root / "renamed")
     through_compaction(newest, newest.start("--fork", str(newest.session_files()[0])), "More.")
     assert_promise(newest, plan=1, api=1)
+
+
+def test_a_fork_says_which_pins_it_left_behind(box):
+    pi = pinned_work(box)
+    pi.ask("fork", entryId=pi.ask("get_fork_messages")["messages"][0]["entryId"])
+    eventually(lambda: "/fork left behind the pin on plan.md, alpha." in "".join(pi.notices()))
+
+
+def test_the_plan_comes_back_until_it_is_done(box):
+    def tick(name):
+        return call(
+            "edit", path="PLAN.md", edits=[{"oldText": f"[ ] {name}", "newText": f"[x] {name}"}]
+        )
+
+    write = call("write", path="PLAN.md", content=f"- [ ] One\n- [ ] Two\n{last_rule('plan')}\n")
+    pi = box.start()
+    assert "[x] One" in through_compaction(box, pi, "Plan it.", write, tick("One")).conversation
+    assert_promise(box, plan=1)
+    assert "the plan, 1 of 2 done" in pi.slash("/sr list")
+    assert copies(through_compaction(box, pi, "Go on.", tick("Two")), "plan") == 0
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "gbk"])
+def test_a_pinned_file_that_is_not_utf_8_is_named_with_its_cause(newest, encoding):
+    newest.configure(enabled=True, pinned=["NOTES.md"])
+    (newest.project / "NOTES.md").write_bytes("Café rules, née notes.\n".encode(encoding))
+    pi = newest.start()
+    request = through_compaction(newest, pi, "Work.", call("bash", command="cat NOTES.md"))
+    assert "NOTES.md is not included: the file is not UTF-8 text" in request.conversation
+    assert "NOTES.md is not UTF-8 text" in "".join(pi.notices())
+
+
+def test_pin_takes_a_glob_under_a_folder_with_brackets(newest):
+    (folder := newest.project / "app/[slug]").mkdir(parents=True)
+    for name in ("one", "two"):
+        (folder / f"{name}.md").write_text(last_rule(name))
+    pi = newest.start()
+    pi.slash("/sr pin app/[slug]/*.md")
+    request = ask(newest, pi, "Hello.")
+    assert (copies(request, "one"), copies(request, "two")) == (1, 1)

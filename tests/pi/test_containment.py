@@ -7,7 +7,7 @@ import pytest
 
 from harness.model import Answer
 from harness.sandbox import step
-from support import ask, assert_promise, call, load_beside, through_compaction
+from support import ask, assert_promise, call, copies, load_beside, through_compaction
 
 
 def own_python(box, script):
@@ -101,3 +101,19 @@ def test_the_doctor_answers_while_the_sidecar_cannot_start(newest, script, facts
     answer = newest.start().slash("/sr doctor").partition("FAIL  sidecar:")[2]
     for fact in (*facts, "set by PI_SKILL_REINJECT_PYTHON", "sidecar.log"):
         assert fact in answer
+
+
+def test_on_a_nearly_full_disk_nothing_of_ours_is_written_and_the_skill_still_comes_back(box):
+    load_beside(box, "nearly-full-disk")
+    for name in ("alpha", "beta"):
+        box.add_skill(name)
+    pi = box.start()
+    through_compaction(box, pi, "/skill:alpha")
+    ask(box, pi, "More.", step(), Answer())
+    assert_promise(box, alpha=1)
+    (warning,) = pi.notices()
+    assert "disk is nearly full" in warning
+    answer = pi.slash("/sr pin beta")
+    assert "pinned" not in answer and "only until Pi closes" in answer
+    assert copies(ask(box, pi, "And then?"), "beta") == 1
+    assert not [entry for entry in box.entries() if "customType" in entry]

@@ -77,7 +77,18 @@ def test_print_mode_prints_its_answer_even_with_immediate(box):
     assert_promise(box, alpha=1)
 
 
-def test_the_users_compact_is_left_alone_until_now(box):
+def test_the_users_compact_keeps_the_skills(box):
+    box.add_skill("alpha")
+    pi = box.start()
+    ask(box, pi, "/skill:alpha", step(), last_word())
+    pi.ask("compact")
+    ask(box, pi, "And then?")
+    assert_promise(box, alpha=1)
+    assert pi.notices() == []
+
+
+def test_with_manual_off_the_users_compact_is_left_alone_until_now(box):
+    box.configure(enabled=True, reinjectOnManualCompaction=False)
     box.add_skill("alpha")
     pi = box.start()
     ask(box, pi, "/skill:alpha", step(), last_word())
@@ -88,7 +99,7 @@ def test_the_users_compact_is_left_alone_until_now(box):
     ]
     request = ask(box, pi, "And then?")
     assert (
-        copies(request, "alpha") == 0 and "alpha/SKILL.md is not restored" in request.conversation
+        copies(request, "alpha") == 0 and "alpha/SKILL.md is not included" in request.conversation
     )
     pi.wait_for_footer("skills on·1 (1 lost)")
     assert "restored 1 skill" in pi.slash("/sr now")
@@ -137,6 +148,7 @@ def test_a_compaction_extension_is_inferred_and_the_hint_comes_once_ever(box):
 
 
 def test_an_extensions_own_summary_makes_a_manual_compaction_automatic(box):
+    box.configure(enabled=True, reinjectOnManualCompaction=False)
     load_beside(box, "own-summary")
     box.add_skill("alpha")
     pi = box.start()
@@ -256,7 +268,7 @@ def test_a_switch_to_a_small_model_is_not_jammed_by_a_stored_restore(box):
     pi.ask("set_model", provider="sandbox", modelId="small")
     request = ask(box, pi, "And then?")
     assert (copies(request, "big"), copies(request, "alpha")) == (0, 1)
-    assert "big/SKILL.md is not restored" in request.conversation
+    assert "big/SKILL.md is not included" in request.conversation
 
 
 def test_tree_follows_the_branch_and_keeps_the_override(box):

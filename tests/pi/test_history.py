@@ -66,7 +66,7 @@ def test_an_old_skill_is_of_an_earlier_run_and_so_may_be_finished(newest):
     resumed = newest.start("--continue")
     resumed.slash("/sr")
     resumed.ask("compact")
-    assert len(stored(newest, "verdict")) == 1
+    assert len(stored(newest, "dropped")) == 1
 
 
 def test_a_session_of_many_batches_is_replayed_once(box):

@@ -67,7 +67,7 @@ def test_the_oldest_libraries_that_are_allowed(newest):
     assert_promise(newest, alpha=1)
     assert "saved" in pi.slash("/sr global off")
     assert "ok    handshake" in cli(newest, "doctor", python=python).stdout
-    assert "0 requests lacked" in cli(newest, "audit", python=python).stdout
+    assert "No request lacked" in cli(newest, "audit", python=python).stdout
     assert "--runs" in cli(newest, "experiment", "--help", python=python).stdout
 
 

@@ -9,6 +9,7 @@ from harness.comparison import differences
 from harness.journey import Journey
 from harness.model import Answer
 from harness.sandbox import LONG_TEXT, OVERFLOW, last_word, rules, step
+from skill_reinject.fingerprint import fingerprint
 from support import (
     ask,
     assert_promise,
@@ -69,7 +70,7 @@ def test_a_server_that_takes_less_than_is_declared_answers_every_prompt(box):
     assert len(box.model.refused) > 1
     assert_promise(box, alpha=1, large=0)
     assert "\n".join(pi.notices()).count("contextWindow in models.json") == 1
-    assert "\n".join(pi.notices()).count("Left out large") == 1
+    assert "\n".join(pi.notices()).count("No room for large") == 1
 
 
 def test_an_extension_with_a_low_threshold_is_not_made_to_loop(box):
@@ -110,7 +111,7 @@ def test_a_pin_between_runs_goes_in_the_next_prompt_and_stays_there_after_resume
     pi.slash("/sr pin alpha")
     request = ask(box, pi, "Use it.")
     assert request.extends(before) and request.parts[-1][-1] == "Use it."
-    assert request.texts[-1].startswith("Skills restored: alpha.")
+    assert request.texts[-1].startswith("Pinned by the user: alpha.")
     pi.stop()
     assert ask(box, box.start("--continue"), "More.").extends(request)
 
@@ -137,8 +138,16 @@ def test_a_session_of_format_1_passes_a_strict_server(box):
     entries = list(map(json.loads, file.read_text().splitlines()))
     (restore,) = [entry for entry in entries if entry.get("customType") == "skill-reinject:restore"]
     data = restore.pop("data")
-    content = [{"type": "text", "text": part["text"]} for part in data["parts"]]
-    details = {"v": 1, "window": data["window"], "blocks": data["parts"][1:], "omitted": []}
+    (part,), (text,) = data["parts"], [entry["data"]["text"] for entry in stored(box, "text")]
+    texts = [data["leadIn"], part["opening"] + text + part["closing"]]
+    content = [{"type": "text", "text": text} for text in texts]
+    block = {
+        "name": "alpha",
+        "trackedAs": [part["key"]],
+        "body": fingerprint(text),
+        "repeat": False,
+    }
+    details = {"v": 1, "window": data["window"], "blocks": [block], "omitted": []}
     restore |= {"type": "custom_message", "content": content, "details": details, "display": True}
     file.write_text("".join(f"{json.dumps(entry)}\n" for entry in entries))
     ask(box, box.start("--continue"), "More.")

@@ -4,7 +4,8 @@ import pytest
 
 from harness.model import Answer
 from harness.sandbox import OVERFLOW, WINDOW, rules
-from harness.sweep import broken_lines, case_of
+from harness.sweep import case_of, judge
+from harness.toolchain import NEWEST_PI
 from support import ask, assert_promise, call, copies, load_beside, stored, through_compaction
 
 READ_THE_LOG = call("read", path="log")
@@ -16,9 +17,10 @@ def prepare(box, window, skill, log):
     (box.project / "log").write_text(rules("log", log))
 
 
-@pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.parametrize("seed", range(1, 8))
 def test_a_few_cases_of_the_sweep(seed):
-    assert broken_lines(case_of(seed)) == {}
+    broken, bare_pi_cuts_answers_too = judge(case_of(seed), NEWEST_PI)
+    assert set(broken) <= ({"cut"} if bare_pi_cuts_answers_too else set())
 
 
 def test_dense_text_causes_no_loop(newest):
@@ -79,3 +81,20 @@ def test_a_router_that_moves_to_a_small_model_is_not_refused(newest):
     assert copies(ask(newest, pi, "And then?", Answer(reported_tokens=2_000)), "large") == 1
     small = ask(newest, pi, "Use the small one.")
     assert (copies(small, "large"), copies(small, "alpha")) == (0, 1) and small.tokens < 30_000
+
+
+@pytest.mark.parametrize(("reasoning", "skill", "copies"), [(3_000, 12_000, 1), (6_000, 16_000, 0)])
+def test_hidden_reasoning_is_no_dense_text_and_causes_no_loop(newest, reasoning, skill, copies):
+    prepare(newest, 128_000, skill, log=1_600)
+    newest.model.reasoning_tokens, newest.model.replays_reasoning = reasoning, True
+    ask(newest, newest.start(), "/skill:alpha", *[READ_THE_LOG] * 30, Answer())
+    assert_promise(newest, alpha=copies)
+    assert len(stored(newest, "report")) <= 8
+
+
+def test_a_routers_reserve_is_that_of_the_selected_model(newest):
+    load_beside(newest, "virtual-model")
+    newest.configure({"modelOverrides": {"virtual/front": {"reserveTokens": 30_000}}}, enabled=True)
+    pi = newest.start("--model", "virtual/front")
+    ask(newest, pi, "Hello.")
+    assert "sandbox/scripted compacts at 34,000" in pi.slash("/sr doctor")

@@ -208,9 +208,9 @@ def test_completion_the_list_and_the_panel(box, terminal):
     terminal.open()
     terminal.sees("skills on·0")
     terminal.type("/sr pi")
-    terminal.sees("give a skill first claim on the budget")
+    terminal.sees("always keep a skill or a file")
     terminal.press("Tab")
-    terminal.no_longer_sees("first claim")
+    terminal.no_longer_sees("always keep")
     terminal.type("a-")
     terminal.sees("→ a-skill-whose")
     terminal.press("Tab", "Enter")
@@ -229,11 +229,11 @@ def test_completion_the_list_and_the_panel(box, terminal):
     terminal.press("Down", "Enter")
     terminal.sees("skill alpha forget")
     terminal.press("Down", "Down", "Enter", "Down", "Enter", "Enter", "Down", "Enter")
-    terminal.sees("requireRegistered true")
+    terminal.sees("only registered skills true")
     terminal.press("Down", "Down", "Down", "Down", "Enter")
     terminal.sees("> 32000")
     terminal.press("BSpace", "Enter")
-    terminal.sees("maxTokens 3200 ")
+    terminal.sees("most tokens to restore 3200 ")
     assert json.loads(box.settings.read_text())["skillReinject"] == {"enabled": True}
     terminal.press("Escape")
     terminal.sees("skills off·1")
@@ -258,8 +258,8 @@ def test_a_compaction_of_fifteen_skills_takes_four_lines(box, terminal):
     ours = [row.strip() for row in transcript.splitlines() if row.strip() and "ompact" not in row]
     assert len(ours) == 4, terminal.screen
     assert re.match(r"skill-reinject: 7 skills \([\d,]+ tokens\) will be restored", ours[0])
-    assert ours[1].startswith("5 finished") and ours[2].startswith("Left out 3 (no room)")
-    assert "now <name>, or forget what is done." in ours[2]
+    assert ours[1].startswith("5 finished") and ours[2].startswith("No room for 3 skills")
+    assert "set skillReinject.maxTokens to 4," in ours[2]
     assert ours[3] == "[skill] 7 skills restored (ctrl+o to expand)"
     terminal.enter("/sr list")
     terminal.sees("of a budget of about 3,500")

@@ -92,4 +92,4 @@ def test_without_python_a_restore_keeps_its_place_in_an_earlier_prompt(box):
     pi.stop()
     box.env["PI_SKILL_REINJECT_PYTHON"] = str(box.root / "absent")
     after = ask(box, box.start("--continue"), "More.")
-    assert after.extends(before) and after.texts[3].startswith("Skills restored: alpha.")
+    assert after.extends(before) and after.texts[3].startswith("Pinned by the user: alpha.")

@@ -1,48 +1,73 @@
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { test } from "node:test";
+import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { textOf } from "../../extension_shim/messages.ts";
-import { fromMessage, toMessage } from "../../extension_shim/restores.ts";
-import { additionsWithoutSidecar, withAdditions } from "../../extension_shim/session/additions.ts";
+import { PLACED, RESTORE, TEXT } from "../../extension_shim/names.ts";
+import { startOf, withAdditions } from "../../extension_shim/session/additions.ts";
+import { missingFrom } from "../../extension_shim/session/payload.ts";
+import { storedAdditions } from "../../extension_shim/session/without-sidecar.ts";
 import { answer, result, summary, user } from "./samples.ts";
 
-function sent(request, place, afterAnswer = 0) {
-  return withAdditions(request, [{ place, afterAnswer, texts: ["ours"] }]).map(textOf);
+function sent(request, stored = request, isOwnSummary = false) {
+  const start = startOf(request, stored, () => isOwnSummary);
+  return withAdditions(request, [{ message: start.message, text: "ours" }], start).map(textOf);
 }
 
-function restore(window, ...texts) {
-  return { parts: texts.map((text) => ({ kind: "skill", text })), place: "start", afterAnswer: 0, window };
+function storeRestore(sessions, text, more = {}, storedText = text) {
+  const digest = createHash("sha256").update(text).digest("hex").slice(0, 16);
+  sessions.appendCustomEntry(TEXT, { v: 4, digest, text: storedText });
+  const parts = [{ digest, opening: "<", closing: ">", note: "" }];
+  sessions.appendCustomEntry(RESTORE, { v: 4, number: 0, leadIn: "Lead.", parts, window: 100, ...more });
+}
+
+function withoutSidecar(sessions, canFilter = false) {
+  const request = [user("One.", 1), answer(2), user("Two.", 3)];
+  return storedAdditions(sessions, request, { first: 0, message: 0 }, { window: 100, canFilter });
 }
 
 test("text for the start follows the summary, or else leads the first prompt", () => {
-  assert.equal(sent([summary(), user("Go.")], "start")[0][1], "ours");
-  assert.deepEqual(sent([user("Go."), answer(2)], "start"), [["ours", "Go."], ["Done."]]);
-});
-
-test("text for a prompt stays in that prompt as the request grows", () => {
-  const request = [user("One."), answer(2), user("Two.")];
-  const longer = [...request, answer(4), user("Three.")];
-  assert.deepEqual(sent(request, "prompt", 2)[2], ["ours", "Two."]);
-  assert.deepEqual(sent(longer, "prompt", 2).slice(0, 3), sent(request, "prompt", 2));
+  assert.equal(sent([summary(), user("Go.")])[0][1], "ours");
+  assert.deepEqual(sent([user("Go."), answer(2)]), [["ours", "Go."], ["Done."]]);
 });
 
 test("with no message of the user's, the text is the first turn", () => {
-  assert.deepEqual(sent([answer(2), result("Output.")], "start"), [["ours"], ["Done."], ["Output."]]);
+  assert.deepEqual(sent([answer(2), result("Output.")]), [["ours"], ["Done."], ["Output."]]);
 });
 
 test("a message of ours leaves the request", () => {
-  const ours = { role: "custom", ...toMessage(restore(0, "old")), timestamp: 1 };
-  assert.deepEqual(sent([ours, user("Go.")], "start"), [["ours", "Go."]]);
+  const ours = { role: "custom", customType: RESTORE, content: "old", timestamp: 1 };
+  assert.deepEqual(sent([ours, user("Go.")]), [["ours", "Go."]]);
 });
 
-test("without the sidecar, no text goes twice, and none that was planned for a larger window", () => {
-  const restores = [restore(200, "large"), restore(100, "a"), restore(100, "a", "b")];
-  const texts = additionsWithoutSidecar(restores, 100).map((addition) => addition.texts);
-  assert.deepEqual(texts, [["a"], ["b"]]);
+test("only what stands in for an extension's own summary is kept free of our text", () => {
+  const [standIn, prompt] = [user("Ticket.", 7), user("Go.", 9)];
+  assert.deepEqual(sent([standIn, prompt], [summary(), prompt], true), [["Ticket."], ["ours", "Go."]]);
+  assert.deepEqual(sent([standIn, answer(8)], [summary(), answer(8)], true), [["Ticket."], ["ours"], ["Done."]]);
+  assert.deepEqual(sent([standIn, prompt], [summary(), prompt], false), [["ours", "Ticket."], ["Go."]]);
+  assert.equal(sent([summary(), prompt], [summary(), prompt], true)[0][1], "ours");
 });
 
-test("a message of format 2 is split by its lengths", () => {
-  const details = { window: 9, blocks: [{ label: "a" }], lengths: [2, 4, 1] };
-  const { parts } = fromMessage({ content: "🙂\n\na\n\nb\n\nc", details });
-  const found = parts.map(({ kind, text }) => `${kind}:${text}`);
-  assert.deepEqual(found, ["note:🙂", "skill:a\n\nb", "note:c"]);
+test("without the sidecar, a restore keeps its message, and a replacement takes its place", () => {
+  const sessions = SessionManager.inMemory();
+  storeRestore(sessions, "first");
+  sessions.appendCustomEntry(PLACED, { v: 4, number: 0, message: ["user", 3, ""] });
+  storeRestore(sessions, "second");
+  assert.deepEqual(withoutSidecar(sessions, true), [{ message: 2, text: "Lead.\n\n<second>" }]);
+});
+
+test("without the sidecar, nothing goes that is damaged, too large, old or unsafe", () => {
+  const texts = (more, storedText, canFilter) => {
+    const sessions = SessionManager.inMemory();
+    storeRestore(sessions, "rules", more, storedText);
+    return withoutSidecar(sessions, canFilter).filter(({ text }) => text.includes("rule")).length;
+  };
+  const found = [texts({}), texts({}, "rule"), texts({ window: 200 }), texts({ v: 3 }), texts({}, "rules", true)];
+  assert.deepEqual(found, [1, 0, 0, 0, 0]);
+});
+
+test("a payload is searched in its strings, and its bytes are never spelled out", () => {
+  const image = Object.assign(new Uint8Array(9), { toJSON: assert.fail, caption: "two" });
+  const payload = { messages: [{ content: [{ image }, { text: 'a "one" b' }] }] };
+  assert.deepEqual(missingFrom(payload, ['"one"', "two"]), ["two"]);
 });

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ..protocol import Json
+from ..stored import Reason
 
 Presence = Literal["loaded", "restored", "lost", "finished"]
-# Why a request lacked a skill.
-Cause = Literal["not running", "off", "/compact", "no room", "not delivered", "file", "excluded"]
+# Why a request lacked a skill: the extension's own reason, if it was there to give one.
+Cause = Reason | Literal["not running"]
 
 
 def recorded_cost(usage: Any) -> float | None:
@@ -70,7 +71,10 @@ class Stretch(NamedTuple):
 @dataclass
 class Findings:
     path: str
+    # The name that the user gave it, or else its first prompt.
+    name: str = ""
     last_time: float = 0
+    restored_requests: int = 0
     blind_requests: int = 0
     blind_by_cause: Counter[Cause] = field(default_factory=Counter)
     conversation: Spending = field(default_factory=Spending)
@@ -110,7 +114,9 @@ class Findings:
     def as_json(self) -> Json:
         return {
             "path": self.path,
+            "name": self.name,
             "requests": self.requests,
+            "restored_requests": self.restored_requests,
             "blind_requests": self.blind_requests,
             "blind_by_cause": dict(self.blind_by_cause),
             "cost": {

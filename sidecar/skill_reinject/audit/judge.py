@@ -1,20 +1,19 @@
-"""Judge a read that none of our entries covers. That day's registry is unknown, so go by name."""
+"""Judge an entry that no finding covers. That day's registry is unknown, so go by name."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..core.mentions import DOCUMENT_END, documents_named_in, places_of
-from ..core.paths import absolute, is_skill_file
+from ..core import mentions, paths
 from ..core.skill_format import SkillFile
+from ..core.tracking.calls import ToolCall
 from ..core.tracking.coverage import USE_LINES, USE_SHARE
-from ..core.tracking.fold import Said, ToolCall
+from ..core.tracking.fold import FaceValue, Said, Source
 from ..core.tracking.ledger import Ledger
-from ..core.tracking.references import name_of
-from ..core.tracking.tool_loads import is_uncut, load_by, read_path, words_of
-from ..protocol import RegisteredSkill
-from ..stored import Glance, Read, SkillLoad
+from ..core.tracking.tool_loads import copy_in
+from ..stored import Glance, Load, Read
 
+_DOCUMENT = re.compile("|".join(map(re.escape, paths.DOCUMENT_ENDINGS)), re.IGNORECASE)
 _LINES_LEFT = re.compile(r"\[(\d{1,9}) more lines in file")
 _EXCERPTING = re.compile(r"\b(head|sed|awk|grep)\b")
 
@@ -23,90 +22,103 @@ class NameJudge:
     def __init__(self, cwd: str) -> None:
         # The entries in which it found something.
         self.judged: set[str] = set()
-        # The skill that names each document, by the document's path in lower case.
-        self._owners: dict[str, str] = {}
+        # By a skill's key: its text and its references', as the session shows them.
+        self._texts: dict[str, set[str]] = {}
         self._cwd = cwd
         self._home = str(Path.home())
 
-    def message(self, source: str, said: Said) -> None:
-        """Without that day's files, a message's blocks are taken as they are."""
-        for block in said.blocks:
-            if block.location:
-                self._note_names(block.body, block.location, block.location)
+    def message(self, ledger: Ledger, source: Source, said: Said) -> Read | None:
+        if not (read := FaceValue().message(ledger, source, said)):
+            return None
+        self.judged.add(source.id)
+        bodies = {block.location: block.body for block in said.blocks}
+        for load in read.loads:
+            self._note_text(load.key, SkillFile(bodies[load.location], plain=True))
+        return read
 
-    def tool_result(self, ledger: Ledger, source: str, calls: list[ToolCall]) -> Read | None:
-        loads: list[SkillLoad] = []
+    def tool_result(self, ledger: Ledger, source: Source, calls: list[ToolCall]) -> Read | None:
+        loads: list[Load] = []
         glances = []
         for call in calls:
             arguments = call.arguments.values()
-            if not any(type(value) is str and DOCUMENT_END.search(value) for value in arguments):
+            if not any(type(value) is str and _DOCUMENT.search(value) for value in arguments):
                 continue
-            loads += self._references(ledger, call)
+            loads += self._references(ledger, source, call)
             for given in _paths_read(call):
-                path = absolute(given, self._cwd, self._home)
-                known = ledger.skills.get(path)
-                if known.kind != "skill" if known else not is_skill_file(path):
-                    continue
+                path = paths.absolute(given.removeprefix("@"), self._cwd, self._home)
                 shown = SkillFile(call.output)
-                if glance := _glance(call, path, shown, ledger.glances.get(path, [])):
+                key = ledger.key_for(path, shown.name_at(path))
+                known = ledger.shown_of(key)
+                if known.kind != "skill" if known.location else not paths.is_skill_file(path):
+                    continue
+                if glance := _glance(call, key, shown, ledger.glances_of(key).lines):
                     glances.append(glance)
                     continue
-                self._note_names(shown.body, path, path)
-                name = known.name if known else shown.name_at(path)
+                self._note_text(key, shown)
                 whole = shown if call.tool != "read" and _is_plain_cat(call) else None
-                loads.append(
-                    load_by(calls[0], RegisteredSkill(name=name, location=path), True, whole)
+                # Where the extension has judged this file, its finding stands.
+                load = Load(
+                    key=key,
+                    name=known.name or shown.name_at(path),
+                    location=path,
+                    by=source.by,
+                    registered=known.registered or not known.location,
                 )
+                copy = copy_in(calls[0], "skill", whole, may_be_filtered=False)
+                loads.append(load.model_copy(update=copy._asdict()))
         if not (loads or glances):
             return None
-        self.judged.add(source)
-        return Read(source=source, skills=loads, glances=glances)
+        self.judged.add(source.id)
+        return Read(source=source.id, loads=loads, glances=glances)
 
-    def _note_names(self, text: str, location: str, owner: str) -> None:
-        for spelling in documents_named_in(text):
-            for place in places_of(spelling, owner, location, self._home):
-                self._owners[place.lower()] = owner
+    def _note_text(self, key: str, text: SkillFile) -> None:
+        self._texts.setdefault(key, set()).add(text.searchable)
 
-    def _references(self, ledger: Ledger, call: ToolCall) -> Iterator[SkillLoad]:
-        """That day's file is unknown, so only a plain read or `cat` counts as whole."""
+    def _references(self, ledger: Ledger, source: Source, call: ToolCall) -> Iterator[Load]:
+        """That day's files are unknown, so only a whole read in a skill's own folder counts."""
         if not (given := _path_shown_whole(call)):
             return
-        path = absolute(given, self._cwd, self._home)
-        owner = ledger.skills.get(self._owners.get(path.lower(), ""))
-        if owner and owner.is_trusted and not is_skill_file(path):
-            text = SkillFile(call.output, plain=True)
-            self._note_names(text.body, path, owner.location)
-            yield SkillLoad(
-                name=name_of(path, owner.name, owner.location),
-                location=path,
-                via=call.tool,
-                registered=True,
-                body=text.fingerprint,
-                kind="reference",
-                owners=[owner.location],
-            )
+        path = paths.absolute(given, self._cwd, self._home)
+        for key, texts in self._texts.items():
+            skill = ledger.shown_of(key)
+            is_in_a_folder = paths.is_skill_file(skill.location) and not paths.is_skill_file(path)
+            inside = is_in_a_folder and paths.relative(path, paths.folder_of(skill.location))
+            if inside and any(mentions.names_file(text, inside) for text in texts):
+                text = SkillFile(call.output, plain=True)
+                self._note_text(key, text)
+                yield Load(
+                    key=ledger.key_for(paths.portable(path, self._cwd)),
+                    name=f"{skill.name}/{inside}",
+                    location=path,
+                    kind="file",
+                    by=source.by,
+                    owners=[key],
+                    file=text.fingerprint,
+                )
+                return
 
 
 def _path_shown_whole(call: ToolCall) -> str | None:
-    if call.is_nested or call.failed:
+    if call.is_nested or call.failed or not call.output.strip():
         return None
     if call.tool == "read":
-        return read_path(call) if is_uncut(call) else None
+        return call.path if call.is_uncut_read else None
     # The words are `cat`, the path, and the whole command.
-    return words[1] if _is_plain_cat(call) and len(words := words_of(call)) == 3 else None
+    return words[1] if _is_plain_cat(call) and len(words := call.words) == 3 else None
 
 
 def _paths_read(call: ToolCall) -> list[str]:
-    if (path := read_path(call)) is not None:
+    if call.tool == "read":
         # A script may read a skill, and show the model none of it.
-        return [path] if not call.is_nested or "description:" in call.output else []
+        is_shown = not call.is_nested or "description:" in call.output
+        return [call.path] if call.path and is_shown else []
     # `ls` and `grep -l` name the file too, but do not print its frontmatter.
-    if call.tool == "read" or not call.output.removeprefix("\ufeff").startswith("---"):
+    if not call.has_frontmatter:
         return []
-    return [word for word in words_of(call) if word.endswith(".md") and "*" not in word][:1]
+    return [word for word in call.words if word.endswith(".md") and "*" not in word][:1]
 
 
-def _glance(call: ToolCall, path: str, shown: SkillFile, earlier: list[int]) -> Glance | None:
+def _glance(call: ToolCall, key: str, shown: SkillFile, earlier: tuple[int, ...]) -> Glance | None:
     """The body's length is unknown, unless `read` says how many lines are left."""
     left = _LINES_LEFT.search(shown.body[-200:])
     if not (left or _EXCERPTING.search(str(call.arguments.get("command", "")))):
@@ -120,7 +132,7 @@ def _glance(call: ToolCall, path: str, shown: SkillFile, earlier: list[int]) -> 
         left and len(lines) >= USE_SHARE * (first + count + int(left[1]))
     ):
         return None
-    return Glance(location=path, lines=lines)
+    return Glance(key=key, lines=lines)
 
 
 def _is_plain_cat(call: ToolCall) -> bool:

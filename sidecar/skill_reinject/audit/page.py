@@ -2,7 +2,6 @@
 
 from html import escape
 from itertools import groupby
-from pathlib import Path
 
 from ..core.text import counted, printable
 from . import wording
@@ -18,7 +17,10 @@ STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 860px; margin: 1.5rem auto;
   padding: 0 1rem; overflow-wrap: anywhere }
 h1 { font-size: 1.5rem } h2 { font-size: 1.1rem; margin-top: 2rem }
-.totals { font-size: 1.15rem; font-weight: 600; margin: .2rem 0 }
+.verdict { font-size: 1.25rem; font-weight: 600; margin: .2rem 0 }
+dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(8rem, 1fr)); gap: .8rem;
+  margin: 1.2rem 0 }
+dt { font-size: 1.25rem } dd { margin: 0; font-size: 13px; opacity: .75 }
 .advice { border-left: 4px solid var(--restored); padding: .3rem .8rem }
 small { opacity: .75; display: block }
 table { border-collapse: collapse; width: 100%; font-size: 14px }
@@ -43,7 +45,7 @@ LEGEND = (
 
 
 def render(survey: Survey) -> str:
-    caveats, advice = wording.caveats(survey), wording.advice(survey.totals)
+    caveats, advice = wording.caveats(survey), wording.advice(survey)
     caveats += [f"Not read: {path}: {why}" for path, why in survey.errors.items()]
     return "\n".join(
         [
@@ -52,7 +54,8 @@ def render(survey: Survey) -> str:
             '<meta http-equiv="Content-Security-Policy" '
             "content=\"default-src 'none'; style-src 'unsafe-inline'\">",
             f"<title>Compaction audit</title><style>{STYLE}</style><h1>Compaction audit</h1>",
-            *(_element("p", line, ' class="totals"') for line in wording.headline(survey.totals)),
+            _element("p", wording.verdict(survey.totals), ' class="verdict"'),
+            _figures(survey),
             *(_element("p", line, ' class="advice"') for line in advice),
             *(_element("small", caveat) for caveat in caveats),
             *_skills(survey),
@@ -64,6 +67,12 @@ def render(survey: Survey) -> str:
 
 def _element(tag: str, text: str, attributes: str = "") -> str:
     return f"<{tag}{attributes}>{escape(printable(text))}</{tag}>"
+
+
+def _figures(survey: Survey) -> str:
+    pairs = wording.figures(survey.totals)
+    cells = (f"<div>{_element('dt', value)}{_element('dd', what)}</div>" for value, what in pairs)
+    return f"<dl>{''.join(cells)}</dl>"
 
 
 def _skills(survey: Survey) -> list[str]:
@@ -87,7 +96,8 @@ def _sessions(sessions: list[Findings]) -> list[str]:
 
 
 def _session(findings: Findings, is_open: bool) -> str:
-    title = escape(wording.requests(findings)) + _element("small", Path(findings.path).name)
+    title = escape(printable(wording.title(findings)))
+    title += _element("small", wording.requests(findings))
     parts = [_element("p", fact) for fact in (wording.cost(findings), *findings.notes)]
     if findings.requests:
         parts += _chart(findings)

@@ -24,11 +24,9 @@ def render(survey: Survey, shown: list[Findings]) -> list[str]:
 
 def _session(findings: Findings) -> Iterator[str]:
     path = Path(findings.path)
-    if columns(findings.path) <= WIDTH:
-        yield printable(findings.path)
-    else:
-        folder = str(path.parent).replace(str(Path.home()), "~", 1)
-        yield from (*_wrapped(f"In {folder}:"), printable(path.name))
+    yield from _wrapped(wording.title(findings))
+    if findings.name:
+        yield f"  {printable(path.name)}"
     for fact in (wording.requests(findings), wording.cost(findings), *findings.notes):
         yield from _wrapped(fact, "  ", "    ")
     for number, found in enumerate(findings.compactions, 1):

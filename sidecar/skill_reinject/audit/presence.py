@@ -1,133 +1,182 @@
-"""A branch at one entry: which of its skills a request made there would have held.
+"""A branch at one entry: which of its items a request made there held, and why it lacked others.
 
-The rule is the core's: a skill is present if a message has one of `Tracked.texts`, or if
-`Tracked.carried` has a restore of it. Only the bookkeeping differs, as a file is read in one pass.
+The reasons are the extension's own, as it stored them. Where it was not running, they come from its
+table of rules, with the default settings and no files.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from ..core.machine import Unreadable
+from ..core.restoring import rules
 from ..core.text import byte_length, tokens, unix_lines
-from ..core.tracking.ledger import Ledger, remark_key
-from ..core.tracking.lifecycle import Tracked, obstacle
+from ..core.tracking.item import Item
+from ..core.tracking.items import Items
+from ..core.tracking.ledger import Ledger
 from ..fingerprint import Fingerprint
-from ..stored import Snapshot
-from .causes import cause_of_loss
+from ..settings import Settings
+from ..stored import Kind, Snapshot
 from .findings import Cause, CompactionFinding, Presence
+
+_SETTINGS = Settings(enabled=True, reinject_on_manual_compaction=False)
+# The position of a holder that is no message, and so is gone after any compaction.
+SEEN = -1
 
 
 class Holder(NamedTuple):
+    """A message that holds an item."""
+
     position: int
-    text: Fingerprint
-    tokens: int
-    ours: bool
-    # One of ours that a compaction kept. It counts unless the extension then took it out.
-    kept_over: bool = False
+    key: str
+    # The ledger's step when it came.
+    step: int
+    tokens: int = 0
+    is_whole: bool = True
+    ours: bool = False
+
+
+class _NoFiles:
+    """That day's files are unknown, so an item keeps the role for which it was tracked."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._pinned = {s.location for s in ledger.shown.values() if not (s.owners or s.plan)}
+
+    def absolute(self, location: str) -> str:
+        return location
+
+    def identity(self, path: str) -> Hashable:
+        return path
+
+    def content(self, path: str, kind: Kind) -> Unreadable:
+        return Unreadable("is unknown")
+
+    def at(self, path: str) -> None:
+        return None
+
+    def named(self, name: str) -> None:
+        return None
+
+    def is_pinned_by_path(self, path: str) -> bool:
+        return path in self._pinned
+
+    def has_open_box(self, path: str) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
 class BranchState:
-    """Immutable, so that entries share one for as long as nothing happens to a skill."""
+    """Immutable, so that entries share one for as long as nothing happens to an item."""
 
     ledger: Ledger
     holders: tuple[Holder, ...] = ()
     compaction: CompactionFinding | None = None
-    # What the extension saw at the last compaction, with that day's files and settings.
-    seen_by_extension: frozenset[str] = frozenset()
-    finished: frozenset[str] = frozenset()
 
     @cached_property
-    def texts(self) -> set[Fingerprint]:
-        return {text for skill in self.ledger.skills.values() for text in skill.texts}
+    def items(self) -> list[Item]:
+        """In the order of their first loading."""
+        items = Items(self.ledger, _NoFiles(self.ledger), _SETTINGS)
+        return [item for key in self.ledger.shown if (item := items[key]).shown.is_known]
+
+    @cached_property
+    def texts(self) -> dict[Fingerprint, str]:
+        """The key of each whole text."""
+        versions = ((key, shown.version) for key, shown in self.ledger.shown.items())
+        return {version.file: key for key, version in versions if version.file}
 
     @cached_property
     def shortest(self) -> int:
         return min((text.length for text in self.texts), default=sys.maxsize)
 
     @cached_property
+    def _judged(self) -> list[tuple[Item, Presence, Cause | None]]:
+        return [(item, *found) for item in self.items if (found := self._judge(item))]
+
+    @cached_property
     def presence(self) -> dict[str, Presence]:
-        found: dict[str, Presence] = {}
-        for skill in self.ledger.skills.values():
-            # The same name under a second path is the same skill, moved or linked.
-            if self._is_in_use(skill) and found.get(skill.name) not in ("loaded", "restored"):
-                found[skill.name] = self._presence_of(skill)
-        return found
+        return {item.name: presence for item, presence, _ in self._judged}
 
     @cached_property
     def lost(self) -> list[str]:
         return self.names("lost")
 
     @cached_property
+    def restored(self) -> list[str]:
+        return self.names("restored")
+
+    @cached_property
     def causes(self) -> set[Cause]:
-        missing = (skill for skill in self.ledger.skills.values() if skill.name in self.lost)
-        return {cause_of_loss(skill, self.ledger) for skill in missing}
+        return {cause for _, _, cause in self._judged if cause}
 
     def names(self, *states: Presence) -> list[str]:
         return [name for name, state in self.presence.items() if state in states]
 
     def sizes(self) -> dict[str, int]:
-        """In tokens, of the skills whose whole text a message here holds."""
-        held = {holder.text: holder.tokens for holder in self.holders}
-        return {s.name: held[s.body] for s in self.ledger.skills.values() if s.body in held}
+        """In tokens: measured where a message here holds the whole text, or else by its length."""
+        held = {holder.key: holder.tokens for holder in self.holders if holder.tokens}
+        files = ((item, item.shown.version.file) for item in self.items)
+        return {i.name: held.get(i.key) or tokens(file.length) for i, file in files if file}
 
-    def with_ledger(self, ledger: Ledger) -> "BranchState":
-        return replace(self, ledger=ledger)
+    def with_ledger(self, ledger: Ledger, position: int) -> "BranchState":
+        """The entry at this position holds whatever it has brought into the conversation."""
+        if ledger.shown is self.ledger.shown:
+            return replace(self, ledger=ledger)
+        new = (
+            Holder(position, key, ledger.step, is_whole=shown.version.form != "part")
+            for key, shown in ledger.shown.items()
+            if shown.version.at.step > self.ledger.step
+        )
+        return replace(self, ledger=ledger, holders=(*self.holders, *new))
 
     def with_text(self, position: int, text: str, ours: bool = False) -> "BranchState":
         if len(text) < self.shortest:
             return self
         text = unix_lines(text)
-        found = [Holder(position, t, _size(t, text), ours) for t in self.texts if t.found_in(text)]
+        found = [
+            Holder(position, key, self.ledger.step, tokens(byte_length(whole)), ours=ours)
+            for fingerprint, key in self.texts.items()
+            if (whole := fingerprint.taken_from(text))
+        ]
         return replace(self, holders=(*self.holders, *found)) if found else self
 
     def keeping(self, stays: Callable[[Holder], bool]) -> "BranchState":
         return replace(self, holders=tuple(filter(stays, self.holders)))
 
     def compacted(self, first_kept: int, last_summary: int) -> "BranchState":
-        kept = (h for h in self.holders if h.position >= first_kept and h.position != last_summary)
-        holders = tuple(holder._replace(kept_over=holder.ours) for holder in kept)
-        return replace(self, holders=holders, seen_by_extension=frozenset())
+        return self.keeping(lambda h: h.is_whole and first_kept <= h.position != last_summary)
 
     def with_report(self, snapshot: Snapshot) -> "BranchState":
-        skills = self.ledger.skills.values()
-        kept = {text for skill in skills if skill.name in snapshot.kept for text in skill.texts}
-        branch = self.keeping(lambda holder: not holder.kept_over or holder.text in kept)
-        unexplained = frozenset(snapshot.kept).intersection(branch.lost)
-        return replace(branch, seen_by_extension=unexplained, finished=frozenset(snapshot.finished))
+        """The extension saw what the compaction kept, with that day's files."""
+        kept = {item.key for item in self.items if item.name in snapshot.kept}
+        holders = [holder for holder in self.holders if holder.key in kept]
+        holders += [Holder(SEEN, key, self.ledger.step) for key in sorted(kept)]
+        return replace(self, holders=tuple(holders))
 
-    def _is_in_use(self, skill: Tracked) -> bool:
-        if skill.held == "carried" and not skill.pin:
-            return False
-        if skill.owners and not skill.pin:
-            return any(map(self._is_in_use, self._owners_of(skill)))
-        # That day's file is unknown, so go by what the extension said of it.
-        said = remark_key("user-only", skill.location) in self.ledger.reported
-        user_only = said and not (skill.by_user or skill.pin)
-        return not obstacle(trusted=skill.is_trusted or skill.kind == "file", user_only=user_only)
+    def _judge(self, item: Item) -> tuple[Presence, Cause | None] | None:
+        """None for an item that is not in use."""
+        reason = self.ledger.absent.get(item.key)
+        if not reason:
+            reason = rules.first_reason((*rules.IS_IT_IN_USE, *rules.MAY_IT_COME_BACK), item)
+            if reason != "untrusted" and (presence := self._presence_of(item)):
+                return presence, None
+        if reason == "finished":
+            return "finished", None
+        if not rules.is_lacking(item, reason or "lost"):
+            return None
+        return "lost", reason or ("not delivered" if self.ledger.report else "not running")
 
-    def _owners_of(self, skill: Tracked) -> list[Tracked]:
-        found = (self.ledger.skills.get(path) for path in skill.owners)
-        return [owner for owner in found if owner and not owner.owners]
-
-    def _is_finished(self, skill: Tracked) -> bool:
-        if owners := self._owners_of(skill):
-            return not skill.pin and all(map(self._is_finished, owners))
-        return skill.judged_finished and skill.name in self.finished
-
-    def _presence_of(self, skill: Tracked) -> Presence:
-        holders = [holder for holder in self.holders if holder.text in skill.texts]
-        if skill.name in self.seen_by_extension or any(not holder.ours for holder in holders):
-            return "loaded"
-        if skill.location in self.ledger.undelivered:
-            return "lost"
-        if skill.carried(not self.ledger.paused) or any(holder.kept_over for holder in holders):
-            return "restored"
-        return "finished" if self._is_finished(skill) else "lost"
-
-
-def _size(found: Fingerprint, text: str) -> int:
-    start = text.find(found.head)
-    return tokens(byte_length(text[start : start + found.length]))
+    def _presence_of(self, item: Item) -> Presence | None:
+        holders = [holder for holder in self.holders if holder.key == item.key]
+        loaded_at = [h.step for h in holders if h.position != SEEN and not h.ours]
+        file = item.shown.version.file
+        for sent in self.ledger.sent.values():
+            for part in sent.restore.blocks:
+                is_its_text = part.key == item.key or (file and part.digest == file.digest)
+                is_the_only = part.reason != "asked" and max(loaded_at, default=0) < sent.at.step
+                if is_its_text and item.wishes.forget < sent.at and (is_the_only or not loaded_at):
+                    return "restored"
+        if holders:
+            return "restored" if all(holder.ours for holder in holders) else "loaded"
+        return None

@@ -6,19 +6,18 @@ from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
 
-from ..core.text import tokens
+from ..core.text import clipped
 from ..core.tracking.fold import Fold, text_of, time_of
 from ..core.tracking.ledger import Ledger
-from ..migration import GUARD_COPY
 from ..protocol import Json
-from ..stored import Override, Read, Report, Restore
+from ..stored import PREFIX, Read, Restore
 from .findings import CompactionFinding, Findings, Spending, Stretch, context_tokens, recorded_cost
 from .judge import NameJudge
-from .presence import BranchState
+from .presence import SEEN, BranchState
 from .session_file import SessionFile
 from .totals import Totals, token_price
 
-_KINDS = {GUARD_COPY, *(kind.custom_type for kind in (Override, Read, Report, Restore))}
+NAME_LENGTH = 70
 
 
 def audit(path: Path) -> Findings:
@@ -27,17 +26,11 @@ def audit(path: Path) -> Findings:
 
 
 class Replay:
-    def __init__(
-        self,
-        file: SessionFile,
-        totals: Totals,
-        has_relatives: bool = False,
-        is_on_by_default: Callable[[str], bool] = lambda cwd: False,
-    ) -> None:
+    def __init__(self, file: SessionFile, totals: Totals, has_relatives: bool = False) -> None:
         self._file = file
         self._totals = totals
         self._has_relatives = has_relatives
-        self._is_on_by_default = is_on_by_default
+        self._first_prompt = self._given_name = ""
         self._findings = Findings(str(file.path))
         self._fold = Fold()
         self._judge = NameJudge(file.cwd)
@@ -55,6 +48,7 @@ class Replay:
         for batch, following in pairwise(chain([[]], self._file.batches(progress), [[]])):
             self._fold.look_ahead(following)
             self._run_batch(batch)
+        self._findings.name = clipped(self._given_name or self._first_prompt, NAME_LENGTH)
         notes = self._findings.notes
         if skipped := self._file.skipped_lines + self._malformed:
             notes.append(f"{skipped} incomplete or damaged line(s) skipped")
@@ -87,13 +81,12 @@ class Replay:
 
     def _step(self, branch: BranchState, entry: Json, position: int) -> BranchState:
         ledger = self._fold.step(branch.ledger, entry, self._judge)
+        self._first_prompt = self._first_prompt or ledger.runs.prompt
+        before = branch.ledger
         # Runs and answers change the ledger all the time, and do not matter here.
-        if ledger is not branch.ledger and (
-            entry["type"] != "message"
-            or ledger.skills is not branch.ledger.skills
-            or ledger.glances is not branch.ledger.glances
-        ):
-            branch = branch.with_ledger(ledger)
+        if ledger.step != before.step:
+            is_ours = str(entry.get("customType")).startswith(PREFIX)
+            branch = branch.with_ledger(ledger, SEEN if is_ours else position)
         match entry["type"]:
             case "message":
                 message = entry["message"]
@@ -110,11 +103,13 @@ class Replay:
                 ours = entry.get("customType") == Restore.custom_type
                 return _noting_restores(branch.with_text(position, text_of(entry["content"]), ours))
             case "custom":
-                return self._custom(branch, entry)
+                return self._custom(branch, entry, before)
+            case "session_info":
+                self._given_name = str(entry.get("name") or "")
             case "context_edit":
                 target = self._positions.get(entry["targetId"], -1)
                 text = text_of((entry.get("replacement") or {}).get("content"))
-                return branch.keeping(lambda h: h.position != target or h.text.found_in(text))
+                return branch.keeping(lambda h: h.position != target).with_text(target, text)
             case "branch_summary":
                 self._spend(self._findings.other, entry, entry.get("usage"))
                 return branch.with_text(position, entry.get("summary") or "")
@@ -130,10 +125,11 @@ class Replay:
 
     def _spend(self, kind: Spending, entry: Json, usage: object) -> bool:
         """Returns whether the entry counts in the totals."""
-        before = kind.recorded
+        cost, tokens = kind.recorded, kind.tokens
         kind.add(usage)
         counts = self._totals.claim(entry, self._has_relatives)
-        self._totals.cost += (kind.recorded - before) * counts
+        self._totals.cost += (kind.recorded - cost) * counts
+        self._totals.tokens += (kind.tokens - tokens) * counts
         return counts
 
     def _count_request(self, branch: BranchState, entry: Json) -> None:
@@ -162,13 +158,18 @@ class Replay:
             price = token_price(usage, is_first)
             for name in branch.lost:
                 self._totals.skills[name].add_blind_request(price)
+        findings.restored_requests += bool(branch.restored)
+        if counts and branch.restored:
+            self._totals.restored_requests += 1
+            price = token_price(usage, is_first)
+            for name in branch.restored:
+                self._totals.skills[name].add_restored_request(price)
 
     def _note_sizes(self, branch: BranchState) -> None:
-        measured = branch.sizes()
-        for skill in branch.ledger.skills.values():
-            total = self._totals.skills[skill.name]
-            guess = max((tokens(text.length) for text in skill.texts[:1]), default=0)
-            total.tokens = measured.get(skill.name) or total.tokens or guess
+        for name, size in branch.sizes().items():
+            total = self._totals.skills[name]
+            # A size that was measured while a message held the text is the better one.
+            total.tokens = max(total.tokens, size)
 
     def _compact(self, branch: BranchState, entry: Json, position: int) -> BranchState:
         self._note_sizes(branch)
@@ -190,30 +191,29 @@ class Replay:
         self._totals.compactions += found.counted
         return replace(branch, compaction=found)
 
-    def _custom(self, branch: BranchState, entry: Json) -> BranchState:
-        match self._fold.load(entry) if entry.get("customType") in _KINDS else None:
-            case Read(source=source):
-                # The extension judged an entry long afterwards, which was too far to look ahead.
-                late = self._fold.take_finding(source)
-                if late and source not in self._judge.judged:
-                    return branch.with_ledger(branch.ledger.with_read(late, by_user=False))
-            case Restore():
-                return _noting_restores(branch)
-            case Report(snapshot=snapshot):
-                branch = branch.with_report(snapshot)
-                if found := branch.compaction:
-                    found.lost, found.finished = branch.lost, branch.names("finished")
-                    found.kept = branch.names("loaded", "restored")
-            case Override(v=1, key="enabled", enabled=None):
-                # Format 1 does not say what `reset` led to. Today's settings are the best guess.
-                paused = not self._is_on_by_default(self._file.cwd)
-                return branch.with_ledger(branch.ledger._replace(paused=paused))
-        return branch
+    def _custom(self, branch: BranchState, entry: Json, before: Ledger) -> BranchState:
+        if entry.get("customType") == Read.custom_type:
+            # The extension judged an entry long afterwards, which was too far to look ahead.
+            source = str(entry["data"].get("source"))
+            late = self._fold.take_finding(source, branch.ledger, "model")
+            if late and source not in self._judge.judged:
+                ledger = branch.ledger.with_read(late, time_of(entry), None)
+                return branch.with_ledger(ledger, self._positions.get(source, SEEN))
+        elif (report := branch.ledger.report) and report is not before.report:
+            branch, facts = branch.with_report(report.snapshot), report.snapshot
+            if found := branch.compaction:
+                absent = [
+                    name for name in branch.names("lost", "finished") if name in facts.tracked
+                ]
+                found.lost = [name for name in absent if name not in facts.finished]
+                found.finished = [name for name in absent if name in facts.finished]
+                found.kept = branch.names("loaded", "restored")
+        return _noting_restores(branch)
 
 
 def _noting_restores(branch: BranchState) -> BranchState:
-    if found := branch.compaction:
-        back = set(found.restored + branch.names("restored"))
+    if (found := branch.compaction) and branch.ledger.sent:
+        back = set(found.restored + branch.restored)
         found.restored = [name for name in found.lost if name in back]
     return branch
 

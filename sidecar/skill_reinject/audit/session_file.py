@@ -1,6 +1,7 @@
-"""Stream a Pi session file of format 1 to 3, as entries of format 3."""
+"""Stream a session file of Pi's formats 1 to 3, as entries of Pi's format 3."""
 
 import codecs
+import errno
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -28,6 +29,8 @@ class SessionFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.skipped_lines = 0
+        if is_a_looping_link(path):
+            raise BadSession("it is a link that loops")
         if not path.is_file():
             raise BadSession("not a regular file" if path.exists() else "no such file")
         with path.open("rb") as file:
@@ -39,11 +42,16 @@ class SessionFile:
             raise NotASession("not a Pi session: its first line is no session header in UTF-8")
         self.cwd = str(header.get("cwd", ""))
         self.started = str(header.get("timestamp", ""))
+        # Equal for a session and its copies.
+        self.identity = (str(header.get("id")), self.started) if self.started else str(path)
+        self.size = path.stat().st_size
         # The file may have been moved since, or written on another system.
         self.parent_name = re.split(r"[/\\]", str(header.get("parentSession") or ""))[-1]
         self.format = header.get("version", 1)
         if self.format not in range(1, NEWEST_FORMAT + 1):
-            raise BadSession(f"session format {self.format} is unknown; update pi-skill-reinject")
+            raise BadSession(
+                f"Pi's session format {self.format} is unknown; update pi-skill-reinject"
+            )
 
     def batches(self, progress: Callable[[int], object] = lambda _: None) -> Iterator[list[Json]]:
         count = 0
@@ -58,6 +66,14 @@ class SessionFile:
                 count += len(entries)
                 yield entries
                 progress(sum(map(len, lines)))
+
+
+def is_a_looping_link(path: Path) -> bool:
+    try:
+        path.stat()
+    except OSError as error:
+        return error.errno == errno.ELOOP
+    return False
 
 
 def _parse(line: bytes) -> Any:

@@ -1,10 +1,12 @@
 """Audit a set of session files together."""
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..protocol import Json
+from ..settings import Settings
 from .findings import Findings
 from .replay import Replay
 from .session_file import BadSession, NotASession, SessionFile
@@ -18,6 +20,11 @@ class Survey:
     errors: dict[str, str] = field(default_factory=dict)
     # Files of other programs, found in a folder of sessions.
     passed_over: int = 0
+    # Today's, for each project that the sessions belong to.
+    settings: list[Settings] = field(default_factory=list)
+
+    def is_set(self, holds: Callable[[Settings], bool]) -> bool:
+        return all(map(holds, self.settings))
 
     def as_json(self) -> Json:
         return {
@@ -30,11 +37,11 @@ class Survey:
 def survey(
     paths: list[Path],
     named: Collection[Path],
-    is_on_today: Callable[[str], bool],
+    settings_of: Callable[[str], Settings],
     since: float | None = None,
     progress: Callable[[int], object] = lambda _: None,
 ) -> Survey:
-    """`named` must be sessions. `is_on_today` takes a project. `since` is in milliseconds."""
+    """`named` must be sessions. `settings_of` takes a project. `since` is in milliseconds."""
     result = Survey(Totals(since))
     files = []
     for path in paths:
@@ -45,18 +52,23 @@ def survey(
                 result.passed_over += 1
             else:
                 result.errors[str(path)] = _cause(error)
+    # A copy that has not gone on since adds nothing.
+    files = list({(file.identity, file.size): file for file in reversed(files)}.values())[::-1]
+    copies = Counter(file.identity for file in files)
     parents = {file.parent_name for file in files}
     found = {}
     # The oldest first, so that what a fork repeats is counted for its parent.
     for file in sorted(files, key=lambda file: file.started):
         has_relatives = bool(file.parent_name) or file.path.name in parents
+        has_relatives = has_relatives or copies[file.identity] > 1
         try:
-            found[file] = Replay(file, result.totals, has_relatives, is_on_today).run(progress)
+            found[file] = Replay(file, result.totals, has_relatives).run(progress)
         except OSError as error:
             result.errors[str(file.path)] = _cause(error)
-    in_order = [found[file] for file in files if file in found]
-    result.sessions = [s for s in in_order if since is None or s.last_time >= since]
-    result.totals.sessions = len(result.sessions)
+    files = [f for f in files if f in found and (since is None or found[f].last_time >= since)]
+    result.sessions = [found[file] for file in files]
+    result.totals.sessions = len({file.identity for file in files})
+    result.settings = list(map(settings_of, {file.cwd for file in files}))
     return result
 
 

@@ -2,11 +2,23 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 from ..core.tracking.fold import time_of
 from ..protocol import Json
 from .findings import Cause
+
+
+class Extra(NamedTuple):
+    """Text that was added to requests, or would have been. The cost is None if it is unknown."""
+
+    tokens: int = 0
+    cost: float | None = 0.0
+
+    def plus(self, other: "Extra") -> "Extra":
+        cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+        return Extra(self.tokens + other.tokens, cost)
 
 
 @dataclass
@@ -14,18 +26,22 @@ class SkillTotal:
     tokens: int = 0
     times_lost: int = 0
     blind_requests: int = 0
+    restored_requests: int = 0
     # How often it was loaded again while it was lost.
     reloads: int = 0
-    # What one more token in each of those requests would have cost, in all.
-    price: float | None = 0.0
-
-    @property
-    def restore_cost(self) -> float | None:
-        return None if self.price is None else self.tokens * self.price
+    to_restore: Extra = field(default_factory=Extra)
+    restored: Extra = field(default_factory=Extra)
 
     def add_blind_request(self, price: float | None) -> None:
         self.blind_requests += 1
-        self.price = None if price is None or self.price is None else self.price + price
+        self.to_restore = self.to_restore.plus(self._at(price))
+
+    def add_restored_request(self, price: float | None) -> None:
+        self.restored_requests += 1
+        self.restored = self.restored.plus(self._at(price))
+
+    def _at(self, price: float | None) -> Extra:
+        return Extra(self.tokens, None if price is None else self.tokens * price)
 
 
 @dataclass
@@ -37,6 +53,9 @@ class Totals:
     blind_by_cause: Counter[Cause] = field(default_factory=Counter)
     compactions: int = 0
     cost: float = 0.0
+    tokens: int = 0
+    # Those that held a skill only because it was restored.
+    restored_requests: int = 0
     restores: int = 0
     skills: dict[str, SkillTotal] = field(default_factory=lambda: defaultdict(SkillTotal))
     _seen: set[int] = field(default_factory=set)
@@ -54,28 +73,40 @@ class Totals:
         return is_new
 
     @property
-    def restore_cost(self) -> float | None:
-        costs = [skill.restore_cost for skill in self.skills.values()]
-        return None if None in costs else sum(filter(None, costs))
+    def to_restore(self) -> Extra:
+        return reduce(Extra.plus, (skill.to_restore for skill in self.skills.values()), Extra())
+
+    @property
+    def restored(self) -> Extra:
+        return reduce(Extra.plus, (skill.restored for skill in self.skills.values()), Extra())
 
     @property
     def reloads(self) -> int:
         return sum(skill.reloads for skill in self.skills.values())
 
     def worst_first(self) -> list[tuple[str, SkillTotal]]:
-        lost = [(n, s) for n, s in self.skills.items() if s.times_lost or s.blind_requests]
+        skills = self.skills.items()
+        lost = [
+            (n, s) for n, s in skills if s.times_lost or s.blind_requests or s.restored_requests
+        ]
         return sorted(
             lost, key=lambda item: (-item[1].blind_requests, -item[1].times_lost, item[0])
         )
 
     def as_json(self) -> Json:
         totals = ("sessions", "requests", "blind_requests", "compactions", "cost", "reloads")
-        by_skill = ("tokens", "times_lost", "blind_requests", "restore_cost", "reloads")
+        by_skill = ("tokens", "times_lost", "blind_requests", "restored_requests", "reloads")
         return {
             "totals": {key: getattr(self, key) for key in totals},
             "blind_by_cause": dict(self.blind_by_cause),
+            "restored": {"requests": self.restored_requests, **self.restored._asdict()},
             "skills": [
-                {"name": name, **{key: getattr(skill, key) for key in by_skill}}
+                {
+                    "name": name,
+                    **{key: getattr(skill, key) for key in by_skill},
+                    "restore_cost": skill.to_restore.cost,
+                    "restored_cost": skill.restored.cost,
+                }
                 for name, skill in self.worst_first()
             ],
         }

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from os.path import realpath
 from pathlib import Path
 
 import typer
@@ -14,6 +15,7 @@ from ..audit import page, plain_text, wording
 from ..audit.survey import survey
 from ..core.text import counted
 from ..places import Places
+from ..settings import Settings
 from . import discover
 from .configuration import configuration_for
 from .terminal import err, fail, say
@@ -34,16 +36,16 @@ def run(
     searches = everywhere or not paths
     recorded = discover.recorded_sessions(places, Path.cwd(), everywhere) if searches else []
     files = discover.expand(discover.expand(paths) + recorded)
-    if html and html.resolve() in {file.resolve() for file in files}:
+    if html and realpath(html) in map(realpath, files):
         fail(f"--html would overwrite the session {html}", 2)
-    resolved = {path.resolve() for path in paths}
-    named = {file for file in files if file.resolve() in resolved}
+    resolved = set(map(realpath, paths))
+    named = {file for file in files if realpath(file) in resolved}
 
-    def is_on_today(project: str) -> bool:
-        return configuration_for(Path(project), places).settings.enabled
+    def settings_of(project: str) -> Settings:
+        return configuration_for(Path(project), places).settings
 
     with _progress(files) as advance:
-        result = survey(files, named, is_on_today, start, advance)
+        result = survey(files, named, settings_of, start, advance)
     if as_json:
         print(json.dumps({**result.as_json(), "notes": wording.notes(result)}, indent=2))
     elif result.sessions:

@@ -1,22 +1,35 @@
 """Find the session files to audit."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..audit.session_file import BadSession, SessionFile
+from ..audit.session_file import BadSession, SessionFile, is_a_looping_link
 from ..places import Places
 from .configuration import configuration_for
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
-    found = (sorted(path.rglob("*.jsonl")) if path.is_dir() else [path] for path in paths)
-    return list({file.resolve(): file for files in found for file in files}.values())
+    found = (sorted(_files_under(path)) if path.is_dir() else [path] for path in paths)
+    return list({os.path.realpath(file): file for files in found for file in files}.values())
+
+
+def _files_under(top: Path) -> Iterator[Path]:
+    """Links are followed, each folder once. One that loops is given too, so that it is named."""
+    entered: set[str] = set()
+    for folder, subfolders, names in os.walk(top, followlinks=True):
+        if os.path.realpath(folder) in entered:
+            subfolders.clear()
+            continue
+        entered.add(os.path.realpath(folder))
+        files = (Path(folder, name) for name in names)
+        yield from (file for file in files if file.suffix == ".jsonl" or is_a_looping_link(file))
 
 
 def recorded_sessions(places: Places, project: Path, everywhere: bool) -> list[Path]:
     default = places.agent_dir / "sessions" if everywhere else places.project_sessions(project)
-    files = expand([default]) if default.is_dir() else []
+    files = expand([default]) if default.is_dir() or is_a_looping_link(default) else []
     if (chosen := _chosen_folder(places, project)) and chosen.is_dir():
         # Every project shares a folder that the user chose.
         files += [file for file in expand([chosen]) if everywhere or _belongs(file, project)]
@@ -33,5 +46,5 @@ def _chosen_folder(places: Places, project: Path) -> Path | None:
 
 def _belongs(file: Path, project: Path) -> bool:
     with suppress(BadSession, OSError):
-        return SessionFile(file).cwd == str(project)
+        return os.path.realpath(SessionFile(file).cwd) == os.path.realpath(project)
     return True  # The audit names it, or passes it over.

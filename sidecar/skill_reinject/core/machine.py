@@ -4,14 +4,19 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple, Protocol
 
 from ..protocol import Host
-from ..settings import Configuration, SettingsFile
-from .budget import Budget, Limits
+from ..settings import Configuration, Settings, SettingsFile
+from .room.room import Room
 from .skill_format import SkillFile
 
 
 class Unreadable(NamedTuple):
     cause: str
     missing: bool = False
+
+
+# An editor leaves a file empty for a moment as it saves, so that is never a version of its text.
+EMPTY = Unreadable("is empty")
+NOT_TEXT = Unreadable("is not UTF-8 text")
 
 
 class Files(Protocol):
@@ -27,8 +32,10 @@ class Files(Protocol):
 
     def real_path(self, path: str) -> str: ...
 
-    def in_any_case(self, path: str) -> str | None:
-        """The path as the disk spells it, or None if there is no such file in any letter case."""
+    def exists(self, path: str) -> bool: ...
+
+    def matching(self, pattern: str) -> list[str]:
+        """The first paths that a shell's glob gives."""
 
     def opening(self, path: str) -> str:
         """The first characters of a regular file; empty for anything else."""
@@ -50,13 +57,21 @@ class Monitor(Protocol):
         """Leave a trace of an entry that could not be judged."""
 
 
+class Facts(NamedTuple):
+    """What `doctor` can learn only from a running session."""
+
+    room: Room
+    # The budget and what limits it, in words.
+    budget: str
+    # The last summary was an extension's own, so the summariser was not asked what is finished.
+    has_foreign_summary: bool
+
+
 class Tools(Protocol):
-    def audit(self, host: Host, enabled: bool) -> str:
+    def audit(self, host: Host, settings: Settings) -> str:
         """The audit of this session's file."""
 
-    def doctor(
-        self, host: Host, configuration: Configuration, limits: Limits, budget: Budget
-    ) -> str: ...
+    def doctor(self, host: Host, configuration: Configuration, facts: Facts) -> str: ...
 
 
 class Machine(NamedTuple):

@@ -4,10 +4,12 @@ import ntpath
 import posixpath
 import re
 from pathlib import PurePosixPath, PureWindowsPath
+from unicodedata import normalize
 from urllib.parse import unquote
 
 SKILL_FILE = "SKILL.md"
-DOCUMENT_ENDINGS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
+MARKDOWN_ENDINGS = (".md", ".markdown", ".mdx")
+DOCUMENT_ENDINGS = (*MARKDOWN_ENDINGS, ".txt", ".rst", ".adoc")
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 # How Git Bash, WSL, Cygwin and a file URL spell a drive.
@@ -18,9 +20,15 @@ def is_windows(path: str) -> bool:
     return bool(_WINDOWS.match(path))
 
 
+def spellings(path: str) -> list[str]:
+    """The path as it is written, and then what Pi's tools or a user may mean by it."""
+    plain = [path, path.removeprefix("@")]
+    plain += [_ODD_SPACES.sub(" ", spelling) for spelling in plain]
+    return list(dict.fromkeys(plain + [normalize("NFD", spelling) for spelling in plain]))
+
+
 def absolute(path: str, cwd: str, home: str) -> str:
     """Resolve a path without following links."""
-    path = _ODD_SPACES.sub(" ", path).removeprefix("@")
     if path.startswith("file://"):
         path = unquote(path.removeprefix("file://").removeprefix("localhost"))
     elif path.startswith(("~/", "~\\") if is_windows(cwd) else "~/"):
@@ -40,6 +48,20 @@ def folder_of(path: str) -> str:
     return ntpath.dirname(path) if is_windows(path) else posixpath.dirname(path)
 
 
+def folders_above(path: str) -> list[str]:
+    """The nearest first."""
+    folders: list[str] = []
+    while (folder := folder_of(path)) != path:
+        folders.append(folder)
+        path = folder
+    return folders
+
+
+def join(folder: str, inside: str) -> str:
+    flavour = ntpath if is_windows(folder) else posixpath
+    return str(flavour.normpath(flavour.join(folder, inside)))
+
+
 def last_part(path: str) -> str:
     return ntpath.basename(path) if is_windows(path) else posixpath.basename(path)
 
@@ -51,6 +73,10 @@ def is_skill_file(path: str) -> bool:
 
 def is_document(path: str) -> bool:
     return path.lower().endswith(DOCUMENT_ENDINGS)
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith(MARKDOWN_ENDINGS)
 
 
 def relative(path: str, folder: str) -> str | None:

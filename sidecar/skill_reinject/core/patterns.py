@@ -8,7 +8,8 @@ _PATH = re.compile(r"/|\.[A-Za-z][A-Za-z0-9]*$")
 
 
 def matches(name: str, pattern: str) -> bool:
-    return fnmatchcase(normalize("NFC", name), normalize("NFC", pattern))
+    name, pattern = normalize("NFC", name), normalize("NFC", pattern)
+    return name == pattern or fnmatchcase(name, pattern)
 
 
 def is_a_path(pattern: str) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from ..fingerprint import fingerprint
-from .mentions import documents_named_in
 from .paths import folder_of, last_part
 from .text import byte_length, tokens, unix_lines
 
@@ -22,6 +22,13 @@ _OPENER = re.compile(r'<skill name="([^"]{1,256})"(?: location="(.+)")?>\n')
 _END_OF_TAG = re.compile(r'">\n|^</skill>', re.MULTILINE)
 _PREAMBLE = re.compile(r"References are relative to .*\n\n")
 _VALID_NAME = re.compile(r"""^name:[ \t]*["']?([a-z0-9-]{1,64})["']?[ \t]*$""", re.MULTILINE)
+_CHECKBOX = re.compile(r"^[ \t>]*(?:[-*+]|\d+[.)])[ \t]+\[([ xX])\]", re.MULTILINE)
+_CODE_BLOCK = re.compile(r"^[ \t]*(```+|~~~+).*?^[ \t]*\1", re.MULTILINE | re.DOTALL)
+
+
+class Boxes(NamedTuple):
+    open: int
+    ticked: int
 
 
 class SkillFile:
@@ -36,20 +43,27 @@ class SkillFile:
         self.body = (text[end + 4 :] if end >= 0 else text).strip(_JS_SPACE)
         self.opening = "\n".join(text[:80].split("\n")[:3])
         self.fingerprint = fingerprint(self.body)
-        self.tokens = tokens(byte_length(self.body))
+        self.size = byte_length(self.body)
+        self.tokens = tokens(self.size)
 
     def block(self, name: str, location: str) -> str:
-        return (
-            f'<skill name="{name}" location="{location}">\n'
-            f"References are relative to {folder_of(location)}.\n\n{self.body}\n</skill>"
-        )
+        opening, closing = skill_tags(name, location)
+        return opening + self.body + closing
 
-    def reference_block(self, name: str, location: str) -> str:
-        return f'<reference name="{name}" location="{location}">\n{self.body}\n</reference>'
+    @property
+    def lines(self) -> int:
+        return self.body.count("\n") + 1
 
     @cached_property
-    def named_documents(self) -> list[str]:
-        return documents_named_in(self.body)
+    def searchable(self) -> str:
+        """The body in lower case, with a link's %20 as a space and only forward slashes."""
+        return unquote(self.body).lower().replace("\\_", "_").replace("\\", "/")
+
+    @cached_property
+    def boxes(self) -> Boxes:
+        """A checkbox inside a code block is only an example."""
+        marks = _CHECKBOX.findall(_CODE_BLOCK.sub("", self.body))
+        return Boxes(marks.count(" "), len(marks) - marks.count(" "))
 
     def name_at(self, location: str) -> str:
         """The file may be a stranger's, so only a name that Pi would accept is taken from it."""
@@ -80,6 +94,12 @@ class SkillFile:
         from .frontmatter import parse  # Most sessions need no YAML, and Pi may be waiting.
 
         return parse(self.frontmatter)
+
+
+def skill_tags(name: str, location: str) -> tuple[str, str]:
+    """What `/skill:name` puts before and after a body."""
+    preamble = f"References are relative to {folder_of(location)}."
+    return f'<skill name="{name}" location="{location}">\n{preamble}\n\n', "\n</skill>"
 
 
 class FoundBlock(NamedTuple):

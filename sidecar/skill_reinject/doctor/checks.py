@@ -1,19 +1,21 @@
 """The checks that need no process of their own."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ..core.budget import PIS_ANSWER_MARGIN, Budget, Limits
 from ..core.paths import is_absolute
 from ..core.patterns import is_a_path
+from ..core.room.room import LEAST_RESERVE, PIS_ANSWER_MARGIN, Room
 from ..core.text import version_numbers
-from ..core.ui.budget_wording import explain
-from ..core.ui.wording import how_to_switch_on
+from ..core.ui.wording import COMMAND, how_to_switch_on
 from ..pi_process import INSTALL
 from ..settings import Configuration
 
 OLDEST_PI = (0, 84, 3)
-LEAST_RESERVE = PIS_ANSWER_MARGIN + 2_048
+SUBAGENTS = "pi-subagents"
+CHILDRENS_EXTENSIONS = "defaultSubagentOnlyExtensions"
 
 
 class Finding(NamedTuple):
@@ -40,9 +42,40 @@ def settings(configuration: Configuration) -> Iterator[Finding]:
         yield Finding("note", "settings", text)
 
 
-def room(limits: Limits, budget: Budget) -> Iterator[Finding]:
+def room(limits: Room, budget: str) -> Iterator[Finding]:
     yield _compaction(limits)
-    yield Finding("ok", "budget", f"about {budget.skills:,} tokens. {explain(budget, limits)}")
+    yield Finding("ok", "budget", budget)
+
+
+def subagents(configuration: Configuration, commands: list[str], path: str) -> Iterator[Finding]:
+    """Its foreground children load no extension unless they are told to."""
+    contents = [file.content for file in configuration.files]
+    packages = json.dumps([content.get("packages") for content in contents])
+    is_installed = re.search(rf"(?<!@tintinweb/){SUBAGENTS}\b", packages)
+    if not (is_installed or any(name.startswith("subagents-") for name in commands)):
+        return
+    sections = (content.get("subagents") for content in contents)
+    lists = [
+        s[CHILDRENS_EXTENSIONS]
+        for s in sections
+        if isinstance(s, dict) and CHILDRENS_EXTENSIONS in s
+    ]
+    given = lists[-1] if lists and isinstance(lists[-1], list) else []
+    if any(entry == path or "skill-reinject" in str(entry) for entry in given):
+        yield Finding("ok", SUBAGENTS, "its children load this extension")
+        return
+    setting = json.dumps({"subagents": {CHILDRENS_EXTENSIONS: [*given, path]}}, ensure_ascii=False)
+    text = f"its children may lose their skills; add this to settings.json: {setting[1:-1]}"
+    yield Finding("warn", SUBAGENTS, text)
+
+
+def summaries(configuration: Configuration, is_foreign: bool) -> Iterator[Finding]:
+    if is_foreign and configuration.settings.retire_finished != "off":
+        text = (
+            "another extension wrote the last one. Unless it passes on our note, no skill is "
+            f"judged finished, so run {COMMAND} forget on those that are"
+        )
+        yield Finding("note", "summaries", text)
 
 
 def pi_version(version: str) -> Finding:
@@ -52,7 +85,7 @@ def pi_version(version: str) -> Finding:
     return Finding("FAIL", "Pi", f"{version} is older than {oldest}; {INSTALL}")
 
 
-def _compaction(limits: Limits) -> Finding:
+def _compaction(limits: Room) -> Finding:
     reserve, keep = limits.compaction.reserve_tokens, limits.compaction.keep_recent_tokens
     model, window, threshold = limits.model, limits.window, limits.threshold
     if not limits.compaction.enabled:

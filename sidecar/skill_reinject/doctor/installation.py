@@ -13,8 +13,9 @@ from websockets.sync.client import connect
 
 from .. import __version__, pi_process, places
 from ..bootstrap import environment
-from ..core.budget import Limits
+from ..core.room.room import Room
 from ..core.text import version_numbers
+from ..core.ui.budget_wording import cause
 from ..protocol import Call, Host, Open, Reply
 from ..settings import Configuration
 from . import checks
@@ -43,12 +44,14 @@ def findings(pi: str, project: Path, configuration: Configuration) -> Iterator[F
 
 
 def _settings(configuration: Configuration, model: pi_process.PiModel | None) -> Iterator[Finding]:
-    key, window, longest_answer = model or ("", 0, 0)
+    key, window, longest_answer, *_ = model or pi_process.PiModel("", 0, 0)
     compaction = configuration.compaction(key)
-    limits = Limits(key, window, longest_answer, compaction, configuration.settings.max_tokens)
-    budget = limits.budget(compaction.keep_recent_tokens, spent=0, wording=0, just_compacted=True)
+    room = Room(key, window, longest_answer, compaction, configuration.settings.max_tokens)
+    budget = room.budget(compaction.keep_recent_tokens, spent=0, wording=0, just_compacted=True)
     yield from checks.settings(configuration)
-    yield from checks.room(limits, budget)
+    about = f"about {room.as_shown(budget.tokens):,} tokens. {cause(budget.bound, room)}"
+    yield from checks.room(room, about)
+    yield from checks.subagents(configuration, [], str(places.extension()))
 
 
 def _extension(path: str | None) -> Finding:

@@ -1,17 +1,20 @@
 """Skills and other text files, on the real file system."""
 
+import glob
 import os
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from itertools import islice
 from math import inf
 
-from ..core.machine import Unreadable
+from ..core.machine import EMPTY, NOT_TEXT, Unreadable
+from ..core.paths import folders_above
 from ..core.skill_format import SkillFile
 from ..core.text import unix_lines
 from .file_cache import FileCache, Stamp, stamp_of
 from .reading import read_start, read_whole
 
 OPENING_BYTES = 80
+MAX_MATCHES = 200
 EVENTS_BETWEEN_SWEEPS = 200
 
 
@@ -22,15 +25,14 @@ class Disk:
         self._stamps: dict[str, Stamp | type[Exception]] = {}
         self._identities: dict[str, Hashable] = {}
         self._skills = FileCache(self._load_skill, self._stamp)
-        self._texts = FileCache(_load_text, self._stamp)
-        self._listings = FileCache(_load_listing, self._stamp)
+        self._texts = FileCache(self._load_text, self._stamp)
 
     def look_again(self) -> None:
         """Call at each event. Within one, each file is checked only once, as a disk can be slow."""
         self._stamps, self._identities = {}, {}
         self._events += 1
         if self._events % EVENTS_BETWEEN_SWEEPS == 0:
-            for cache in (self._skills, self._texts, self._listings):
+            for cache in (self._skills, self._texts):
                 cache.sweep()
 
     def skill_file(self, path: str) -> SkillFile | Unreadable:
@@ -50,14 +52,17 @@ class Disk:
     def real_path(self, path: str) -> str:
         return path if "\0" in path else os.path.realpath(path)
 
-    def in_any_case(self, path: str) -> str | None:
-        if isinstance(self._stamp(path), Stamp):
-            return path
-        parent, name = os.path.split(path)
-        if parent == path or not (folder := self.in_any_case(parent)):
-            return None
-        found = self._listings.get(folder).get(name.casefold())
-        return os.path.join(folder, found) if found else None
+    def exists(self, path: str) -> bool:
+        return isinstance(self._stamp(path), Stamp)
+
+    def matching(self, pattern: str) -> list[str]:
+        if "\0" in pattern:
+            return []
+        # A folder that exists is no pattern, whatever brackets it has.
+        folder = next(filter(os.path.isdir, folders_above(pattern)), "")
+        inside = os.path.relpath(pattern, folder) if folder else pattern
+        found = islice(glob.iglob(inside, root_dir=folder or None), MAX_MATCHES)
+        return sorted(os.path.join(folder, path) for path in found)
 
     def opening(self, path: str) -> str:
         start = read_start(path, OPENING_BYTES)
@@ -72,12 +77,27 @@ class Disk:
         return self._stamps[path]
 
     def _load_skill(self, path: str) -> SkillFile | Unreadable:
-        content, stamp = read_whole(path), self._stamp(path)
+        content = read_whole(path)
         if isinstance(content, Unreadable):
             return content
+        return self._parsed(path, content.decode(errors="replace"), plain=False)
+
+    def _load_text(self, path: str) -> SkillFile | Unreadable:
+        content = read_whole(path)
+        if isinstance(content, Unreadable):
+            return content
+        try:
+            text = content.decode()
+        except UnicodeDecodeError:
+            return NOT_TEXT
+        return NOT_TEXT if "\0" in text else self._parsed(path, text, plain=True)
+
+    def _parsed(self, path: str, text: str, plain: bool) -> SkillFile | Unreadable:
+        stamp = self._stamp(path)
         # A package manager can set the first of these back, but not the second.
         changed_ns = max(stamp.modified_ns, stamp.changed_ns) if isinstance(stamp, Stamp) else inf
-        return SkillFile(content.decode(errors="replace"), changed_at=changed_ns / 1e6)
+        file = SkillFile(text, changed_ns / 1e6, plain)
+        return file if file.body else EMPTY
 
 
 def _identity(path: str, stamp: Stamp | type[Exception]) -> Hashable:
@@ -85,21 +105,3 @@ def _identity(path: str, stamp: Stamp | type[Exception]) -> Hashable:
         return os.path.normcase(path)
     # Some network disks give every file the number 0.
     return (stamp.device, stamp.inode) if stamp.inode else os.path.normcase(os.path.realpath(path))
-
-
-def _load_listing(folder: str) -> dict[str, str]:
-    """The names in a folder, by their spelling without letter case."""
-    try:
-        return {name.casefold(): name for name in sorted(os.listdir(folder))}
-    except OSError:
-        return {}
-
-
-def _load_text(path: str) -> SkillFile | Unreadable:
-    content = read_whole(path)
-    if isinstance(content, Unreadable):
-        return content
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in content:
-            return SkillFile(content.decode(), plain=True)
-    return Unreadable("is not UTF-8 text")

@@ -94,7 +94,7 @@ class Client:
             if (host := session.host).has_ui:
                 files[:0] = settings_paths(host.agent_dir, host.project_dir).values()
                 # A skill that has moved may move back.
-                paths = (p for skill in session.skills for p in (skill.location, *skill.tracked_as))
+                paths = (path for item in session.items for path in (item.location, item.key))
                 files += filter(os.path.isabs, paths)
         if files and not self._watcher:
             from .watcher import Watcher  # Print mode saves the time and the memory.

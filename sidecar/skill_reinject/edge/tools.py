@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
-from ..core.budget import Budget, Limits
+from ..core.machine import Facts
 from ..core.text import printable
 from ..protocol import Host
-from ..settings import Configuration
+from ..settings import Configuration, Settings
 from .log import log_path
 
 
@@ -17,20 +17,18 @@ class ToolsInPi:
     def __init__(self, on_progress: Callable[[], None]) -> None:
         self._on_progress = on_progress
 
-    def audit(self, host: Host, enabled: bool) -> str:
+    def audit(self, host: Host, settings: Settings) -> str:
         from ..audit import plain_text
         from ..audit.survey import survey
 
         if not (host.session_file and os.path.exists(host.session_file)):
             return "There is nothing to audit: Pi has saved no file for this session."
         paths = [Path(host.session_file)]
-        result = survey(paths, paths, lambda _: enabled, progress=lambda _: self._on_progress())
+        result = survey(paths, paths, lambda _: settings, progress=lambda _: self._on_progress())
         errors = [printable(f"Not read: {path}: {why}") for path, why in result.errors.items()]
         return "\n".join(errors or plain_text.render(result, result.sessions))
 
-    def doctor(
-        self, host: Host, configuration: Configuration, limits: Limits, budget: Budget
-    ) -> str:
+    def doctor(self, host: Host, configuration: Configuration, facts: Facts) -> str:
         from .. import places
         from ..doctor import checks
 
@@ -40,6 +38,8 @@ class ToolsInPi:
             checks.Finding("ok", "extension", str(places.extension())),
             checks.pi_version(host.version),
             *checks.settings(configuration),
-            *checks.room(limits, budget),
+            *checks.room(facts.room, facts.budget),
+            *checks.subagents(configuration, host.commands, str(places.extension())),
+            *checks.summaries(configuration, facts.has_foreign_summary),
         ]
         return "\n".join(map(printable, [*map(str, findings), f"log: {log_path()}"]))

@@ -1,15 +1,19 @@
-"""When and how lost skills go back (SPEC.md, "Delivery")."""
+"""When and how lost items go back (SPEC.md, "Delivery")."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ...protocol import Append, CancelCompaction, Compaction, Effect, NoteForSummary, Send
-from ...stored import Delivery, Place, Restore, Stored
-from ..tracking.skill import Skill
-from . import finished
-from .message import compose
-from .plan import Plan, make_plan
+from ...protocol import CancelCompaction, Compaction, Effect, NoteForSummary, Outbound, Send
+from ...stored import Delivery, Dropped, Placed, Restore, Stored
+from ..tracking.facts import NEVER
+from . import finished, words
+from .compose import compose, still_to_do
+from .request import wanted_parts, with_only
+from .rules import Decision, is_lacking
 from .view import SessionView
+
+# What a call gives rise to: entries for Pi to store, and other effects.
+Results = Sequence[Stored | Effect]
 
 
 class Cause(NamedTuple):
@@ -26,29 +30,20 @@ UNANNOUNCED = Cause("unannounced", "auto", inferred=True, is_idle=None)
 class Outcome(NamedTuple):
     """What was decided at one event."""
 
-    plan: Plan
+    # What is to be sent or named, now or later.
+    decisions: list[Decision]
     delivery: Delivery
     cause: Cause
-    # None if the plan is empty, or is only a forecast.
+    # None if there is nothing to do, or the decisions are only a forecast.
     restore: Restore | None = None
-    # What the user's own /compact dropped, and is only to be named.
-    held: Sequence[Skill] = ()
 
 
-def store(entry: Stored) -> Append:
-    return Append(custom_type=entry.custom_type, data=entry.model_dump(mode="json"))
-
-
-def deliver(view: SessionView, restore: Restore, steer: bool = False) -> Effect:
+def deliver(view: SessionView, restore: Restore, steer: bool = False) -> Restore | Send:
     """Pi ignores a stored entry. Without the guard, only a message can reach the model."""
-    if view.settings.guard or not restore.parts:
-        return store(restore)
-    return Send(how="steer" if steer else "append", restore=restore)
-
-
-def place_for_next_prompt(view: SessionView) -> Place:
-    """Once the model has answered, the start of the request is in the provider's cache."""
-    return "start" if view.context.is_just_compacted else "prompt"
+    if view.settings.guard or not restore.lead_in:
+        return restore
+    text = words.text_of(restore, view.texts)
+    return Send(how="steer" if steer else "append", restore=restore, text=text)
 
 
 def has_auto_compact(view: SessionView) -> bool:
@@ -56,7 +51,7 @@ def has_auto_compact(view: SessionView) -> bool:
     return view.settings.integration != "off" and "auto-compact" in commands
 
 
-def before_compaction(view: SessionView, event: Compaction) -> list[Effect]:
+def before_compaction(view: SessionView, event: Compaction) -> Results:
     call = view.call
     is_final = call.phase == "ended" and not (event.will_retry or call.queued)
     postpone = view.settings.postpone_final_compaction and not view.host.has_ui
@@ -66,43 +61,67 @@ def before_compaction(view: SessionView, event: Compaction) -> list[Effect]:
     return [NoteForSummary(text=note)] if note else []
 
 
+def dropped_by_the_user(view: SessionView, event: Compaction) -> list[Dropped]:
+    """With `manual off`, what the user's own /compact took is only named."""
+    if cause_of(view, event).source != "manual" or view.settings.reinject_on_manual_compaction:
+        return []
+    keys = [item.key for item in view.those("lost", "no room", "filtered", "file")]
+    return [Dropped(reason="/compact", keys=keys)] if keys else []
+
+
 def after_compaction(view: SessionView, event: Compaction) -> Outcome:
-    cause = cause_of(view, event)
-    is_left_alone = cause.source == "manual" and not view.settings.reinject_on_manual_compaction
-    pending = view.those("pending")
-    held = [skill for skill in pending if is_left_alone and not skill.follows_a_pin]
-    due = [skill for skill in pending if not is_left_alone or skill.follows_a_pin]
-    delivery = _choose(view, event) if due else "skip"
-    plan = make_plan(view, due)
-    is_now = delivery in ("steer", "immediate")
-    return Outcome(plan, delivery, cause, compose(view, plan, "start") if is_now else None, held)
+    decisions = _to_do(view)
+    delivery = _choose(view, event) if _is_any_due(decisions) else "skip"
+    restore = compose(view, decisions) if delivery in ("steer", "immediate") else None
+    return Outcome(decisions, delivery, cause_of(view, event), restore)
 
 
 def before_prompt(view: SessionView) -> Outcome:
-    """The context ends with the prompt here, so a skill that the prompt loads is not pending."""
-    return _restore_pending(view, "defer", place_for_next_prompt(view))
+    """The context ends with the prompt here, so a skill that the prompt loads is not due."""
+    return _restore(view, _to_do(view), "defer")
 
 
-def before_request(view: SessionView) -> Outcome:
-    place = _place_in_this_request(view)
-    return _restore_pending(view, "guard" if place else "defer", place)
+def before_request(view: SessionView, has_start_changed: bool) -> Outcome:
+    """What has been sent stays as it is, so in mid-run most things wait for the next prompt."""
+    decisions = _to_do(view)
+    is_free = has_start_changed or view.is_just_compacted or view.ledger.runs.has_unanswered_prompt
+    if is_free or _has_the_user_asked(view, decisions):
+        return _restore(view, decisions, "guard")
+    return Outcome(decisions, "defer" if _is_any_due(decisions) else "skip", UNANNOUNCED)
 
 
-def _restore_pending(view: SessionView, delivery: Delivery, place: Place | None) -> Outcome:
-    pending = view.those("pending")
-    plan = make_plan(view, pending)
-    restore = compose(view, plan, place) if place and not plan.is_empty else None
-    return Outcome(plan, delivery if pending else "skip", UNANNOUNCED, restore)
+def places(view: SessionView, event: Outbound, was_cut: bool) -> list[Placed]:
+    """Fix the message of each restore that no request has carried yet."""
+    start, index = event.start, None
+    # Once the model has answered, the start of the request is in the provider's cache.
+    if view.ledger.runs.has_unanswered_prompt and not (view.is_just_compacted or was_cut):
+        index = view.context.latest_prompt(start.first)
+    index = start.message if index is None else index
+    message = None if index is None else view.context.messages[index].id
+    unplaced = (sent.restore for sent in view.request.restores if not sent.placed)
+    return [Placed(number=restore.number, message=message) for restore in unplaced]
 
 
-def _place_in_this_request(view: SessionView) -> Place | None:
-    """What has been sent stays as it is. None means that the restore waits for the next prompt."""
-    was_pruned = any(skill.latest.was_present for skill in view.those("pending"))
-    if was_pruned or view.context.is_just_compacted:
-        return "start"
-    if view.ledger.has_unanswered_prompt:
-        return "prompt"
-    return "start" if view.ledger.start_may_change else None
+def was_anything_cut(view: SessionView) -> bool:
+    """A pruner has just taken something that the model had, so the cache is lost anyway."""
+    for decision in view.decisions.values():
+        item, had = decision.item, decision.item.shown.had
+        _, sent = view.request.mentioned.get(item.key) or (None, None)
+        since = sent.at if sent else view.ledger.compaction.at
+        is_gone = decision.action in ("send", "name") and is_lacking(item, decision.reason)
+        if is_gone and item.shown.version.at > since and (had or not view.call.can_filter):
+            return True
+    return False
+
+
+def withdrawals(view: SessionView) -> list[Restore]:
+    """After a command: replacements, so that even a shim without a sidecar sends nothing more."""
+    changed = ((sent, wanted_parts(sent, view.everything)) for sent in view.ledger.sent.values())
+    return [
+        with_only(sent.restore, parts)
+        for sent, parts in changed
+        if len(parts) < len(sent.restore.parts)
+    ]
 
 
 def cause_of(view: SessionView, event: Compaction) -> Cause:
@@ -112,6 +131,37 @@ def cause_of(view: SessionView, event: Compaction) -> Cause:
     suspect = event.from_extension or any("compact" in c.lower() for c in view.host.commands)
     inferred = event.interrupted_run or (suspect and view.settings.integration != "off")
     return Cause(event.reason, "auto" if inferred else "manual", inferred, event.is_idle)
+
+
+def may_be_a_loop(view: SessionView, event: Compaction) -> bool:
+    """Pi's own compactions are ordinary, however close together, and so are those typed by hand."""
+    if event.reason != "manual":
+        return False
+    # Who wrote a summary says nothing about who asked for it.
+    may_be_typed = event.from_extension or cause_of(view, event).source == "manual"
+    return event.interrupted_run or not may_be_typed
+
+
+def _to_do(view: SessionView) -> list[Decision]:
+    return still_to_do(view, view.decisions.values()) if view.settings.enabled else []
+
+
+def _is_any_due(decisions: list[Decision]) -> bool:
+    """Whether there is more to do than to name what has been let go."""
+    let_go = ("finished", "carried", "/compact")
+    return any(d.action == "send" or d.reason not in let_go for d in decisions)
+
+
+def _restore(view: SessionView, decisions: list[Decision], delivery: Delivery) -> Outcome:
+    restore = compose(view, decisions) if decisions else None
+    return Outcome(decisions, delivery if _is_any_due(decisions) else "skip", UNANNOUNCED, restore)
+
+
+def _has_the_user_asked(view: SessionView, decisions: list[Decision]) -> bool:
+    """A command or a change of model in mid-run takes effect at once, and costs the cache."""
+    asked = max([view.ledger.switched, *(decision.item.wishes.pin for decision in decisions)])
+    last_restore = max((sent.at for sent in view.ledger.sent.values()), default=NEVER)
+    return asked > last_restore and asked.step > view.ledger.runs.prompt_step
 
 
 def _choose(view: SessionView, event: Compaction) -> Delivery:

@@ -1,114 +1,144 @@
-"""The request as the model will get it: which of our texts it holds.
+"""The request as the model will get it: Pi's messages, and the restores that still apply.
 
 Every rule here gives the same answer for a request and for any request that extends it, which is
 what keeps the provider's prompt cache (SPEC.md, "The guard").
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from functools import cached_property
 
 from ...fingerprint import Fingerprint
-from ...protocol import Addition, Host
-from ...stored import Block, Note, Omission, Restore
-from ..budget import Limits
-from ..text import byte_length, tokens
-from ..tracking.ledger import StoredRestore
+from ...protocol import Addition, Call, Host, Outbound, Start
+from ...settings import Settings
+from ...stored import Part, Restore
+from ..room.count import Count
+from ..text import byte_length
+from ..tracking.facts import Sent
+from ..tracking.item import Item
+from ..tracking.texts import Texts
+from . import words
 from .context import Context
 
 
-class Allowed(NamedTuple):
-    """What may still be sent of a stored restore, after `off` or `forget`."""
-
-    enabled: bool
-    bodies: set[Fingerprint]
-    locations: set[str]
-
-
 class Request:
-    def __init__(self, context: Context, host: Host, limits: Limits) -> None:
-        self.additions: list[Addition] = []
-        self.blocks: list[Block] = []
-        self.named: dict[tuple[str, str], Omission] = {}
+    def __init__(
+        self, call: Call, host: Host, context: Context, texts: Texts, settings: Settings
+    ) -> None:
         self.fixed_bytes = byte_length(host.system_prompt) + host.tool_bytes
-        self._context = context
-        self._limits = limits
-        self._system_prompt = host.system_prompt
-        self._our_messages = [context.messages[index] for index in context.ours]
-        ours = sum(message.size for message in self._our_messages)
-        self._size = context.size - ours + self.fixed_bytes
-        self._our_text = ""
-        self._restored: set[Fingerprint] = set()
+        # The restores that it carries, each without the parts that no longer apply.
+        self.restores: list[Sent] = []
+        # Those among them that differ from what is stored.
+        self.amended: list[Restore] = []
+        # By key, the latest part that sent the item, and the latest that sent or named it.
+        self.restored: dict[str, tuple[Part, Sent]] = {}
+        self.mentioned: dict[str, tuple[Part, Sent]] = {}
+        self._call, self._host, self._context, self._texts = call, host, context, texts
+        self._settings = settings
+        self._digests: set[str] = set()
+        # With the guard on, our messages leave the request, and their text is added like any other.
+        messages = [] if settings.guard else context.ours
+        self._our_messages = "\n".join(context.messages[index].text for index in messages)
+
+    def add(
+        self, sent: Sent, items: Mapping[str, Item], has_outgrown: Callable[[Restore], bool]
+    ) -> None:
+        restore = sent.restore
+        if not self._settings.guard:
+            if sent.is_message or not restore.lead_in:
+                self._count(sent, [p for p in restore.parts if not p.digest or self._is_sent(p)])
+        elif self._settings.enabled or restore.outlasts_off:
+            # It may hold text that the model has not had, and a filter has been loaded since.
+            is_unsafe = self._call.can_filter and not (sent.placed or restore.beside_filter)
+            is_void = is_unsafe or has_outgrown(restore)
+            parts = [] if is_void else wanted_parts(sent, items)
+            parts = [part for part in parts if not part.digest or self._is_needed(part, sent)]
+            if len(parts) < len(restore.parts):
+                sent = sent._replace(restore=with_only(restore, parts))
+                self.amended.append(sent.restore)
+            if parts:
+                self.restores.append(sent)
+                self._count(sent, parts)
+
+    def has_restored(self, text: Fingerprint) -> bool:
+        return text.digest in self._digests
+
+    def has_in_a_message(self, text: Fingerprint) -> bool:
+        return self._context.first_holder(text) is not None or text.found_in(self._our_messages)
+
+    def has_without_us(self, text: Fingerprint) -> bool:
+        in_system_prompt = self._context.is_in_system_prompt(text, self._host.system_prompt)
+        return in_system_prompt or self.has_in_a_message(text)
 
     @property
-    def tokens(self) -> int:
-        return tokens(self._size)
+    def restored_bytes(self) -> int:
+        found = ((part, self._texts.get(part.digest)) for part, _ in self.restored.values())
+        return sum(text.size + byte_length(p.opening + p.closing) for p, text in found if text)
 
-    @property
-    def restored_tokens(self) -> int:
-        return sum(tokens(byte_length(block.text)) for block in self.blocks)
+    @cached_property
+    def additions(self) -> list[Addition]:
+        start = event.start if isinstance(event := self._call.event, Outbound) else Start()
+        texts = ((sent, words.text_of(sent.restore, self._texts)) for sent in self.restores)
+        return [Addition(message=self._index_of(s, start), text=text) for s, text in texts if text]
 
-    def contains(self, text: Fingerprint) -> bool:
-        if text in self._restored or self._context.first_holder(text) is not None:
+    @cached_property
+    def count(self) -> Count:
+        messages = self._context.messages
+        sizes = [0 if m.ours and self._settings.guard else m.size for m in messages]
+        fixed = self.fixed_bytes
+        for addition in self.additions:
+            if addition.message is None:
+                fixed += byte_length(addition.text)
+            else:
+                sizes[addition.message] += byte_length(addition.text)
+        return Count(fixed, ((n, m.images, m.usage) for n, m in zip(sizes, messages, strict=True)))
+
+    def _index_of(self, sent: Sent, start: Start) -> int | None:
+        """A restore whose message a pruner has taken goes to the start."""
+        if sent.placed and not sent.placed.message:
+            return None
+        index = self._context.index_of(sent.placed.message if sent.placed else None)
+        return start.message if index is None or index < start.first else index
+
+    def _is_sent(self, part: Part) -> bool:
+        text = self._texts.get(part.digest)
+        return bool(text and text.fingerprint.found_in(self._our_messages))
+
+    def _is_needed(self, part: Part, sent: Sent) -> bool:
+        if not (text := self._texts.get(part.digest)):
+            return False  # It is damaged, so the item is restored again from its file.
+        if part.reason == "asked":
             return True
-        return text.found_in(self._system_prompt) or text.found_in(self._our_text)
-
-    def keep_our_messages(self, restores: Sequence[StoredRestore]) -> None:
-        """The guard is off, so the model gets our messages as they are, and nothing else."""
-        self._size += sum(message.size for message in self._our_messages)
-        self._our_text = "\n".join(message.text for message in self._our_messages)
-        for restore, is_message in restores:
-            if is_message or not restore.parts:
-                blocks = [b for b in restore.blocks if b.body.found_in(self._our_text)]
-                self._count(blocks, self._still_left_out(restore))
-
-    def add_restores(self, restores: Sequence[StoredRestore], allowed: Allowed) -> None:
-        stored = [restore for restore, _ in restores]
-        with_all = tokens(self._size + sum(_bytes_of(restore.parts) for restore in stored))
-        for restore in stored:
-            is_on = allowed.enabled or restore.outlasts_off
-            if is_on and not self._limits.has_outgrown(restore, with_all):
-                self._add(restore, allowed)
-
-    def _add(self, restore: Restore, allowed: Allowed) -> None:
-        blocks = [
-            block
-            for block in restore.blocks
-            if block.body in allowed.bodies and self._is_needed(block, restore)
-        ]
-        omitted = [o for o in self._still_left_out(restore) if o.location in allowed.locations]
-        if not blocks and all(self.named.get(_key(omission)) == omission for omission in omitted):
-            return
-        parts = [part for part in restore.parts if isinstance(part, Note) or part in blocks]
-        texts = [part.text for part in parts]
-        self.additions.append(
-            Addition(place=restore.place, after_answer=restore.after_answer, texts=texts)
-        )
-        self._size += _bytes_of(parts)
-        self._count(blocks, omitted)
-
-    def _is_needed(self, block: Block, restore: Restore) -> bool:
-        if block.repeat:
-            return True
-        if block.body in self._restored or block.body.found_in(self._system_prompt):
+        if self.has_restored(text.fingerprint):
             return False
+        if not self.has_without_us(text.fingerprint):
+            return True
         # A later load leaves our copy alone: taking out what has been answered costs the cache.
-        holder = self._context.first_holder(block.body)
-        return holder is None or holder >= self._context.first_answer_after(restore.after_answer)
+        holder = self._context.first_holder(text.fingerprint)
+        answered_at = self._context.answer_after(sent.after_answer)
+        return bool(sent.placed) and holder is not None and holder >= answered_at
 
-    def _still_left_out(self, restore: Restore) -> list[Omission]:
-        """A larger model may have the room that this restore lacked."""
-        has_more_room = restore.window < self._limits.window
-        return [o for o in restore.omitted if not (has_more_room and o.reason == "budget")]
-
-    def _count(self, blocks: list[Block], omitted: list[Omission]) -> None:
-        self.blocks += blocks
-        self._restored.update(block.body for block in blocks)
-        self.named.update({_key(omission): omission for omission in omitted})
+    def _count(self, sent: Sent, parts: list[Part]) -> None:
+        for part in parts:
+            self.mentioned[part.key] = part, sent
+            if part.digest:
+                self.restored[part.key] = part, sent
+                self._digests.add(part.digest)
 
 
-def _key(omission: Omission) -> tuple[str, str]:
-    return omission.location, omission.since_entry
+def wanted_parts(sent: Sent, items: Mapping[str, Item]) -> list[Part]:
+    """What has gone out stays for the cache's sake, unless it is forgotten or no longer trusted."""
+
+    def is_wanted(part: Part) -> bool:
+        item = items.get(part.key)
+        if not item or item.wishes.forget > sent.at:
+            return False
+        may_stay = sent.placed and (item.trusted or not item.shown.owners)
+        return bool((item.tracked or may_stay) and (item.trusted or not part.digest))
+
+    return list(filter(is_wanted, sent.restore.parts))
 
 
-def _bytes_of(parts: list[Block | Note]) -> int:
-    return sum(byte_length(part.text) for part in parts)
+def with_only(restore: Restore, parts: list[Part]) -> Restore:
+    """The replacement has neither the texts nor the names of the others, and draws no line."""
+    lead_in = words.lead_in(parts) if parts and restore.lead_in else ""
+    return restore.model_copy(update={"parts": parts, "lead_in": lead_in, "title": ""})

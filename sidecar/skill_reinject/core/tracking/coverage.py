@@ -1,7 +1,7 @@
-"""How much of a skill's body a tool's output shows: a glance, a part, or the whole."""
+"""How much of a file a text shows: a glance, a part, or the whole."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from ...fingerprint import MAX_CANDIDATES
@@ -12,6 +12,9 @@ USE_SHARE, USE_LINES = 0.25, 60
 # This much of a body, word for word, is no coincidence.
 PASSAGE_LENGTH = 120
 MAX_ANCHOR_LENGTH = 24
+# A text with this share of a file's words is the whole of it, reworded.
+REWORDED_SHARE = 0.75
+_WORD = re.compile(r"\w+")
 _END_OF_ANCHOR = re.compile(r"^|[\t:|→│ ]")
 
 
@@ -61,3 +64,36 @@ def is_whole_with_anchors(body: str, output: str) -> bool:
         all(map(str.endswith, given[start : start + len(wanted)], wanted))
         for start in starts[:MAX_CANDIDATES]
     )
+
+
+def share_of_words(body: str, text: str) -> float:
+    """A filter may leave no line as it was, but it leaves most of the words."""
+    wanted = Counter(_WORD.findall(body))
+    return (wanted & Counter(_WORD.findall(text))).total() / (wanted.total() or 1)
+
+
+def is_a_stub(body: str, text: str) -> bool:
+    """Whether a filter left no more of the body than a glance shows."""
+    share = share_of_words(body, text)
+    return share < USE_SHARE and share * body.count("\n") < USE_LINES
+
+
+def has_every_line(body: str, text: str) -> bool:
+    return len(lines_shown(body, text)) > body.count("\n")
+
+
+def passage_like(body: str, text: str) -> str:
+    """The part of the text that stands for the body, without what a command printed around it."""
+    vocabulary, own = set(_WORD.findall(body)), body.split("\n")
+    lines = text.split("\n")
+
+    def resembles(line: str) -> bool:
+        words = _WORD.findall(line)
+        return 2 * sum(word in vocabulary for word in words) > len(words)
+
+    alike = [number for number, line in enumerate(lines) if resembles(line)]
+    if not alike:
+        return ""
+    start = lines.index(own[0]) if own[0] in lines else alike[0]
+    ends = [number for number, line in enumerate(lines) if line == own[-1] and number >= start]
+    return "\n".join(lines[start : (ends or alike)[-1] + 1])

@@ -1,148 +1,237 @@
 """Judge entries by today's registry and disk, and keep the findings so that they can be stored."""
 
-from collections.abc import Iterator, Mapping
-
-from ...protocol import RegisteredSkill
-from ...stored import Glance, ListedFile, Read, SkillLoad
+from ...protocol import Json, RegisteredSkill
+from ...stored import Glance, ListedFile, Load, Read
 from .. import paths
+from ..machine import NOT_TEXT, Unreadable
 from ..skill_format import SkillFile
-from . import message_loads, tool_loads
-from .fold import Said, ToolCall, load_of
-from .folders import Folders
+from . import coverage, documents, message_loads, tool_loads
+from .calls import ToolCall
+from .fold import Said, Source
+from .item import Item
+from .known import Known
 from .ledger import Ledger
-from .lifecycle import Tracked
-from .references import Owner, References
 from .registry import Registry
-from .resolve import locate_skill
+
+
+def is_result_wanted(registry: Registry, tool: str, arguments: Json) -> bool:
+    """Any tool's output may hold a skill or a reference. But `read` says which file it shows."""
+    if tool != "read":
+        return True
+    path = registry.resolve(str(arguments.get("path")))
+    return paths.is_document(path) or registry.files.is_link(path) or bool(registry.pinned_paths)
 
 
 class RegistryJudge:
     def __init__(self, registry: Registry) -> None:
         self.reads: list[Read] = []
         self._registry = registry
-        self._folders = Folders(registry)
-        self._references = References(registry)
-        self._followed: Mapping[str, Tracked] = {}
+        self._known = Known(registry)
 
-    def message(self, source: str, said: Said) -> Read | None:
-        loads = message_loads.loads_in(self._registry, said)
-        if loads == [load_of(b, b.location, said.via) for b in said.blocks if b.location]:
-            return None
-        return self._keep(Read(source=source, skills=loads))
+    def message(self, ledger: Ledger, source: Source, said: Said) -> Read | None:
+        finding = _Finding(ledger, source, self._registry, self._known)
+        for skill, file, filled in message_loads.skills_in(self._registry, said, source.time):
+            text = {"form": "filled" if filled else "exact", "file": file, "shown": filled}
+            finding.add(loads=[finding.skill(skill, said.via).model_copy(update=text)])
+        return self._keep(finding.read)
 
-    def tool_result(self, ledger: Ledger, source: str, calls: list[ToolCall]) -> Read | None:
-        self._follow(ledger.skills)
-        loads, glances = self._skill_loads(ledger, calls)
-        for load in loads.values():
-            self._add_skill(Owner(load.name, load.location, load.location), load.registered)
-        # The indexes may still hold a skill that has been forgotten since.
-        tracked = ledger.skills.keys() | loads.keys() if loads else ledger.skills.keys()
-        used: list[str] = []
-        # Every call has the outer one's output. The last says whether a script printed it.
-        for load in self._references.shown_by(calls[-1]._replace(tool=calls[0].tool)):
-            if owners := [owner for owner in load.owners if owner in tracked]:
-                loads[load.location] = load.model_copy(update={"owners": owners})
-                used += owners
-        listed: list[ListedFile] = []
+    def tool_result(self, ledger: Ledger, source: Source, calls: list[ToolCall]) -> Read | None:
+        finding = _Finding(ledger, source, self._registry, self._known)
         for call in calls:
-            for path in self._folders.paths_named_by(call):
-                inside = [f for f in self._folders.owners_of(path) if f.location in tracked]
-                used += [found.location for found in inside]
-                if path not in loads and self._shows(call, path, is_inside=bool(inside)):
-                    listed += [f for f in inside if f not in listed and _is_new(f, ledger, loads)]
-                    loads |= {load.location: load for load in self._pinned_file(calls[0], path)}
-        # Work inside one skill's folder would otherwise store an entry for every call.
-        used = [location for location in dict.fromkeys(used) if not ledger.is_freshest(location)]
-        if not (loads or listed or glances or used):
-            return None
-        read = Read(
-            source=source,
-            skills=list(loads.values()),
-            listed=listed,
-            glances=glances,
-            used=used,
-        )
-        return self._keep(read)
+            finding.judge(call, outer=calls[0])
+        return self._keep(finding.read)
 
-    def _keep(self, read: Read) -> Read:
-        self.reads.append(read)
+    def _keep(self, read: Read | None) -> Read | None:
+        self.reads += [read] if read else []
         return read
 
-    def _follow(self, skills: Mapping[str, Tracked]) -> None:
-        """Index what has come to be tracked since the last call."""
-        if skills is self._followed:
-            return
-        for location in sorted(skills.keys() - self._followed.keys()):
-            item = skills[location]
-            if item.kind == "skill":
-                skill = locate_skill(item, self._registry)
-                self._add_skill(Owner(item.name, location, skill.location), skill.trusted)
-            for owner in filter(None, map(skills.get, item.owners)):
-                now_at = locate_skill(owner, self._registry).location
-                self._references.add(location, Owner(owner.name, owner.location, now_at))
-        self._followed = skills
 
-    def _add_skill(self, skill: Owner, is_trusted: bool) -> None:
-        self._folders.add(skill.tracked_as, skill.location)
-        # A stranger's file must not lead us to other files.
-        if is_trusted:
-            self._references.add(skill.location, skill)
+class _Finding:
+    """What one entry loaded. Each part counts at once, as one output may hold a skill's files."""
 
-    def _skill_loads(
-        self, ledger: Ledger, calls: list[ToolCall]
-    ) -> tuple[dict[str, SkillLoad], list[Glance]]:
-        loads: dict[str, SkillLoad] = {}
-        glances: dict[str, Glance] = {}
-        for call in calls:
-            for skill, registered in self._skills_in(call, ledger):
-                path, file = skill.location, self._registry.file(skill.location)
-                load = tool_loads.load_by(calls[0], skill, registered, file)
-                earlier = glances[path].lines if path in glances else ledger.glances.get(path, [])
-                partial = file if load.excerpt else None
-                if glance := partial and tool_loads.glance_by(call, path, partial, earlier):
-                    glances[path] = glance
-                elif file or not call.is_nested:
-                    loads[path] = load
-        return loads, [glance for glance in glances.values() if glance.lines]
+    def __init__(self, ledger: Ledger, source: Source, registry: Registry, known: Known) -> None:
+        self.read: Read | None = None
+        self._ledger = ledger
+        self._source = source
+        self._registry = registry
+        self._known = known
 
-    def _skills_in(self, call: ToolCall, ledger: Ledger) -> list[tuple[RegisteredSkill, bool]]:
-        """Each with whether Pi has registered it."""
+    def add(self, **more: list[Load] | list[Glance] | list[ListedFile] | list[str]) -> None:
+        nothing = Read(source=self._source.id)
+        read = self.read or nothing
+        self.read = read.model_copy(update={k: getattr(read, k) + v for k, v in more.items()})
+        part = nothing.model_copy(update=more)
+        self._ledger = self._ledger.with_read(part, self._source.time, None)
+
+    @property
+    def known(self) -> Known:
+        self._known.follow(self._ledger)
+        return self._known
+
+    def judge(self, call: ToolCall, outer: ToolCall) -> None:
+        for skill in self._skills_shown_by(call):
+            self._note_shown(self.skill(skill, outer.tool), call, outer)
+        for path in self.known.paths_named_by(call):
+            if not self._has_loaded(path):
+                self._judge_path(path, call, outer)
+
+    def skill(self, skill: RegisteredSkill, via: str) -> Load:
+        """Its load, as yet without a text. Here a new item gets its key."""
+        registered = self._registry.at(skill.location) == skill
+        is_trusted = registered or self._source.by == "message"
+        item = self.known.item_at(skill.location)
+        key = item.key if item else self._ledger.key_for(skill.location, skill.name * is_trusted)
+        senders = documents.skills_that_send_to(skill.name, skill.location, self.known)
+        return Load(
+            key=key,
+            name=skill.name,
+            location=skill.location,
+            via=via,
+            by=self._source.by,
+            registered=registered,
+            owners=[sender.key for sender in senders if registered],
+        )
+
+    def _has_loaded(self, path: str) -> bool:
+        item = self.read and self.known.item_at(path)
+        return bool(item and self.read and item.key in [load.key for load in self.read.loads])
+
+    def _skills_shown_by(self, call: ToolCall) -> list[RegisteredSkill]:
         registry = self._registry
         if call.tool != "read":
-            return [(skill, True) for skill in tool_loads.quoted_in(registry, call)]
-        if not call.output or (given := tool_loads.read_path(call)) is None:
+            return tool_loads.quoted_in(registry, call)
+        if not (call.output and call.path):
             return []
-        path = registry.resolve(given)
-        if not tool_loads.may_be_a_skill(registry, path):
+        path = registry.resolve(call.path)
+        # A link to a skill can have any name.
+        if not (path.lower().endswith(".md") or registry.files.is_link(path)):
             return []
         shown = (call.is_nested and registry.file(path)) or SkillFile(call.output)
         if registered := registry.at(path) or (shown.frontmatter and registry.with_text(shown)):
-            return [(registered, True)]
-        if known := ledger.skills.get(self._folders.skill_at(path) or ""):
-            return [(RegisteredSkill(name=known.name, location=known.location), False)]
-        if not paths.is_skill_file(path):
+            return [registered]
+        item = self.known.item_at(path)
+        if item and item.tracked and item.trusted:
+            skill = RegisteredSkill(name=item.name, location=item.location)
+            return [skill] if item.kind == "skill" else []
+        text = registry.text(path)
+        is_a_reference = text and documents.owners_of(path, text, self.known, registry)
+        if is_a_reference or not paths.is_skill_file(path):
             return []
         name = (registry.file(path) or shown).name_at(path)
-        return [(RegisteredSkill(name=name, location=path), False)]
+        return [RegisteredSkill(name=name, location=path)]
 
-    def _shows(self, call: ToolCall, path: str, is_inside: bool) -> bool:
+    def _judge_path(self, path: str, call: ToolCall, outer: ToolCall) -> None:
+        item = self.known.item_at(path)
+        is_a_skill = bool(self._registry.at(path) or (item and item.kind == "skill"))
+        above = [] if is_a_skill else list(self.known.skills_above(path))
+        self._note_uses([skill for skill, _ in above])
+        if item and item.kind == "skill" and item.tracked and call.tool in ("write", "edit"):
+            skill = RegisteredSkill(name=item.name, location=item.location)
+            self._note_change(self.skill(skill, outer.tool), call)
+        elif not (is_a_skill and (self._registry.at(path) or (item and item.trusted))):
+            self._judge_file(path, call, outer)
+        if above and not self._has_loaded(path) and self._shows_the_start(call, path):
+            new = [(skill, inside) for skill, inside in above if inside not in skill.shown.listed]
+            if new:
+                self.add(listed=[ListedFile(key=skill.key, path=inside) for skill, inside in new])
+
+    def _judge_file(self, path: str, call: ToolCall, outer: ToolCall) -> None:
+        """A file that is no skill: a reference, a pinned file, the plan, or none of ours."""
+        registry, item = self._registry, self.known.item_at(path)
+        is_pinned = registry.is_pinned_by_path(path) or bool(item and item.has_pin)
+        if not (is_pinned or paths.is_document(path)):
+            return
+        file = registry.text(path)
+        written = tool_loads.written_by(call, "file", file)
+        how = "written" if written else "edited" if call.tool in ("write", "edit") else "read"
+        owners, plan = [], None
+        if file and paths.is_document(path):
+            plan = documents.plan_claim(path, file, how, self._ledger.runs, registry)
+            owners = documents.owners_of(path, file, self.known, registry) if how == "read" else []
+        is_kept = bool(item and item.kind == "file" and item.tracked)
+        if not (owners or plan or is_kept or (is_pinned and how != "edited")):
+            return
+        location = paths.portable(path, registry.host.cwd)
+        name = reference_name(path, owners[0]) if owners else location.removeprefix("./")
+        load = Load(
+            key=item.key if item else location,
+            name=item.name if item and is_kept else name,
+            location=location,
+            kind="file",
+            via=outer.tool,
+            by=self._source.by,
+            owners=[owner.key for owner in owners],
+            plan=plan,
+        )
+        if how != "read":
+            self._note_change(load, call)
+        elif self._note_shown(load, call, outer, is_pinned):
+            self._note_uses([*owners, *(item.owners if item else ())])
+
+    def _note_change(self, load: Load, call: ToolCall) -> None:
+        """The model's own `write` or `edit`."""
+        file = self._registry.content(self._registry.absolute(load.location), load.kind)
+        written = tool_loads.written_by(call, load.kind, _readable(file))
+        if written and written.body:
+            self.add(
+                loads=[load.model_copy(update={"form": "written", "file": written.fingerprint})]
+            )
+            return
+        # Only beside a filter does it matter whose change it was.
+        edits = call.edits if self._registry.can_filter and not call.is_nested else []
+        if edits or load.plan:
+            self.add(loads=[load.model_copy(update={"form": "edited", "edits": edits})])
+
+    def _note_shown(
+        self, load: Load, call: ToolCall, outer: ToolCall, is_pinned: bool = False
+    ) -> bool:
+        """Returns whether the call showed enough of the file for a use."""
+        path = self._registry.absolute(load.location)
+        content = self._registry.content(path, load.kind)
+        file = _readable(content)
+        is_newer = bool(file and file.changed_at > self._source.time)
+        may_be_filtered = self._registry.can_filter and not is_newer
+        copy = tool_loads.copy_in(outer, load.kind, file, may_be_filtered)
+        if not file:
+            is_shown = call.tool == "read" and not call.is_nested
+            # A tool prints this character for each byte that is no UTF-8.
+            is_a_use = is_shown or (content == NOT_TEXT and "\ufffd" in call.output)
+        else:
+            is_a_use = copy.form != "part" or (is_pinned and self._shows_the_start(call, path))
+            is_a_use = is_a_use or self._adds_up_to_a_use(load.key, call, file)
+        if copy.form == "part" and is_newer:
+            copy = copy._replace(file=copy.shown)  # It is a part of some earlier version.
+        if is_a_use and call.output:
+            self.add(loads=[load.model_copy(update=copy._asdict())])
+        return is_a_use
+
+    def _adds_up_to_a_use(self, key: str, call: ToolCall, file: SkillFile) -> bool:
+        if self._registry.can_filter and not coverage.is_a_stub(file.body, call.shown):
+            return True
+        earlier = self._ledger.glances_of(key).lines
+        lines = tool_loads.glance_by(call, file, earlier)
+        if lines and len(lines) > len(earlier):
+            self.add(glances=[Glance(key=key, lines=lines)])
+        return lines is None
+
+    def _note_uses(self, skills: list[Item]) -> None:
+        """Work inside one skill's folder would otherwise store an entry for every call."""
+        for key in dict.fromkeys(skill.key for skill in skills):
+            if not self._ledger.is_freshest(key):
+                self.add(used=[key])
+
+    def _shows_the_start(self, call: ToolCall, path: str) -> bool:
         """Whether the call showed the model this file, as opposed to running or writing it."""
-        if not (is_inside or self._registry.is_pinned_by_path(path)):
-            return False
         if call.tool == "read" and not call.is_nested:
             return True
         opening = self._registry.files.opening(path)
-        return bool(opening) and opening in tool_loads.shown_by(call)
-
-    def _pinned_file(self, outer: ToolCall, path: str) -> Iterator[SkillLoad]:
-        registry = self._registry
-        if registry.is_pinned_by_path(path) and not registry.at(path):
-            location = paths.portable(path, registry.host.cwd)
-            named = RegisteredSkill(name=location.removeprefix("./"), location=location)
-            load = tool_loads.load_by(outer, named, False, registry.text(path))
-            yield load.model_copy(update={"kind": "file"})
+        return bool(opening) and opening in call.shown
 
 
-def _is_new(found: ListedFile, ledger: Ledger, loads: Mapping[str, SkillLoad]) -> bool:
-    owner = ledger.skills.get(found.location)
-    return found.path not in loads and not (owner and found.path in owner.listed_files)
+def reference_name(path: str, skill: Item) -> str:
+    inside = paths.relative(path, paths.folder_of(skill.location))
+    return f"{skill.name}/{inside or paths.last_part(path)}"
+
+
+def _readable(content: SkillFile | Unreadable) -> SkillFile | None:
+    return content if isinstance(content, SkillFile) else None

@@ -1,41 +1,51 @@
-"""Decide which skills a message of the user or of an extension loaded (SPEC.md, "Tracking").
+"""Decide which skills a message of the user or of an extension loaded (SPEC.md, "Loads").
 
 Pi's own block names its file and holds that file's body. Other loaders leave out the location,
 merge skills, fill in arguments, or use no block at all. Each such way is a rule here.
 """
 
-from ...stored import SkillLoad
+from typing import NamedTuple
+
+from ...fingerprint import Fingerprint, fingerprint
+from ...protocol import RegisteredSkill
 from ..skill_format import FoundBlock
-from .fold import Said, load_of
+from .fold import Said
 from .registry import Registry
 
 
-def loads_in(registry: Registry, said: Said) -> list[SkillLoad]:
-    loads = [load for block in said.blocks for load in _loads_in_block(registry, block, said)]
-    return loads + _whole_bodies(registry, said.other_text, said.via)
+class Given(NamedTuple):
+    skill: RegisteredSkill
+    file: Fingerprint
+    # The body in the message, if a loader filled it in.
+    filled: Fingerprint | None = None
 
 
-def _loads_in_block(registry: Registry, block: FoundBlock, said: Said) -> list[SkillLoad]:
+def skills_in(registry: Registry, said: Said, time: float) -> list[Given]:
+    blocks = (block for block in said.blocks if block.body)
+    in_blocks = [given for block in blocks for given in _in_block(registry, block, time)]
+    return in_blocks + _whole_bodies(registry, said.other_text)
+
+
+def _in_block(registry: Registry, block: FoundBlock, time: float) -> list[Given]:
     location = block.location and registry.resolve(block.location)
-    skill = registry.at(location) if location else registry.named(block.name)
-    path = block.location or (skill and skill.location)
-    if not path:
-        return _whole_bodies(registry, block.body, said.via, hint=block.name)
-    as_it_says = load_of(block, path, said.via)
-    file = registry.file(location or path)
+    registered = registry.at(location) if location else registry.named(block.name)
+    if not (path := location or (registered and registered.location)):
+        return _whole_bodies(registry, block.body, hint=block.name)
+    skill = registered or RegisteredSkill(name=block.name, location=path)
+    as_it_says = Given(skill, fingerprint(block.body))
+    file = registry.file(path)
     if file and file.body == block.body:
         return [as_it_says]
-    held = _whole_bodies(registry, block.body, said.via, hint=block.name)
-    holds_its_own = skill and any(load.location == skill.location for load in held)
-    if holds_its_own or (held and not file):
+    held = _whole_bodies(registry, block.body, hint=block.name)
+    if any(given.skill == registered for given in held) or (held and not file):
         return held
     # It differs from a file that is older than the message, so the loader made the difference.
-    if file and file.changed_at <= said.time:
-        return [as_it_says.model_copy(update={"filled_from": file.fingerprint})]
+    if file and file.changed_at <= time:
+        return [Given(skill, file.fingerprint, filled=as_it_says.file)]
     return [as_it_says, *held]
 
 
-def _whole_bodies(registry: Registry, text: str, via: str, hint: str = "") -> list[SkillLoad]:
+def _whole_bodies(registry: Registry, text: str, hint: str = "") -> list[Given]:
     """In the order of the text. Where one body is part of another, only the larger was loaded."""
     if not text.strip():
         return []
@@ -45,8 +55,7 @@ def _whole_bodies(registry: Registry, text: str, via: str, hint: str = "") -> li
     found, rest = [], text
     for skill, file in sorted(files, key=lambda pair: -len(pair[1].body)):
         registry.machine.monitor.still_working()
-        if file.body and file.fingerprint.found_in(rest):
+        if file.fingerprint.found_in(rest):
             rest = rest.replace(file.body, "\n")
-            load = load_of(FoundBlock(skill.name, None, file.body), skill.location, via)
-            found.append((text.find(file.body), load))
-    return [load for _, load in sorted(found, key=lambda pair: pair[0])]
+            found.append((text.find(file.body), Given(skill, file.fingerprint)))
+    return [given for _, given in sorted(found, key=lambda pair: pair[0])]

@@ -6,9 +6,11 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 from ...protocol import Host, RegisteredSkill
-from ..machine import Files, Machine
+from ...settings import Settings
+from ...stored import Kind
+from ..machine import Files, Machine, Unreadable
 from ..mentions import skill_files_named_in
-from ..paths import absolute, is_absolute, is_skill_file, relative, short_name
+from ..paths import absolute, is_absolute, is_skill_file, relative, short_name, spellings
 from ..patterns import is_a_path, matches_path
 from ..skill_format import SkillFile
 from ..text_index import TextIndex
@@ -50,7 +52,7 @@ def offered_skills(host: Host, files: Files) -> list[RegisteredSkill]:
 class Catalogue:
     """Indexes that last until the list of skills changes. A match is then checked on disk."""
 
-    def __init__(self, skills: list[RegisteredSkill], files: Files) -> None:
+    def __init__(self, skills: list[RegisteredSkill]) -> None:
         self.skills = skills
         self.by_location = {skill.location: skill for skill in skills}
         self.by_name = {skill.name: skill for skill in reversed(skills)}
@@ -59,30 +61,51 @@ class Catalogue:
             for skill in skills
             for name in {skill.name, short_name(skill.location)}
         )
-        self._files = files
+        self._indexed: dict[str, str] = {}
+        self._index = TextIndex(self._indexed)
 
-    @cached_property
-    def bodies(self) -> TextIndex[str]:
-        files = {location: self._files.skill_file(location) for location in self.by_location}
-        return TextIndex({p: file.body for p, file in files.items() if isinstance(file, SkillFile)})
+    def index_of(self, bodies: dict[str, str]) -> TextIndex[str]:
+        """It is built again when a skill has been edited."""
+        if bodies != self._indexed:
+            self._indexed, self._index = bodies, TextIndex(bodies)
+        return self._index
 
 
 class Registry:
     """Lives for one event, so a file or a link that is changed later is seen."""
 
     def __init__(
-        self, host: Host, machine: Machine, catalogue: Catalogue, pinned: list[str]
+        self,
+        host: Host,
+        machine: Machine,
+        catalogue: Catalogue,
+        settings: Settings,
+        can_filter: bool,
     ) -> None:
         self.host = host
         self.skills = catalogue.skills
-        patterns = (relative(self.resolve(given), host.cwd) for given in filter(is_a_path, pinned))
-        self.pinned_paths = [pattern for pattern in patterns if pattern]
+        self.settings = settings
+        # Whether another extension can change what the model reads.
+        self.can_filter = can_filter
         self.machine = machine
         self.files = machine.files
         self._catalogue = catalogue
+        given = (self.resolve(pattern) for pattern in settings.pinned if is_a_path(pattern))
+        self.pinned_paths = [inside for path in given if (inside := relative(path, host.cwd))]
 
-    def resolve(self, path: str) -> str:
-        return absolute(path, self.host.cwd, self.host.home)
+    def absolute(self, location: str) -> str:
+        return absolute(location, self.host.cwd, self.host.home)
+
+    def resolve(self, typed: str) -> str:
+        """A path means the file that it spells. Only if there is none may it mean another."""
+        spelled, *others = map(self.absolute, spellings(typed))
+        return next(filter(self.files.exists, [spelled, *others]), spelled) if others else spelled
+
+    def identity(self, path: str) -> Hashable:
+        return self.files.identity(path)
+
+    def content(self, path: str, kind: Kind) -> SkillFile | Unreadable:
+        return self.files.skill_file(path) if kind == "skill" else self.files.text_file(path)
 
     def file(self, location: str) -> SkillFile | None:
         file = self.files.skill_file(location)
@@ -97,8 +120,17 @@ class Registry:
         inside = self.pinned_paths and relative(path, self.host.cwd)
         if not inside or is_skill_file(path):
             return False
-        if not any(matches_path(inside, pattern) for pattern in self.pinned_paths):
+        # A path that exists is no glob, whatever brackets it has.
+        globs = (p for p in self.pinned_paths if not self.files.exists(self.absolute(f"./{p}")))
+        if inside not in self.pinned_paths and not any(matches_path(inside, p) for p in globs):
             return False
+        return self.is_in_the_project(path)
+
+    def has_open_box(self, path: str) -> bool:
+        file = self.text(path)
+        return bool(file and file.boxes.open)
+
+    def is_in_the_project(self, path: str) -> bool:
         return bool(relative(self.files.real_path(path), self.files.real_path(self.host.cwd)))
 
     def with_text(self, file: SkillFile) -> RegisteredSkill | None:
@@ -120,7 +152,12 @@ class Registry:
         return [self._catalogue.by_location[p] for p in self._catalogue.names.mentioned_in(text)]
 
     def maybe_quoted_in(self, text: str) -> list[RegisteredSkill]:
-        return [self._catalogue.by_location[p] for p in self._catalogue.bodies.candidates(text)]
+        return [self._catalogue.by_location[p] for p in self._bodies.candidates(text)]
+
+    @cached_property
+    def _bodies(self) -> TextIndex[str]:
+        files = {location: self.file(location) for location in self._catalogue.by_location}
+        return self._catalogue.index_of({path: file.body for path, file in files.items() if file})
 
     @cached_property
     def _by_identity(self) -> dict[Hashable, RegisteredSkill]:

@@ -1,18 +1,17 @@
 """What the user can change, whether by a command or in the settings panel."""
 
 import json
+from collections.abc import Iterable
 
 from ...protocol import Effect
 from ...settings import SECTION, Integration, SettingsError
-from ...stored import Action, Choice, Override
-from ..restoring.delivery import deliver, place_for_next_prompt, store
-from ..restoring.message import compose
-from ..restoring.plan import make_plan
+from ...stored import Action, Level, Override, Stored, Target, Wish
+from ..restoring.compose import compose, is_named
+from ..restoring.delivery import Results, deliver
 from ..restoring.view import SessionView
-from ..text import counted, version_numbers
-from ..tracking.skill import Skill
-from .remarks import about_plan, restoring
-from .selection import Target
+from ..text import version_numbers
+from ..tracking.item import Item, how_many
+from .remarks import about_decisions, restoring
 from .wording import COMMAND, names, say
 
 # From here on Pi holds a message back until the turn ends. Before, it could split a tool call
@@ -20,26 +19,28 @@ from .wording import COMMAND, names, say
 PI_WITH_SAFE_APPEND = (0, 84, 4)
 
 
-def switch(view: SessionView, enabled: bool | None) -> list[Effect]:
-    entry = store(Override(key="enabled", enabled=enabled))
+def switch(view: SessionView, enabled: bool | None) -> Results:
+    entry = Override(key="enabled", enabled=enabled)
     if enabled is None:
         return [entry, say("this session follows your settings again.")]
-    text = f"{'on' if enabled else 'off'} for this session."
-    if enabled and (lost := view.those("pending", "lost")):
+    if not enabled:
+        return [entry, say("off for this session.")]
+    text = "on for this session."
+    if lost := view.those("lost", "pinned", "off", "/compact", "carried"):
         text += f" Restoring with the next request: {names(lost)}."
-    return [entry, say(text)]
+    return [entry, *_wish("restore", _held_back(view.items)), say(text)]
 
 
-def reset(view: SessionView) -> list[Effect]:
-    return [store(Override(key="integration")), *switch(view, None)]
+def reset(view: SessionView) -> Results:
+    return [Override(key="integration"), *switch(view, None)]
 
 
-def integrate(integration: Integration) -> list[Effect]:
-    entry = store(Override(key="integration", integration=integration))
+def integrate(integration: Integration) -> Results:
+    entry = Override(key="integration", integration=integration)
     return [entry, say(f"integration is {integration} for this session.")]
 
 
-def save(view: SessionView, key: str, value: object) -> list[Effect]:
+def save(view: SessionView, key: str, value: object) -> Results:
     try:
         view.machine.settings.save_setting(view.host, key, value)
     except SettingsError as error:
@@ -52,56 +53,88 @@ def save(view: SessionView, key: str, value: object) -> list[Effect]:
     return [say(text)]
 
 
-def clear(view: SessionView) -> list[Effect]:
-    text = f"stopped tracking {counted(len(view.skills), 'skill')}."
-    return [store(Choice(action="clear")), say(text)]
+def clear(view: SessionView) -> Results:
+    """What is not tracked now is forgotten too, or a setting or a second glance could revive it."""
+    ledger = view.ledger
+    known = {item.key: item.target for item in view.everything.values()}
+    keys = ledger.shown | ledger.wishes | ledger.glances
+    targets = [known.get(key) or Target(key=key, name="", location=key) for key in keys]
+    text = f"stopped tracking {how_many(item.role for item in view.items) or '0 skills'}."
+    return [Wish(action="forget", items=targets), say(text)]
 
 
-def pin(view: SessionView, targets: list[Target]) -> list[Effect]:
-    choices = [
-        Choice(action="pin-file" if t.is_file else "pin", name=t.name, locations=t.locations)
-        for t in targets
-    ]
-    text = f"pinned {', '.join(t.name for t in targets)}, with first claim on the budget."
+def pin(view: SessionView, targets: list[Target]) -> Results:
+    """A second pin is not stored, so one `unpin` always ends it."""
+    pinned = {item.key for item in view.items if item.has_pin}
+    new = [target for target in targets if target.key not in pinned]
+    listed = ", ".join(target.name for target in new or targets)
+    if not new:
+        return [say(f"{listed}: pinned already.")]
+    wish = Wish(action="pin", items=new)
+    after, keys = view.after([wish]), {target.key for target in new}
+    sentences = [f"pinned {listed} for this session, with first claim on the budget."]
+    if may_be_kept := [t for t in new if t.kind == "skill" or t.location.startswith("./")]:
+        entries = [t.name if t.kind == "skill" else t.location for t in may_be_kept]
+        quoted = ", ".join(json.dumps(entry, ensure_ascii=False) for entry in entries)
+        sentences.append(f"For every session, add {quoted} to {SECTION}.pinned in settings.json.")
+    filtered = [d for key, d in after.decisions.items() if key in keys and d.reason == "filtered"]
+    sentences += [remark.text for remark in about_decisions(after, filtered)]
     if not view.settings.enabled:
-        text += f" Restoring is off. To switch it on, run {COMMAND} on"
-    return [*map(store, choices), say(text)]
+        sentences.append(f"Restoring is off. To switch it on, run {COMMAND} on")
+    return [wish, say(" ".join(sentences), "warning" if filtered else "info")]
 
 
-def unpin(skills: list[Skill]) -> list[Effect]:
-    # A file that is no skill is tracked for its pin alone.
-    choices = [_choice("forget" if skill.kind == "file" else "unpin", skill) for skill in skills]
-    return [*choices, say(f"unpinned {names(skills)}.")]
+def unpin(view: SessionView, items: list[Item]) -> Results:
+    wishes = _wish("unpin", items)
+    keys = {item.key for item in items}
+    text = f"unpinned {names(items)}."
+    if still := [item for item in view.after(wishes).items if item.key in keys and item.pinned]:
+        text += f" The settings or the author pin {names(still)} too; unpin again to override that."
+    return [*wishes, say(text)]
 
 
-def forget(skills: list[Skill]) -> list[Effect]:
-    choices = [_choice("forget", skill) for skill in skills]
-    return [*choices, say(f"forgot {names(skills)}, until used again.")]
+def forget(items: list[Item]) -> Results:
+    return [*_wish("forget", items), say(f"forgot {names(items)}, until used again.")]
 
 
-def restore_now(view: SessionView, skills: list[Skill]) -> list[Effect]:
-    if not skills:
+def restore_now(view: SessionView, items: list[Item], by_name: bool) -> Results:
+    if not items:
         return [say("there is no skill to restore.")]
     is_idle = view.call.phase == "idle"
     can_append = is_idle or version_numbers(view.host.version) >= PI_WITH_SAFE_APPEND
     if not (view.settings.guard or can_append):
         return [say("with the guard off, this Pi can restore only between runs.", "warning")]
-    skills = skills + [s for s in view.skills if s not in skills and _goes_with(s, skills)]
-    needed = [s for s in skills if s.changed or not view.is_present(s)]
-    plan = make_plan(view, needed or skills, asked_for=True)
-    sentences = [restoring(plan, waiting=False)] if plan.restored else []
-    sentences += [remark.text for remark in about_plan(plan)]
-    effects: list[Effect] = [_choice("revive", skill) for skill in skills if skill.finished]
-    unnamed = [o for o in plan.omitted if not (view.named_for(o.skill) or view.is_present(o.skill))]
-    if plan.restored or unnamed:
-        place = place_for_next_prompt(view) if is_idle else "start"
-        effects.append(deliver(view, compose(view, plan._replace(omitted=unnamed), place)))
-    return [*effects, say(" ".join(sentences), "warning" if plan.omitted else "info")]
+    references = [item for item in view.items if item not in items and _goes_with(item, items)]
+    wishes = _wish("now", items if by_name else [])
+    wishes += _wish("restore", _held_back(references if by_name else items))
+    present = {key for key, decision in view.decisions.items() if decision.action == "present"}
+    keys = [item.key for item in items + references]
+    needed = [key for key in keys if key not in present or view.everything[key].changed]
+    after = view.after(wishes)
+    decisions = [d for key, d in after.decide(needed or keys).items() if key in (needed or keys)]
+    is_any_sent = any(decision.action == "send" for decision in decisions)
+    sentences = [restoring(decisions, waiting=False, is_a_copy=not needed)] if is_any_sent else []
+    remarks = about_decisions(after, decisions)
+    sentences += [remark.text for remark in remarks]
+    results: list[Stored | Effect] = [*wishes]
+    to_name = [d for d in decisions if d.action == "name" and d.item.key not in present]
+    to_do = [
+        d for d in decisions if d.action == "send" or (d in to_name and not is_named(after, d))
+    ]
+    if to_do:
+        results.append(deliver(after, compose(after, to_do)))
+    level: Level = "warning" if any(decision.action == "name" for decision in decisions) else "info"
+    return [*results, say(" ".join(sentences) or "there is no skill to restore.", level)]
 
 
-def _goes_with(reference: Skill, skills: list[Skill]) -> bool:
-    return any(owner in skills and owner.trusted for owner in reference.owners)
+def _goes_with(item: Item, skills: list[Item]) -> bool:
+    is_theirs = any(owner in skills for owner in item.owners)
+    return is_theirs and item.role == "reference" and not (item.finished or item.excluded)
 
 
-def _choice(action: Action, skill: Skill) -> Effect:
-    return store(Choice(action=action, name=skill.name, locations=skill.tracked_as))
+def _held_back(items: Iterable[Item]) -> list[Item]:
+    return [item for item in items if item.is_dropped("/compact") or item.is_dropped("carried")]
+
+
+def _wish(action: Action, items: list[Item]) -> list[Wish]:
+    return [Wish(action=action, items=[item.target for item in items])] if items else []

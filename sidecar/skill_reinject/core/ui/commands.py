@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from functools import partial
 from typing import NamedTuple, cast, get_args
 
-from ...protocol import Completion, Completions, Effect, Notify
+from ...protocol import Completion, Completions, Notify
 from ...settings import Integration
+from ..machine import Facts
+from ..restoring.delivery import Results
+from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
 from ..text import printable
-from ..tracking.skill import Skill
-from . import actions, overview, panel, selection, wording
+from ..tracking.item import Item
+from . import actions, budget_wording, overview, panel, selection, wording
 from .wording import COMMAND, say
 
-Run = Callable[[SessionView, str], list[Effect]]
+Run = Callable[[SessionView, str], Results]
 
 
 class Word(NamedTuple):
@@ -24,35 +28,37 @@ class Word(NamedTuple):
     more_help: str = ""
 
 
-def _show(text: str) -> list[Effect]:
+def _show(text: str) -> Results:
     return [Notify(level="info", text=text)]
 
 
-def _list(view: SessionView, _: str) -> list[Effect]:
-    return _show(overview.table(view)) if view.skills else [say(overview.NOTHING_TRACKED)]
+def _list(view: SessionView, _: str) -> Results:
+    return _show(overview.table(view)) if view.items else [say(overview.NOTHING_TRACKED)]
 
 
-def _settings(view: SessionView, _: str) -> list[Effect]:
+def _settings(view: SessionView, _: str) -> Results:
     if view.host.mode == "tui":
         return [panel.panel(view)]
     return [say("the panel needs Pi's terminal UI. Edit skillReinject in settings.json.")]
 
 
-def _debug(view: SessionView, _: str) -> list[Effect]:
+def _debug(view: SessionView, _: str) -> Results:
     report = view.ledger.report
-    return _show(wording.snapshot(report.snapshot)) if report else [say("no snapshot yet.")]
+    facts = wording.snapshot(report.snapshot) if report else say("no snapshot yet.").text
+    return _show(f"{facts}\n  {overview.delivery(view)}")
 
 
-def _audit(view: SessionView, _: str) -> list[Effect]:
-    return _show(view.machine.tools.audit(view.host, view.settings.enabled))
+def _audit(view: SessionView, _: str) -> Results:
+    return _show(view.machine.tools.audit(view.host, view.settings))
 
 
-def _doctor(view: SessionView, _: str) -> list[Effect]:
-    budget = overview.typical_budget(view)
-    return _show(view.machine.tools.doctor(view.host, view.configuration, view.limits, budget))
+def _doctor(view: SessionView, _: str) -> Results:
+    budget = f"about {overview.budget(view):,} tokens. {budget_wording.limit_and_advice(view)}"
+    facts = Facts(view.room, budget, view.ledger.compaction.is_an_extensions)
+    return _show(view.machine.tools.doctor(view.host, view.configuration, facts))
 
 
-def _help(_: SessionView, name: str) -> list[Effect]:
+def _help(_: SessionView, name: str) -> Results:
     if not name:
         return _show(_usage())
     if not (word := WORDS.get(name)):
@@ -61,23 +67,23 @@ def _help(_: SessionView, name: str) -> list[Effect]:
     return _show(f"{heading}: {word.description}. {word.more_help}".rstrip())
 
 
-def _on_tracked(act: Callable[[SessionView, list[Skill]], list[Effect]]) -> Run:
-    def run(view: SessionView, text: str) -> list[Effect]:
+def _on_tracked(act: Callable[[SessionView, list[Item]], Results]) -> Run:
+    def run(view: SessionView, text: str) -> Results:
         found, unknown = selection.select(text, lambda phrase: selection.tracked(view, phrase))
-        in_order = [skill for skill in view.skills if skill in found]
-        effects = act(view, in_order) if found else []
-        return effects + _not_found("no tracked skill", unknown, _tracked_names(view))
+        in_order = [item for item in view.items if item in found]
+        results = act(view, in_order) if found else []
+        return [*results, *_not_found("no tracked skill", unknown, _tracked_names(view))]
 
     return run
 
 
-def _now(view: SessionView, text: str) -> list[Effect]:
+def _now(view: SessionView, text: str) -> Results:
     if text:
-        return _on_tracked(actions.restore_now)(view, text)
-    return actions.restore_now(view, [skill for skill in view.skills if not skill.obstacle])
+        return _on_tracked(partial(actions.restore_now, by_name=True))(view, text)
+    return actions.restore_now(view, list(filter(is_in_use, view.items)), by_name=False)
 
 
-def _pin(view: SessionView, text: str) -> list[Effect]:
+def _pin(view: SessionView, text: str) -> Results:
     try:
         found, unknown = selection.select(text, lambda phrase: selection.pinnable(view, phrase))
     except selection.Unpinnable as error:
@@ -89,7 +95,7 @@ def _pin(view: SessionView, text: str) -> list[Effect]:
 
 
 def _tracked_names(view: SessionView) -> list[str]:
-    return [skill.name for skill in view.skills]
+    return [item.name for item in view.items]
 
 
 def _all_names(view: SessionView) -> list[str]:
@@ -97,48 +103,50 @@ def _all_names(view: SessionView) -> list[str]:
 
 
 _SEVERAL = "It takes several names, and globs such as *-review."
-# What most people need comes first.
+# A newcomer needs only so many, and they come first.
+FIRST_WORDS = 5
 WORDS: dict[str, Word] = {
     "on": Word("restore skills in this session", lambda view, _: actions.switch(view, True)),
     "off": Word("do not restore in this session", lambda view, _: actions.switch(view, False)),
+    "list": Word("show what is tracked, and its state", _list),
+    "pin": Word(
+        "always keep a skill or a file",
+        _pin,
+        "<name or path>",
+        _all_names,
+        "It comes back first after any compaction, even when it seems finished. A path keeps any "
+        "text file. It takes several, and globs such as *-review or docs/plans/*.md. A pin holds "
+        "for this session; the setting pinned holds for all.",
+    ),
+    "forget": Word(
+        "stop restoring a skill or a file",
+        _on_tracked(lambda _, items: actions.forget(items)),
+        "<name>",
+        _tracked_names,
+        f"It is tracked again when it is next used. {_SEVERAL}",
+    ),
     "global": Word(
         "set the default for all sessions",
         lambda view, choice: actions.save(view, "enabled", choice == "on"),
         "on|off",
     ),
-    "list": Word("show each tracked skill", _list),
     "now": Word(
         "restore at once",
         _now,
         "[name]",
         _tracked_names,
-        "Alone, it restores all that is lost or changed. With a name, it also restores a finished "
-        f"skill. {_SEVERAL}",
-    ),
-    "pin": Word(
-        "give a skill first claim on the budget",
-        _pin,
-        "<name or path>",
-        _all_names,
-        f"A pinned skill is restored after any compaction, even when it seems finished. "
-        f"A path keeps any text file, such as a plan. {_SEVERAL}",
+        "Alone, it restores all that is lost or changed. With a name, it counts as your loading "
+        f"that skill, so it also restores a finished one. {_SEVERAL}",
     ),
     "unpin": Word(
-        "remove a pin",
-        _on_tracked(lambda _, skills: actions.unpin(skills)),
+        "undo a pin",
+        _on_tracked(actions.unpin),
         "<name>",
-        lambda view: [skill.name for skill in view.skills if skill.pinned],
-        _SEVERAL,
-    ),
-    "forget": Word(
-        "stop tracking a skill",
-        _on_tracked(lambda _, skills: actions.forget(skills)),
-        "<name>",
-        _tracked_names,
-        f"It is tracked again when it is next used. {_SEVERAL}",
+        lambda view: [item.name for item in view.items if item.pinned],
+        f"With no pin of yours to undo, it overrides the setting pinned. {_SEVERAL}",
     ),
     "manual": Word(
-        "also restore after your own /compact",
+        "restore after your own /compact, or not",
         lambda view, choice: actions.save(view, "reinjectOnManualCompaction", choice == "on"),
         "on|off",
         more_help="It saves reinjectOnManualCompaction for all sessions.",
@@ -157,11 +165,11 @@ WORDS: dict[str, Word] = {
         lambda _, choice: actions.integrate(cast(Integration, choice)),
         "|".join(get_args(Integration)),
     ),
-    "debug": Word("show the last compaction's snapshot", _debug),
+    "debug": Word("show the last compaction's details", _debug),
 }
 
 
-def run(view: SessionView, text: str) -> list[Effect]:
+def run(view: SessionView, text: str) -> Results:
     name, argument = [*text.strip().split(maxsplit=1), "", ""][:2]
     if not (word := WORDS.get(name or "status")):
         # Whoever adds a name to an unknown word most likely wants that skill dropped.
@@ -217,7 +225,7 @@ def _arguments(view: SessionView, word: Word) -> list[str]:
     return list(dict.fromkeys(map(printable, given)))
 
 
-def _not_found(nothing: str, unknown: list[str], names: list[str]) -> list[Effect]:
+def _not_found(nothing: str, unknown: list[str], names: list[str]) -> Results:
     if not unknown:
         return []
     near = get_close_matches(unknown[0][:80].lower(), names, n=1, cutoff=0.5)
@@ -234,9 +242,10 @@ def _nearest(typed: str, choices: Iterable[str]) -> str:
 
 
 def _usage() -> str:
-    rows = (f"  {f'{name} {word.argument}':<37}{word.description}" for name, word in WORDS.items())
-    return "\n".join([f"Usage: {COMMAND} [word]; alone, it shows the status", *rows])
+    rows = [f"  {f'{name} {word.argument}':<37}{word.description}" for name, word in WORDS.items()]
+    heading = f"Usage: {COMMAND} [word]; alone, it shows the status"
+    return "\n".join([heading, *rows[:FIRST_WORDS], "Less often needed:", *rows[FIRST_WORDS:]])
 
 
-def _typo(text: str) -> list[Effect]:
+def _typo(text: str) -> Results:
     return _show(f"{say(text).text}\n{_usage()}")

@@ -1,52 +1,88 @@
-"""When the work moves: to another branch by /tree, or to a new session by a handoff."""
+"""When the work moves: to another branch by /tree, or to a new session by a handoff or a fork."""
 
-from ...protocol import Append, Effect, HandOver, Notify
-from ...stored import Carried, Handoff, Override
-from ..restoring.delivery import store
+from ...protocol import Append, Forked, HandOver, Notify
+from ...stored import Action, Carried, Handoff, Override, Stored, Text
+from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
-from ..tracking.skill import Skill
+from ..tracking.facts import NEVER
+from ..tracking.item import Item
 from .wording import COMMAND, names, say
 
 
-def after_tree(view: SessionView, before: list[Skill]) -> list[Effect]:
-    now = {skill.location: skill for skill in view.skills}
-    live = [skill for skill in before if not (skill.obstacle or skill.owners)]
-    pins = [s for s in live if s.pinned and not (s.location in now and now[s.location].pinned)]
-    skills = [s for s in live if not s.pinned and s.location not in now]
-    parts = [names(skills)] * bool(skills) + [f"the pin on {names(pins)}"] * bool(pins)
+def store(entry: Stored) -> Append:
+    return Append(custom_type=entry.custom_type, data=entry.model_dump(mode="json"))
+
+
+def after_tree(view: SessionView, before: list[Item]) -> list[Notify]:
+    here = {item.location for item in view.items}
+    live = [item for item in before if is_in_use(item) and item.role != "reference"]
+    skills = [item for item in live if not item.pinned and item.location not in here]
+    parts = [names(skills)] * bool(skills) + _pins_left_behind(view, _pins(before))
     if not parts:
         return []
-    return [
-        _after_redraw(f"/tree left behind {', and '.join(parts)}. Load or pin again if needed.")
-    ]
+    left = ", and ".join(parts)
+    return [_after_redraw(f"/tree left behind {left}. Load or pin again if needed.")]
 
 
-def hand_over(view: SessionView) -> list[Effect]:
+def after_fork(view: SessionView, event: Forked) -> list[Notify]:
+    left = _pins_left_behind(view, event.pins)
+    return [_after_redraw(f"/fork left behind {pins}. Pin again if needed.") for pins in left]
+
+
+def hand_over(view: SessionView) -> list[HandOver]:
     overrides = view.configuration.overrides.items()
-    effects: list[Append | Notify] = [
-        store(Override.model_validate({"key": key, key: value})) for key, value in overrides
-    ]
-    if live := [skill for skill in reversed(view.skills) if not skill.obstacle]:
-        effects.append(store(Handoff(skills=list(map(_carried, live)))))
-        effects.append(_after_redraw(_what_was_carried(view, live)))
-    return [HandOver(effects=effects)]
+    entries: list[Stored] = [Override.model_validate({"key": k, k: v}) for k, v in overrides]
+    notices = []
+    if live := [item for item in reversed(view.items) if is_in_use(item)]:
+        entries += [*_texts(view, live), Handoff(items=list(map(_carried, live)))]
+        notices.append(_after_redraw(_what_was_carried(view, live)))
+    return [HandOver(effects=[*map(store, entries), *notices], pins=_pins(view.items))]
 
 
-def _carried(skill: Skill) -> Carried:
+def _pins(items: list[Item]) -> dict[str, str]:
+    return {item.location: item.name for item in items if item.pinned}
+
+
+def _pins_left_behind(view: SessionView, before: dict[str, str]) -> list[str]:
+    now = _pins(view.items)
+    gone = [name for location, name in before.items() if location not in now]
+    return [f"the pin on {', '.join(gone)}"] if gone else []
+
+
+def _texts(view: SessionView, items: list[Item]) -> list[Text]:
+    """The parent may be deleted, so the child gets its own copy of each text that a fact needs."""
+    digests = dict.fromkeys(digest for item in items for digest in item.shown.digests)
+    found = ((digest, view.texts.get(digest)) for digest in digests)
+    return [Text(digest=digest, text=text.body) for digest, text in found if text]
+
+
+def _carried(item: Item) -> Carried:
+    shown, version = item.shown, item.shown.version
+    wishes: dict[Action, bool] = {
+        "unpin": item.wishes.unpinned,
+        "now": item.wishes.now > NEVER,
+        "pin": item.has_pin,
+    }
     return Carried(
-        name=skill.name,
-        # A pinned file's own record has the path that is relative to the project.
-        location=skill.latest.location if skill.kind == "file" else skill.location,
-        kind=skill.kind,
-        owners=[owner.location for owner in skill.owners],
-        by_user=skill.by_user,
-        pin=next((record.pin for record in skill.records if record.pin is not None), None),
+        **item.target.model_dump(),
+        loaders=list(shown.loaders),
+        registered=shown.registered,
+        owners=[owner.key for owner in item.owners],
+        listed=list(shown.listed),
+        first_time=shown.first_time or item.wishes.pin_time,
+        form=version.form,
+        file=version.file,
+        shown=version.shown,
+        edits=list(version.edits),
+        had=(shown.had.text, shown.had.file) if shown.had else None,
+        plan=shown.plan if item.is_plan else None,
+        wishes=[action for action, holds in wishes.items() if holds],
     )
 
 
-def _what_was_carried(view: SessionView, live: list[Skill]) -> str:
-    pins = [skill for skill in live if skill.pinned]
-    others = [skill for skill in live if not (skill.pinned or skill.owners)]
+def _what_was_carried(view: SessionView, live: list[Item]) -> str:
+    pins = [item for item in live if item.pinned]
+    others = [item for item in live if not (item.pinned or item.role == "reference")]
     text = "carried over from the last session."
     if pins:
         text += f" Pinned: {names(pins)}."

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
-from ...migration import Skipped
 from ...protocol import Compaction, Effect, Footer, Notify, Refresh, Words
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
+from ..tracking.migration import Skipped
+from .overview import is_lost
 from .wording import COMMAND, how_to_switch_on, names, say
 
 BOTH_COMPACT = (
@@ -54,10 +55,10 @@ class Notices:
         return [say(problem, "warning") for problem in new]
 
     def _newly_undelivered(self, view: SessionView) -> list[Notify]:
-        dropped = [s for s in view.skills if view.is_undelivered(s)]
-        if not (new := [skill for skill in dropped if skill.location not in self._undelivered]):
+        new = [item for item in view.those("not delivered") if item.key not in self._undelivered]
+        if not new:
             return []
-        self._undelivered.update(skill.location for skill in new)
+        self._undelivered.update(item.key for item in new)
         text = (
             f"the model did not get {names(new)}: another extension rebuilt the provider's request "
             "without the restore. Load it again with /skill:name, or turn that extension off."
@@ -85,11 +86,8 @@ def _will_be_erased(view: SessionView) -> bool:
 
 
 def _footer(view: SessionView) -> str:
-    count = sum(skill.kind != "reference" for skill in view.skills)
-    text = f"skills {'on' if view.settings.enabled else 'off'}·{count}"
-    absent = view.those("pending", "left out", "lost")
-    lost = sum(not view.is_yet_to_load(skill) for skill in absent)
-    lost += sum(map(view.is_undelivered, view.skills))
+    text = f"skills {'on' if view.settings.enabled else 'off'}·{len(view.items)}"
+    lost = sum(map(is_lost, view.decisions.values()))
     return f"{text} ({lost} lost)" if lost else text
 
 

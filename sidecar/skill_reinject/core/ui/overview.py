@@ -3,39 +3,65 @@
 from datetime import datetime
 from textwrap import fill
 
-from ..budget import Budget
-from ..machine import Unreadable
+from ...stored import Reason
+from ..machine import EMPTY, Unreadable
 from ..restoring.delivery import has_auto_compact
+from ..restoring.rules import Decision, is_in_use, is_lacking
 from ..restoring.view import SessionView
-from ..text import WIDTH, aligned, clipped, printable, tokens
-from ..tracking.skill import Skill
-from .budget_wording import explain
-from .wording import NAME, names
+from ..skill_format import SkillFile
+from ..text import WIDTH, aligned, clipped, printable
+from ..tracking.item import Item
+from .budget_wording import limit_and_advice, typical_budget
+from .wording import COMMAND, NAME, names
 
 VIA_WIDTH = 9
 NOTHING_TRACKED = "no skills are tracked. Load one with /skill:name."
+FILTERED = (
+    "Filtered: another extension can filter what the model reads, so a text that the model has not "
+    "had is only named. The model is told to read the file."
+)
+# Any other reason is its own word.
+_STATES: dict[Reason, str] = {
+    "untrusted": "left out",
+    "user only": "left out",
+    "file": "left out",
+    "no room": "left out",
+    "filtered": "left out, filtered",
+    "off": "lost",
+    "/compact": "lost",
+    "carried": "lost",
+}
+
+
+def is_lost(decision: Decision) -> bool:
+    """For the footer, which also counts what was only read, and not what the user excluded."""
+    is_missed = is_lacking(decision.item, decision.reason) and decision.reason != "excluded"
+    return is_missed or decision.reason in ("untrusted", "user only")
 
 
 def status(view: SessionView) -> str:
-    settings, layers = view.settings, view.configuration.layers
-    delivery = f"{settings.integration}, guard {'on' if settings.guard else 'off'}"
-    if has_auto_compact(view):
-        delivery += ", auto-compact detected"
-    pending = _counted(view.those("pending"))
-    if lost := view.those("lost", "left out"):
+    settings, decisions = view.settings, view.decisions.values()
+    pending = _counted([decision.item for decision in decisions if decision.action == "send"])
+    if lost := [d.item for d in decisions if d.action != "send" and d.reason in _STATES]:
         pending += f"; out of context and not pending: {names(lost)}"
-    if undelivered := list(filter(view.is_undelivered, view.skills)):
+    if undelivered := view.those("not delivered"):
         pending += f"; taken out of the request by another extension: {names(undelivered)}"
     if finished := view.those("finished"):
         pending += f"; finished: {names(finished)}"
+    is_usual = settings.integration == "auto" and settings.guard and not has_auto_compact(view)
     lines = [
-        f"enabled: {'on' if settings.enabled else 'off'} ({layers['enabled']})",
-        f"tracked: {_counted(view.skills)}",
+        f"enabled: {'on' if settings.enabled else 'off'} ({view.configuration.layers['enabled']})",
+        f"tracked: {_counted(view.items)}",
         f"pending: {pending}",
         f"last compaction: {_last_compaction(view)}",
-        f"delivery: {delivery}",
+        f"more: {COMMAND} list, help, or debug for the delivery" if is_usual else delivery(view),
     ]
     return "\n".join([NAME, *(f"  {printable(line)}" for line in lines)])
+
+
+def delivery(view: SessionView) -> str:
+    text = f"delivery: {view.settings.integration}, guard {'on' if view.settings.guard else 'off'}"
+    return f"{text}, auto-compact detected" if has_auto_compact(view) else text
 
 
 def table(view: SessionView) -> str:
@@ -43,59 +69,72 @@ def table(view: SessionView) -> str:
     rows = [["skill", "loaded by", "tokens", "state"]]
     rows += [
         [
-            printable(f"  {skill.name.partition('/')[2]}" if skill.owners else skill.name),
-            clipped(printable(skill.latest.via), VIA_WIDTH),
-            f"{skill.text.tokens:,}" if skill.text else "-",
-            state(view, skill),
+            printable(_indented(item)),
+            clipped(printable(item.shown.via), VIA_WIDTH),
+            f"{text.tokens:,}" if (text := _text(view, item)) else "-",
+            state(view.decisions[item.key]),
         ]
-        for skill in _with_references_under_their_skills(view.skills)
+        for item in _with_references_under_their_skills(view.items)
     ]
-    return "\n".join([*aligned(rows, right=[2]), _total(view)])
+    texts = (_text(view, item) for item in view.items if is_in_use(item))
+    size = sum(text.tokens for text in texts if text)
+    total = f"total: {size:,} tokens in use, of a budget of about {budget(view):,}"
+    notes = [limit_and_advice(view), *[FILTERED] * bool(view.those("filtered"))]
+    return "\n".join([*aligned(rows, right=[2]), total, *(fill(note, WIDTH) for note in notes)])
 
 
-def _with_references_under_their_skills(items: list[Skill]) -> list[Skill]:
-    places = {item.location: number for number, item in enumerate(items)}
-    return sorted(items, key=lambda item: places[(*item.owners, item)[0].location])
+def budget(view: SessionView) -> int:
+    return view.room.as_shown(typical_budget(view).tokens)
 
 
-def _total(view: SessionView) -> str:
-    size = sum(skill.text.tokens for skill in view.skills if skill.text and not skill.obstacle)
-    budget = typical_budget(view)
-    total = f"total: {size:,} tokens in use, of a budget of about {budget.skills:,}"
-    return f"{total}\n{fill(explain(budget, view.limits), WIDTH)}"
-
-
-def typical_budget(view: SessionView) -> Budget:
-    """As it would be just after a compaction, which is when it matters."""
-    after_compaction = tokens(view.request.fixed_bytes) + view.limits.compaction.keep_recent_tokens
-    kept = min(view.request.tokens - view.request.restored_tokens, after_compaction)
-    return view.limits.budget(kept, spent=0, wording=0, just_compacted=True)
-
-
-def state(view: SessionView, skill: Skill) -> str:
-    standing = view.standing(skill)
-    words: list[str] = ["not delivered" if view.is_undelivered(skill) else standing]
-    if view.is_yet_to_load(skill):
-        words = ["added with the next prompt" if standing == "pending" else "not loaded yet"]
-    if isinstance(skill.file, Unreadable):
-        trouble = "missing" if skill.file.missing else "unreadable"
-        words = (
-            [standing, trouble] if standing in ("in context", "excluded", "finished") else [trouble]
+def state(decision: Decision) -> str:
+    item = decision.item
+    word = "pending" if decision.action == "send" else _STATES.get(decision.reason, decision.reason)
+    if item.is_new_here and word in ("pending", "lost"):
+        word = "added with the next prompt" if word == "pending" else "not loaded yet"
+    words = [word]
+    if isinstance(item.file, Unreadable):
+        trouble = (
+            "missing" if item.file.missing else "empty" if item.file == EMPTY else "unreadable"
         )
-    elif skill.obstacle in ("unverified", "user-only"):
+        words = [word, trouble] if word in ("in context", "excluded", "finished") else [trouble]
+    elif not item.trusted or item.is_for_the_user_only:
         words.append("only read")
-    elif skill.changed:
+    elif item.is_plan:
+        boxes = item.file.boxes
+        words.append(f"the plan, {boxes.ticked} of {boxes.ticked + boxes.open} done")
+    elif item.changed:
         words.append("changed")
-    return ", ".join([*words, "pinned"] if skill.pinned else words)
+    return ", ".join([*words, "pinned"] if item.pinned else words)
 
 
-def _counted(skills: list[Skill]) -> str:
-    return f"{len(skills)} ({names(skills)})" if skills else "0"
+def _text(view: SessionView, item: Item) -> SkillFile | None:
+    return view.text_to_send(item) or (item.file if isinstance(item.file, SkillFile) else None)
+
+
+def _indented(item: Item) -> str:
+    if item.role != "reference":
+        return item.name
+    return f"  {item.name.removeprefix(f'{item.owners[0].name}/')}"
+
+
+def _with_references_under_their_skills(items: list[Item]) -> list[Item]:
+    places = {item.key: number for number, item in enumerate(items)}
+
+    def place(item: Item) -> int:
+        skill = item.owners[0] if item.role == "reference" else item
+        return places.get(skill.key, places[item.key])
+
+    return sorted(items, key=place)
+
+
+def _counted(items: list[Item]) -> str:
+    return f"{len(items)} ({names(items)})" if items else "0"
 
 
 def _last_compaction(view: SessionView) -> str:
     ledger = view.ledger
-    if ledger.compaction is None:
+    if not ledger.compaction.at.compactions:
         return "none"
     try:
         when = f"{datetime.fromisoformat(ledger.compaction.timestamp):%Y-%m-%d %H:%M} UTC"
@@ -106,4 +145,4 @@ def _last_compaction(view: SessionView) -> str:
     facts = ledger.report.snapshot
     groups = {"restored": facts.restored, "kept": facts.kept, "left out": facts.left_out}
     outcome = [f"{word} {', '.join(group)}" for word, group in groups.items() if group]
-    return f"{facts.compaction_source}, at {when}, {'; '.join([facts.delivery_branch, *outcome])}"
+    return "; ".join([f"{facts.compaction_source}, at {when}", *outcome])

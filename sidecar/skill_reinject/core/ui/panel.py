@@ -3,12 +3,12 @@
 import json
 from contextlib import suppress
 
-from ...protocol import Effect, Panel, PanelChange, PanelRow
+from ...protocol import Panel, PanelChange, PanelRow
 from ...settings import FIELDS, Configuration, problem_with, schema_of
+from ..restoring.delivery import Results
 from ..restoring.view import SessionView
 from ..text import clipped, printable
 from . import actions, overview
-from .selection import target_of
 from .wording import NAME, say
 
 SESSION_VALUES = {"as in settings": None, "on": True, "off": False}
@@ -25,34 +25,33 @@ def panel(view: SessionView) -> Panel:
         current_value=next(word for word, value in SESSION_VALUES.items() if value is override),
         values=list(SESSION_VALUES),
     )
-    skills = [
+    items = [
         PanelRow(
-            id=f"skill:{skill.location}",
-            label=f"skill {clipped(printable(skill.name), NAME_WIDTH)}",
-            description=f"{overview.state(view, skill)}; {printable(skill.location)}",
-            current_value="pinned" if skill.pinned else "tracked",
+            id=f"item:{key}",
+            label=f"{d.item.role} {clipped(printable(d.item.name), NAME_WIDTH)}",
+            description=f"{overview.state(d)}; {printable(d.item.location)}",
+            current_value="pinned" if d.item.pinned else "tracked",
             values=["tracked", "pinned", FORGET],
         )
-        for skill in view.skills
+        for key, d in view.decisions.items()
     ]
     title = f"{NAME}: changes apply when you close this panel"
-    return Panel(title=title, rows=[session, *skills, *_setting_rows(view)])
+    return Panel(title=title, rows=[session, *items, *_setting_rows(view)])
 
 
-def change(view: SessionView, event: PanelChange) -> list[Effect]:
+def change(view: SessionView, event: PanelChange) -> Results:
     kind, _, key = event.row.partition(":")
     if kind == "session":
         return actions.switch(view, SESSION_VALUES[event.value])
     if kind == "setting":
         return _save(view, key, event.value)
-    for skill in view.skills:
-        if skill.location == key:
-            if event.value == FORGET:
-                return actions.forget([skill])
-            if event.value == "pinned":
-                return actions.pin(view, [target_of(skill)])
-            return actions.unpin([skill])
-    return []
+    if not (item := view.everything.get(key)):
+        return []
+    if event.value == FORGET:
+        return actions.forget([item])
+    return (
+        actions.pin(view, [item.target]) if event.value == "pinned" else actions.unpin(view, [item])
+    )
 
 
 def _setting_rows(view: SessionView) -> list[PanelRow]:
@@ -65,8 +64,8 @@ def _setting_rows(view: SessionView) -> list[PanelRow]:
         rows.append(
             PanelRow(
                 id=f"setting:{key}",
-                label=key,
-                description=f"{FIELDS[key].description} Saved globally.{beaten}",
+                label=FIELDS[key].title or key,
+                description=f"{FIELDS[key].description} Saved globally, as {key}.{beaten}",
                 current_value=_shown(value),
                 values=_choices(key),
             )
@@ -85,7 +84,7 @@ def _shown(value: object) -> str:
     return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
-def _save(view: SessionView, key: str, typed: str) -> list[Effect]:
+def _save(view: SessionView, key: str, typed: str) -> Results:
     value: object = typed
     # A text is typed without quotes, and anything else as JSON.
     if problem_with(key, typed):

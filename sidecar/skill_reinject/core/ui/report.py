@@ -1,30 +1,29 @@
 """Tell the user the outcome of a compaction (SPEC.md, "What the user is told")."""
 
-from ...protocol import Effect, Notify
+from ...protocol import Notify
 from ...stored import Level, Report, Snapshot
-from ..restoring.delivery import Outcome, store
+from ..restoring.compose import in_reading_order
+from ..restoring.delivery import Outcome, Results
 from ..restoring.view import SessionView
 from ..text import printable
-from ..tracking.skill import Skill, how_many
-from .remarks import Remark, about_compaction, about_plan, restoring
+from ..tracking.item import Item, how_many
+from .remarks import LEFT_OUT, Remark, about_compaction, about_decisions, restoring
 from .wording import COMMAND, NAME, names, say, snapshot
 
 
-def tell(view: SessionView, outcome: Outcome) -> list[Effect]:
+def tell(view: SessionView, outcome: Outcome) -> Results:
     """Report the last compaction if nothing has yet; otherwise say only what is new."""
     ledger = view.ledger
-    if ledger.compaction and not ledger.report:
+    if ledger.compaction.at.compactions and not ledger.report:
         return _report(view, outcome)
-    new = about_plan(outcome.plan, ledger.reported) if outcome.restore else []
+    new = about_decisions(view, outcome.decisions, ledger.reported) if outcome.restore else []
     return [say(" ".join(remark.text for remark in new), _level(new))] if new else []
 
 
-def _report(view: SessionView, outcome: Outcome) -> list[Effect]:
+def _report(view: SessionView, outcome: Outcome) -> Results:
     settings = view.settings
-    lost = [skill for skill in view.those("lost") if skill.trusted]
-    lost = [skill for skill in lost if not view.is_yet_to_load(skill)]
-    dropped = list(outcome.held) if settings.enabled else lost
-    new = about_compaction(view, outcome.plan)
+    dropped = [item for item in view.those("/compact", "off") if not item.is_new_here]
+    new = about_compaction(view, outcome.decisions)
     facts = _snapshot(view, outcome, dropped)
     lines = _headlines(view, outcome, dropped)
     if new:
@@ -34,7 +33,6 @@ def _report(view: SessionView, outcome: Outcome) -> list[Effect]:
         text = f"{text}\n{snapshot(facts)}".lstrip()
     report = Report(
         snapshot=facts,
-        suppressed=[path for s in dropped for path in s.tracked_as] if settings.enabled else [],
         reported=[key for remark in new for key in remark.keys],
         level="warning" if dropped and settings.enabled else _level(new),
         text=text,
@@ -42,18 +40,16 @@ def _report(view: SessionView, outcome: Outcome) -> list[Effect]:
     # The terminal UI draws the entry instead: its redraw after a compaction erases notifications.
     has_news = bool(new or dropped or _just_finished(view)) and view.host.has_ui
     if view.host.mode != "tui" and (settings.debug or report.level == "warning" or has_news):
-        return [store(report), Notify(level=report.level, text=report.text)]
-    return [store(report)]
+        return [report, Notify(level=report.level, text=report.text)]
+    return [report]
 
 
-def _headlines(view: SessionView, outcome: Outcome, dropped: list[Skill]) -> list[str]:
-    plan, lines = outcome.plan, []
-    if dropped:
-        lines += _dropped(view, dropped)
-    if plan.restored:
-        lines.append(restoring(plan, waiting=not outcome.restore))
-    elif plan.omitted:
-        lines.append(f"restored none of {len(plan.omitted)}.")
+def _headlines(view: SessionView, outcome: Outcome, dropped: list[Item]) -> list[str]:
+    lines = _dropped(view, dropped) if dropped else []
+    if in_reading_order(outcome.decisions):
+        lines.append(restoring(outcome.decisions, waiting=not outcome.restore))
+    elif left_out := _left_out(outcome):
+        lines.append(f"restored none of {len(left_out)}.")
     elif view.settings.enabled and not dropped and (kept := view.those("in context")):
         lines.append(f"nothing to restore; still in the context: {names(kept)}.")
     if finished := _just_finished(view):
@@ -61,33 +57,39 @@ def _headlines(view: SessionView, outcome: Outcome, dropped: list[Skill]) -> lis
     return lines
 
 
-def _just_finished(view: SessionView) -> list[Skill]:
-    return [s for s in view.those("finished") if s.latest.location in view.ledger.just_finished]
+def _left_out(outcome: Outcome) -> list[Item]:
+    return [decision.item for decision in outcome.decisions if decision.reason in LEFT_OUT]
 
 
-def _dropped(view: SessionView, skills: list[Skill]) -> list[str]:
-    gone = f"the model no longer has {how_many(skills)}"
+def _just_finished(view: SessionView) -> list[Item]:
+    ledger = view.ledger
+    finished = view.those("finished")
+    return [i for i in finished if ledger.dropped_at(i.key, "finished") > ledger.compaction.at]
+
+
+def _dropped(view: SessionView, items: list[Item]) -> list[str]:
+    gone = f"the model no longer has {how_many(item.role for item in items)}"
     if not view.settings.enabled:
-        return [f"restoring is off, so {gone}: {names(skills)}.", f"To restore: {COMMAND} on"]
+        return [f"restoring is off, so {gone}: {names(items)}.", f"To restore: {COMMAND} on"]
     return [
-        f"after /compact, {gone}: {names(skills)}.",
+        f"after /compact, {gone}: {names(items)}.",
         f"To restore now: {COMMAND} now. Always: {COMMAND} manual on",
     ]
 
 
-def _snapshot(view: SessionView, outcome: Outcome, dropped: list[Skill]) -> Snapshot:
-    plan, cause = outcome.plan, outcome.cause
+def _snapshot(view: SessionView, outcome: Outcome, dropped: list[Item]) -> Snapshot:
+    cause = outcome.cause
     return Snapshot(
         reason=cause.reason,
         compaction_source=cause.source,
         source_inferred=cause.inferred,
         delivery_branch=outcome.delivery,
         is_idle=cause.is_idle,
-        tracked=[skill.name for skill in view.skills],
-        kept=[skill.name for skill in view.skills if view.is_present(skill)],
-        restored=[item.skill.name for item in plan.restored],
-        left_out=[s.name for s in (*(item.skill for item in plan.omitted), *dropped)],
-        finished=[skill.name for skill in view.those("finished")],
+        tracked=[item.name for item in view.items],
+        kept=[item.name for item in view.items if view.is_in_a_message(item)],
+        restored=[decision.item.name for decision in in_reading_order(outcome.decisions)],
+        left_out=[item.name for item in (*_left_out(outcome), *dropped)],
+        finished=[item.name for item in view.those("finished")],
     )
 
 

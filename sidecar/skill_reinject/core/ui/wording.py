@@ -6,7 +6,7 @@ from ...protocol import Notify
 from ...settings import Configuration
 from ...stored import Level, Snapshot
 from ..text import printable
-from ..tracking.skill import Skill
+from ..tracking.item import Item
 
 COMMAND = "/skill-reinject"
 NAME = "skill-reinject"
@@ -28,8 +28,8 @@ def how_to_switch_on(configuration: Configuration) -> str:
     return f"switched off by {where}. Change it there, or run {COMMAND} on for this session"
 
 
-def names(skills: Iterable[Skill]) -> str:
-    return ", ".join(skill.name for skill in skills)
+def names(items: Iterable[Item]) -> str:
+    return ", ".join(item.name for item in items)
 
 
 def snapshot(facts: Snapshot) -> str:

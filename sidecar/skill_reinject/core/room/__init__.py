@@ -1,0 +1,1 @@
+"""How much of a request we may take. All sizes here are in the provider's tokens."""

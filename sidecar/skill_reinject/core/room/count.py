@@ -1,0 +1,95 @@
+"""How large a request is, by the usage that its own answers report.
+
+A step is an answer and what follows it. The growth in reported input from one answer to the next
+is that step's true size, with its reasoning, its images and its dense text.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ...protocol import Usage
+from ..text import BYTES_PER_TOKEN
+
+# No tokenizer is denser. A lower figure comes from text that we did not see.
+LEAST_BYTES_PER_TOKEN = 1.2
+# Pi sizes a request at this, so we never take one for smaller.
+PIS_BYTES_PER_TOKEN = 3.5
+# What a provider may add to a step in wrapping, and what it may count for one image.
+WRAPPING_TOKENS, MOST_IMAGE_TOKENS = 200, 6_000
+# In a smaller step, the wrapping outweighs the text.
+LEAST_STEP_BYTES = 400
+LEAST_SAMPLE_TOKENS = 1_000
+
+
+@dataclass(slots=True)
+class Step:
+    usage: Usage
+    answer_bytes: int = 0
+    other_bytes: int = 0
+    images: int = 0
+    # None if the usage does not tell, or tells something absurd.
+    growth: int | None = None
+
+
+class Count:
+    def __init__(self, fixed_bytes: int, messages: Iterable[tuple[int, int, Usage | None]]) -> None:
+        """Each message is its bytes, its images, and its usage if it is an answer."""
+        # What comes before the first answer is a step without one.
+        self._steps = steps = [Step(Usage(), other_bytes=fixed_bytes)]
+        for size, images, usage in messages:
+            if usage:
+                steps.append(Step(usage, answer_bytes=size))
+            else:
+                steps[-1].other_bytes += size
+                steps[-1].images += images
+        for step, following in pairwise(steps):
+            step.growth = _growth(step, following.usage)
+        self.bytes = sum(step.answer_bytes + step.other_bytes for step in steps)
+        self.bytes_per_token = _density(steps)
+        self.tokens = max(sum(map(self._size_of, steps)), self.bytes / PIS_BYTES_PER_TOKEN)
+
+    @property
+    def last_accepted(self) -> int:
+        """For a server that reports no usage: the request that got the last answer."""
+        last = self._steps[-1]
+        return (self.bytes - last.answer_bytes - last.other_bytes) // BYTES_PER_TOKEN
+
+    def at_most(self, model: str) -> float:
+        """The most that any tokenizer could make of it, given what this model has reported."""
+        last = self._steps[-1]
+        if not (last.usage.input and last.usage.model == model):
+            images = sum(step.images for step in self._steps)
+            return self.bytes / LEAST_BYTES_PER_TOKEN + images * MOST_IMAGE_TOKENS
+        return last.usage.input + _most_growth(last)
+
+    def _size_of(self, step: Step) -> float:
+        if step.growth is not None:
+            return step.growth
+        answer = step.usage.output or step.answer_bytes / self.bytes_per_token
+        return answer + step.other_bytes / self.bytes_per_token
+
+
+def _most_growth(step: Step) -> float:
+    answer = step.usage.output or step.answer_bytes / LEAST_BYTES_PER_TOKEN
+    text = step.other_bytes / LEAST_BYTES_PER_TOKEN
+    return answer + text + WRAPPING_TOKENS + step.images * MOST_IMAGE_TOKENS
+
+
+def _growth(step: Step, following: Usage) -> int | None:
+    growth = following.input - step.usage.input
+    is_comparable = step.usage.input and following.model == step.usage.model
+    return growth if is_comparable and 0 < growth <= _most_growth(step) else None
+
+
+def _density(steps: list[Step]) -> float:
+    """An answer's own tokens are left out, since they may be reasoning that we never see."""
+    sample_bytes = sample_tokens = 0
+    for step in steps:
+        tokens = (step.growth or 0) - step.usage.output
+        if tokens > 0 and step.other_bytes >= LEAST_STEP_BYTES and not step.images:
+            sample_bytes += step.other_bytes
+            sample_tokens += tokens
+    if sample_tokens < LEAST_SAMPLE_TOKENS:
+        return BYTES_PER_TOKEN
+    return min(BYTES_PER_TOKEN, max(LEAST_BYTES_PER_TOKEN, sample_bytes / sample_tokens))
