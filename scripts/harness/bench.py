@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import toolchain
+from . import growth, toolchain
 from .day import compare_days
 from .history import SHAPES, write_session
 from .model import Answer
@@ -141,6 +141,9 @@ def main() -> None:
         "day": lambda _: compare_days(),
         "prompt": Bench.one_prompt,
         "turns": Bench.turns,
+        "file": lambda _: growth.session_file(),
+        "skills": lambda _: growth.many_skills(),
+        "documents": lambda _: growth.many_documents(),
         "resume": Bench.resume,
         "tenfold": lambda bench: bench.resume(400),
     }

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from itertools import takewhile
 from operator import eq
 from pathlib import Path
@@ -33,12 +34,15 @@ SIZES = STANDING | {name: size for job in JOBS for name, size in job.items()}
 class Style(NamedTuple):
     is_one_run: bool = False
     gives_verdicts: bool = True
+    # The model reads each needed text again when it finds it gone, as a capable one does.
+    rereads: bool = False
 
 
 DAYS = {
     "a day of prompts": Style(),
     "one unattended run": Style(is_one_run=True),
     "a day with no verdicts": Style(gives_verdicts=False),
+    "a day of prompts, with rereading": Style(rereads=True),
 }
 
 
@@ -60,18 +64,27 @@ def live_a_day(style: Style, with_extension: bool) -> Day:
         model, pi = box.model, box.start()
         needed: list[str] = []
         over: list[str] = []
-        # For each request: the texts that it needs, and the skills whose job is over.
-        truth: list[tuple[list[str], list[str]]] = []
+        paths = {text: path for texts in files.values() for text, path in texts.items()}
+        # For each step to come: its answer, the texts that it needs, and the finished skills.
+        steps: deque[tuple[Answer, list[str], list[str]]] = deque()
+        needs: list[list[str]] = []
 
         def summary(request: Request) -> str:
-            _, finished = truth[min(len(model.requests), len(truth) - 1)]
+            finished = steps[0][2] if steps else over
             return SUMMARY + request.verdicts(*finished) * style.gives_verdicts
 
-        def will_read(path: object | None) -> None:
-            truth.append((list(needed), list(over)))
-            model.will_say(Answer("", [("read", {"path": str(path)})]) if path else Answer())
+        def answer(request: Request) -> Answer:
+            needs.append(steps[0][1])
+            gone = [text for text in needs[-1] if last_rule(text) not in request.conversation]
+            if gone and style.rereads:
+                return Answer("", [("read", {"path": str(paths[text])}) for text in gone])
+            return steps.popleft()[0]
 
-        model.adds_to_summary = summary
+        def will_read(path: object | None) -> None:
+            step = Answer("", [("read", {"path": str(path)})]) if path else Answer()
+            steps.append((step, list(needed), list(over)))
+
+        model.adds_to_summary, model.improvise = summary, answer
         for number, job in enumerate(JOBS):
             for name in [*(STANDING if number == 0 else ()), *job]:
                 for text, path in files[name].items():
@@ -88,7 +101,7 @@ def live_a_day(style: Style, with_extension: bool) -> Day:
         if style.is_one_run:
             will_read(None)
             pi.prompt("Do all seven jobs.")
-        return _account(model.requests, model.summary_requests, [needs for needs, _ in truth])
+        return _account(model.requests, model.summary_requests, needs)
 
 
 def _write_skill(box: Sandbox, name: str) -> dict[str, Path]:
@@ -112,7 +125,7 @@ def _account(requests: list[Request], summaries: list[Request], needs: list[list
         text = request.conversation
         lacking += sum(last_rule(name) not in text for name in needed)
         if previous and request.summary != previous.summary:
-            blocks = re.finditer(r"<(skill|reference) name=.*?</\1>", text, re.DOTALL)
+            blocks = re.finditer(r"<(skill|reference|file) name=.*?</\1>", text, re.DOTALL)
             restored += sum(len(block[0]) for block in blocks) / 4
         previous = request
     read = sum(request.tokens for request in summaries)

@@ -121,6 +121,12 @@ def resident_megabytes(pid: int) -> float:
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
 
 
+def cpu_seconds(pid: int) -> float:
+    """Linux only."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
 def peak_megabytes(pid: int) -> float:
     """Linux only."""
     status = Path(f"/proc/{pid}/status").read_text()
