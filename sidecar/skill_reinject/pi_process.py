@@ -22,6 +22,9 @@ class PiModel(NamedTuple):
     key: str
     window: int
     longest_answer: int
+    # In USD for a million tokens.
+    input_price: float = 0
+    output_price: float = 0
 
 
 class PiState(NamedTuple):
@@ -77,8 +80,9 @@ def ask(pi: str, cwd: Path, options: Sequence[str] = ()) -> PiState:
     paths = {c["name"]: c.get("sourceInfo", {}).get("path", "") for c in listed or ()}
     model = answers.get("get_state", {}).get("model") or {}
     key, window = f"{model.get('provider')}/{model.get('id')}", model.get("contextWindow", 0)
+    prices = [(model.get("cost") or {}).get(kind) or 0 for kind in ("input", "output")]
     return PiState(
-        PiModel(key, window, model.get("maxTokens", 0)) if window > 0 else None,
+        PiModel(key, window, model.get("maxTokens", 0), *prices) if window > 0 else None,
         None if listed is None else paths,
         f"Pi has no usable model; see `pi --list-models`. {said}".strip(),
     )

@@ -45,6 +45,8 @@ def test_the_built_in_task_and_its_recomputed_report(box):
     result = cli(box, *MODEL, "--runs", 2, "--out", "kept", "--yes", "--json", "--", "--no-tools")
     assert result.stderr.startswith("This makes 6 runs"), result.stderr
     report = json.loads(result.stdout)
+    estimate = float(re.search(r"costs roughly \$([\d.]+),", result.stderr)[1])
+    assert report["spent"] / 2 < estimate < report["spent"] * 5
     arms = report["arms"].values()
     assert [arm["success"]["value"] for arm in arms] == [1, 0, 1]
     assert [arm["observations"] for arm in arms] == [12, 12, 12]

@@ -19,6 +19,7 @@ from ..core.text import counted
 from ..edge.disk import Disk
 from ..experiment import report as reports
 from ..experiment.design import Design, ExperimentError, Task, built_in_task
+from ..experiment.estimate import estimate
 from ..experiment.intervals import Estimate
 from ..experiment.runner import Runner
 from ..experiment.verdict import verdict
@@ -90,6 +91,8 @@ def run(design: Design, places: Places, pi: str, folder: Path | None, confirmed:
         f"The sessions are kept in {folder}; give that as --out to go on after a stop.",
         console=err,
     )
+    if cost := estimate(design, runner.bench.model, len(runner.left)):
+        say(cost, console=err)
     for warning in runner.bench.exits:
         say(warning, "yellow", err)
     if not confirmed:
@@ -158,12 +161,12 @@ def _rows(columns: list[reports.Estimates], signed: bool) -> list[list[str]]:
     ]
 
 
-def _cell(estimate: Estimate | None, spec: str, signed: bool) -> str:
-    if estimate is None:
+def _cell(figure: Estimate | None, spec: str, signed: bool) -> str:
+    if figure is None:
         return "unknown"
-    value = format(estimate.value, "+" * signed + spec)
-    interval = "" if estimate.low is None else f"\n[{estimate.low:{spec}}, {estimate.high:{spec}}]"
-    return f"{'~' * (signed and estimate.holds_zero)}{value}{interval}"
+    value = format(figure.value, "+" * signed + spec)
+    interval = "" if figure.low is None else f"\n[{figure.low:{spec}}, {figure.high:{spec}}]"
+    return f"{'~' * (signed and figure.holds_zero)}{value}{interval}"
 
 
 def _as_json(report: reports.Report) -> Json:
