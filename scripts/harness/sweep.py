@@ -165,12 +165,15 @@ def main() -> None:
         for case, (broken, has_no_cap) in zip(cases, results, strict=True):
             (apart if has_no_cap else failed).update(["cases", *broken])
             if broken:
-                print(f"{'apart' if has_no_cap else 'FAIL'}: {case}: {broken}", flush=True)
+                print(
+                    f"{'apart' if has_no_cap and list(broken) == ['cut'] else 'FAIL'}: {case}: {broken}",
+                    flush=True,
+                )
     for title, counts in (("", failed), (" in which bare Pi's cap falls to nothing", apart)):
         print(f"{counts['cases']} cases{title}:", ", ".join(f"{counts[n]} {n}" for n in LINES))
     unseen = sum(case.twist == "no usage" for case in cases)
     print(f'{unseen} cases report no usage, and are not held to the line "left out"')
-    sys.exit(any(failed[line] for line in LINES))
+    sys.exit(any(failed[line] or (apart[line] and line != "cut") for line in LINES))
 
 
 if __name__ == "__main__":

@@ -299,6 +299,8 @@ class Report(Stored):
     reported: Annotated[list[str], Field(alias="told")]
     level: Level
     text: str
+    # As it was measured then. It serves until a request has a sample of its own again.
+    bytes_per_token: float | None = None
 
 
 KINDS = {kind.custom_type: kind for kind in Stored.__subclasses__()}

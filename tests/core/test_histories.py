@@ -326,14 +326,14 @@ class History(RuleBasedStateMachine):
         )
         self.lines_had.update(own.split("\n"))
         restore = self.pi.stored("restore")[-1]["data"] if self.pi.stored("restore") else {}
-        new = [text for text in self.pi.added if text not in self.blocks_seen]
-        for text in new:
-            for _, body in BLOCK.findall(text):
-                assert re.search(r"End of \w+\.$", body), "a text was cut"
-                assert body not in own or "user's request" in text, "a present text is restored"
-                if self.filter:
-                    assert self.lines_had.issuperset(body.split("\n")), "the model never had this"
-        self.blocks_seen.update(self.pi.added)
+        blocks = [(text, body) for text in self.pi.added for _, body in BLOCK.findall(text)]
+        new = [(text, body) for text, body in blocks if body not in self.blocks_seen]
+        for text, body in new:
+            assert re.search(r"End of \w+\.$", body), "a text was cut"
+            assert body not in own or "user's request" in text, "a present text is restored"
+            if self.filter:
+                assert self.lines_had.issuperset(body.split("\n")), "the model never had this"
+        self.blocks_seen = {body for _, body in blocks} if self.is_on else self.blocks_seen
         if new and self.pi.session.branch.ledger.runs.answers == 0 and restore["number"] == 0:
             spent = sum(tokens(match[0]) for match in BLOCK.finditer(ours))
             rest = tokens(own)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paper_pi import PaperPi, held
-from skill_reinject.core.room.count import Count
+from skill_reinject.core.room.count import Count, Sized
 from skill_reinject.protocol import Usage
 
 
@@ -34,7 +34,7 @@ def counted(*steps):
     """Each step is its answer's input and output, and the bytes and the images that follow."""
     messages = []
     for tokens, output, size, images in steps:
-        messages += [(0, 0, Usage(input=tokens, output=output)), (size, images, None)]
+        messages += [Sized(0, usage=Usage(input=tokens, output=output)), Sized(size, images)]
     return Count(0, messages)
 
 
@@ -227,3 +227,15 @@ def test_an_extension_that_compacts_after_every_run_is_a_loop():
         pi.compact(reason="manual", phase="idle", size=20_000)
         request = pi.prompt()
     assert held(request, "alpha") == 0
+
+
+def test_the_density_outlasts_a_stretch_in_which_pi_compacts_at_every_turn():
+    pi = with_skill(1)
+    grow(pi, 2)
+    for turn in range(12):
+        pi.compact(keep=10, phase="running")
+        pi.say("", inputTokens=15_000 + 700 * turn)
+        pi.add("message", message={"role": "toolResult", "content": "w" * 4_000})
+    pi.restart()
+    pi.window = 30_000
+    assert "2.0 bytes a token" in " ".join(pi.command("list").split())

@@ -91,8 +91,8 @@ def _is_unannounced(view: SessionView) -> bool:
 
 def _ceilings(view: SessionView, may_be_a_loop: bool) -> list[Ceiling]:
     room, history = view.limits, view.scene.history
-    found = [ceilings.after_refusal(room, history, lambda: view.request.count)]
-    found += ceilings.disproved(room, history, lambda: view.request.count)
+    found = [ceilings.after_refusal(room, history, lambda: view.count)]
+    found += ceilings.disproved(room, history, lambda: view.count)
     found += [ceilings.after_loop(room, history)] if may_be_a_loop else []
     return [ceiling for ceiling in found if ceiling]
 

@@ -11,7 +11,8 @@ from ...fingerprint import Fingerprint
 from ...protocol import Addition, Call, Host, Outbound, Start
 from ...settings import Settings
 from ...stored import Part, Restore
-from ..room.count import Count
+from ..room.count import Count, Sized
+from ..room.history import History
 from ..text import byte_length
 from ..tracking.facts import Sent
 from ..tracking.item import Item
@@ -80,8 +81,7 @@ class Request:
         texts = ((sent, words.text_of(sent.restore, self._texts)) for sent in self.restores)
         return [Addition(message=self._index_of(s, start), text=text) for s, text in texts if text]
 
-    @cached_property
-    def count(self) -> Count:
+    def count(self, history: History) -> Count:
         messages = self._context.messages
         sizes = [0 if m.ours and self._settings.guard else m.size for m in messages]
         fixed = self.fixed_bytes
@@ -90,7 +90,10 @@ class Request:
                 fixed += byte_length(addition.text)
             else:
                 sizes[addition.message] += byte_length(addition.text)
-        return Count(fixed, ((n, m.images, m.usage) for n, m in zip(sizes, messages, strict=True)))
+        first = set(history.first_answers)
+        pairs = zip(sizes, messages, strict=True)
+        sized = (Sized(size, m.images, m.usage, m.id.time in first) for size, m in pairs)
+        return Count(fixed, sized, history.bytes_per_token)
 
     def _index_of(self, sent: Sent, start: Start) -> int | None:
         """A restore whose message a pruner has taken goes to the start."""

@@ -9,6 +9,7 @@ from ...protocol import Call
 from ...settings import Configuration
 from ...stored import Ceiling, Reason, Stored
 from ..room.ceilings import Ceilings, with_ceiling
+from ..room.count import Count
 from ..room.history import History
 from ..room.room import Budget, Purse, Room
 from ..skill_format import SkillFile
@@ -82,8 +83,12 @@ class SessionView:
         )
 
     @cached_property
+    def count(self) -> Count:
+        return self.request.count(self.scene.history)
+
+    @cached_property
     def room(self) -> Room:
-        return self.limits._replace(bytes_per_token=self.request.count.bytes_per_token)
+        return self.limits._replace(bytes_per_token=self.count.bytes_per_token)
 
     @cached_property
     def request(self) -> Request:
@@ -122,7 +127,7 @@ class SessionView:
         room, request = self.room, self.request
         spent = 0 if is_own else room.tokens_in(request.restored_bytes)
         return room.budget(
-            request.count.tokens, spent, room.tokens_in(wording), self.is_just_compacted
+            self.count.tokens, spent, room.tokens_in(wording), self.is_just_compacted
         )
 
     def text_to_send(self, item: Item) -> SkillFile | None:

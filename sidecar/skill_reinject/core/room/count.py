@@ -6,7 +6,7 @@ is that step's true size, with its reasoning, its images and its dense text.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import NamedTuple
 
 from ...protocol import Usage
 from ..text import BYTES_PER_TOKEN
@@ -22,6 +22,16 @@ LEAST_STEP_BYTES = 400
 LEAST_SAMPLE_TOKENS = 1_000
 
 
+class Sized(NamedTuple):
+    """A message of the request."""
+
+    size: int
+    images: int = 0
+    # Only an answer has these.
+    usage: Usage | None = None
+    follows_a_compaction: bool = False
+
+
 @dataclass(slots=True)
 class Step:
     usage: Usage
@@ -33,20 +43,20 @@ class Step:
 
 
 class Count:
-    def __init__(self, fixed_bytes: int, messages: Iterable[tuple[int, int, Usage | None]]) -> None:
-        """Each message is its bytes, its images, and its usage if it is an answer."""
+    def __init__(
+        self, fixed_bytes: int, messages: Iterable[Sized], last_density: float = BYTES_PER_TOKEN
+    ) -> None:
         # What comes before the first answer is a step without one.
         self._steps = steps = [Step(Usage(), other_bytes=fixed_bytes)]
-        for size, images, usage in messages:
+        for size, images, usage, follows_a_compaction in messages:
             if usage:
+                steps[-1].growth = None if follows_a_compaction else _growth(steps[-1], usage)
                 steps.append(Step(usage, answer_bytes=size))
             else:
                 steps[-1].other_bytes += size
                 steps[-1].images += images
-        for step, following in pairwise(steps):
-            step.growth = _growth(step, following.usage)
         self.bytes = sum(step.answer_bytes + step.other_bytes for step in steps)
-        self.bytes_per_token = _density(steps)
+        self.bytes_per_token = _density(steps, last_density)
         self.tokens = max(sum(map(self._size_of, steps)), self.bytes / PIS_BYTES_PER_TOKEN)
 
     @property
@@ -82,7 +92,7 @@ def _growth(step: Step, following: Usage) -> int | None:
     return growth if is_comparable and 0 < growth <= _most_growth(step) else None
 
 
-def _density(steps: list[Step]) -> float:
+def _density(steps: list[Step], last_density: float) -> float:
     """An answer's own tokens are left out, since they may be reasoning that we never see."""
     sample_bytes = sample_tokens = 0
     for step in steps:
@@ -90,6 +100,5 @@ def _density(steps: list[Step]) -> float:
         if tokens > 0 and step.other_bytes >= LEAST_STEP_BYTES and not step.images:
             sample_bytes += step.other_bytes
             sample_tokens += tokens
-    if sample_tokens < LEAST_SAMPLE_TOKENS:
-        return BYTES_PER_TOKEN
-    return min(BYTES_PER_TOKEN, max(LEAST_BYTES_PER_TOKEN, sample_bytes / sample_tokens))
+    density = sample_bytes / sample_tokens if sample_tokens >= LEAST_SAMPLE_TOKENS else last_density
+    return min(BYTES_PER_TOKEN, max(LEAST_BYTES_PER_TOKEN, density))

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from ...protocol import Json
-from ...stored import Ceiling, Restore
+from ...stored import Ceiling, Report, Restore
+from ..text import BYTES_PER_TOKEN
 
 # Two compactions with no more answers than this between them may be a loop.
 BACK_TO_BACK_ANSWERS = 2
+# More than one request holds, even where Pi compacts at every turn.
+MAX_FIRST_ANSWERS = 100
 # The last is GitHub Copilot's wording. A bare 413 can be about tokens.
 _ABOUT_BYTES = re.compile(
     r"request_too_large|\bbytes\b|(body|entity|payload).{0,20}too large|failed to parse request",
@@ -35,6 +38,9 @@ class History(NamedTuple):
     reports_usage: bool = True
     # How many compactions ago another extension last edited the context; None if it never has.
     edited_ago: int | None = None
+    # The times of the answers that came first after a compaction. Their growth is no step's size.
+    first_answers: tuple[float, ...] = ()
+    bytes_per_token: float = BYTES_PER_TOKEN
     # Since the last compaction.
     answers: int = 0
     has_restore: bool = False
@@ -63,6 +69,9 @@ class History(NamedTuple):
             return self._replace(largest_since_ceiling={})
         if entry.get("customType") == Restore.custom_type:
             return self._replace(has_restore=True)
+        if entry.get("customType") == Report.custom_type:
+            measured = entry["data"].get("bytesPerToken")
+            return self._replace(bytes_per_token=float(measured or BYTES_PER_TOKEN))
         return self
 
     def _with_compaction(self, size: int) -> Self:
@@ -86,7 +95,9 @@ class History(NamedTuple):
             refusal = Refusal(names) if _is_refused_for_tokens(message) else None
             return self._replace(refusal=refusal, has_failed=True)
         tokens = int(message.get("inputTokens") or 0)
+        first = () if self.answers else (float(message.get("timestamp") or 0),)
         return self._replace(
+            first_answers=(*self.first_answers, *first)[-MAX_FIRST_ANSWERS:],
             largest=_raised(self.largest, names, tokens),
             largest_since_ceiling=_raised(self.largest_since_ceiling, names, tokens),
             refusal=None,

@@ -41,10 +41,10 @@ def plan_claim(
     path: str, file: SkillFile, how: str, runs: Runs, registry: Registry
 ) -> PlanClaim | None:
     """`how` is what the model did: read, written or edited."""
-    inside = paths.relative(path, registry.host.cwd)
-    if not (inside and paths.is_markdown(path) and file.boxes.open) or paths.is_skill_file(path):
+    if not (paths.is_markdown(path) and file.boxes.open) or paths.is_skill_file(path):
         return None
-    if not registry.is_in_the_project(path):
+    inside = paths.relative(path, registry.host.cwd)
+    if not (inside and registry.is_in_the_project(path)):
         return None
     if how == "written" or _is_named_by_the_user(path, inside, runs, registry):
         return "own"

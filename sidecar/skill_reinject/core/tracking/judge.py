@@ -19,7 +19,7 @@ def is_result_wanted(registry: Registry, tool: str, arguments: Json) -> bool:
     if tool != "read":
         return True
     path = registry.resolve(str(arguments.get("path")))
-    return paths.is_document(path) or registry.files.is_link(path) or bool(registry.pinned_paths)
+    return paths.is_document(path) or registry.may_be_a_skill(path) or bool(registry.pinned_paths)
 
 
 class RegistryJudge:
@@ -103,8 +103,7 @@ class _Finding:
         if not (call.output and call.path):
             return []
         path = registry.resolve(call.path)
-        # A link to a skill can have any name.
-        if not (path.lower().endswith(".md") or registry.files.is_link(path)):
+        if not registry.may_be_a_skill(path):
             return []
         shown = (call.is_nested and registry.file(path)) or SkillFile(call.output)
         if registered := registry.at(path) or (shown.frontmatter and registry.with_text(shown)):
@@ -121,19 +120,20 @@ class _Finding:
         return [RegisteredSkill(name=name, location=path)]
 
     def _judge_path(self, path: str, call: ToolCall, outer: ToolCall) -> None:
-        item = self.known.item_at(path)
-        is_a_skill = bool(self._registry.at(path) or (item and item.kind == "skill"))
-        above = [] if is_a_skill else list(self.known.skills_above(path))
-        self._note_uses([skill for skill, _ in above])
-        if item and item.kind == "skill" and item.tracked and call.tool in ("write", "edit"):
-            skill = RegisteredSkill(name=item.name, location=item.location)
-            self._note_change(self.skill(skill, outer.tool), call)
-        elif not (is_a_skill and (self._registry.at(path) or (item and item.trusted))):
+        registry, item = self._registry, self.known.item_at(path)
+        skill = item if item and item.kind == "skill" else None
+        is_registered = registry.may_be_a_skill(path) and bool(registry.at(path))
+        above = [] if skill or is_registered else list(self.known.skills_above(path))
+        self._note_uses([owner for owner, _ in above])
+        if skill and skill.tracked and call.tool in ("write", "edit"):
+            as_known = RegisteredSkill(name=skill.name, location=skill.location)
+            self._note_change(self.skill(as_known, outer.tool), call)
+        elif not (is_registered or (skill and skill.trusted)):
             self._judge_file(path, call, outer)
         if above and not self._has_loaded(path) and self._shows_the_start(call, path):
-            new = [(skill, inside) for skill, inside in above if inside not in skill.shown.listed]
-            if new:
-                self.add(listed=[ListedFile(key=skill.key, path=inside) for skill, inside in new])
+            for owner, inside in above:
+                if inside not in owner.shown.listed:
+                    self.add(listed=[ListedFile(key=owner.key, path=inside)])
 
     def _judge_file(self, path: str, call: ToolCall, outer: ToolCall) -> None:
         """A file that is no skill: a reference, a pinned file, the plan, or none of ours."""

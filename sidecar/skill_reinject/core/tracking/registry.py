@@ -145,6 +145,10 @@ class Registry:
         exact = self._catalogue.by_location.get(path)
         return exact or self._by_identity.get(self.files.identity(path))
 
+    def may_be_a_skill(self, path: str) -> bool:
+        """A link to a skill can have any name."""
+        return path.lower().endswith(".md") or self.files.is_link(path)
+
     def named(self, name: str) -> RegisteredSkill | None:
         return self._catalogue.by_name.get(name)
 

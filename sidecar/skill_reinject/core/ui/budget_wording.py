@@ -6,7 +6,7 @@ from ..restoring.rules import Decision
 from ..restoring.view import SessionView
 from ..room.advice import compaction_for
 from ..room.room import PIS_ANSWER_MARGIN, Bound, Budget, Room
-from ..text import tokens
+from ..text import BYTES_PER_TOKEN, tokens
 
 # Text that is denser than this is worth a word.
 DENSE_BYTES_PER_TOKEN = 3.3
@@ -22,8 +22,10 @@ def cause(bound: Bound, room: Room) -> str:
 def typical_budget(view: SessionView) -> Budget:
     """As it would be just after a compaction, which is when it matters."""
     room, request = view.room, view.request
-    kept = room.tokens_in(request.fixed_bytes + 4 * room.compaction.keep_recent_tokens)
-    now = request.count.tokens - room.tokens_in(request.restored_bytes)
+    kept = room.tokens_in(
+        request.fixed_bytes + BYTES_PER_TOKEN * room.compaction.keep_recent_tokens
+    )
+    now = view.count.tokens - room.tokens_in(request.restored_bytes)
     return room.budget(min(now, kept), spent=0, wording=0, just_compacted=True)
 
 

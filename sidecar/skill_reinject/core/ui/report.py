@@ -36,6 +36,7 @@ def _report(view: SessionView, outcome: Outcome) -> Results:
         reported=[key for remark in new for key in remark.keys],
         level="warning" if dropped and settings.enabled else _level(new),
         text=text,
+        bytes_per_token=round(view.room.bytes_per_token, 2),
     )
     # The terminal UI draws the entry instead: its redraw after a compaction erases notifications.
     has_news = bool(new or dropped or _just_finished(view)) and view.host.has_ui
