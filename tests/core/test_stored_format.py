@@ -124,3 +124,30 @@ def test_format_3(release):
     ]
     pi.say("Done.")
     assert "of a budget of about 32,000" in pi.command("list")
+
+
+@pytest.mark.parametrize("release", ["its own", "a later one"])
+def test_format_4(release):
+    pi = pi_of_format_3()
+    pi.write("gone")
+    pi.disk.save("/project/notes.md", "End of notes.")
+    pi.disk.save("/project/plan.md", "- [x] One.\n- [ ] Two.\nEnd of plan.")
+    assert len(opened(4, pi)) == 13
+    if release == "a later one":
+        for checkpoint in pi.stored("checkpoint"):
+            checkpoint["data"]["release"] = "0"
+    pi.clock.now += 10**6
+    request = pi.request()
+    names = ("alpha", "memo", "plan", "notes", "carried", "once", "gone")
+    assert [held(request, name) for name in names] == [1, 1, 1, 1, 1, 0, 0]
+    assert "/skills/alpha/data.json" in request[0] and pi.notices == []
+    assert pi.session.branch.ledger.glances["/skills/glanced/SKILL.md"]
+    assert listed(pi) == [
+        "plan.md write 9 in context, the plan, 1 of 2 done",
+        "once read 8 finished",
+        "alpha /skill 9 in context",
+        "memo.md read 3 in context",
+        "carried handoff 9 in context",
+        "notes.md handoff 4 in context, pinned",
+    ]
+    assert "The model refused a request of about 398 tokens" in pi.command("list")
