@@ -27,7 +27,11 @@ table { border-collapse: collapse; width: 100%; font-size: 14px }
 th, td { text-align: right; padding: .3rem .35rem; border-bottom: 1px solid var(--line) }
 th { overflow-wrap: normal } td + td { white-space: nowrap }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
-@media (max-width: 480px) { table { font-size: 12px } th, td { padding: .3rem .25rem } }
+@media (max-width: 600px) {
+  table { font-size: 12px }
+  tr { display: grid; grid-template-columns: repeat(6, 1fr); border-bottom: 1px solid var(--line) }
+  th, td { padding: .15rem 0; border: 0; align-self: end } th { font: 11px system-ui }
+  tr > :first-child { grid-column: 1 / -1; font-weight: 600 } }
 details { border-top: 1px solid var(--line); padding: .5rem 0 } summary { cursor: pointer }
 svg { display: block; width: 100%; height: 12px } svg.sizes { height: 90px }
 .bar { fill: var(--bar) }
