@@ -165,10 +165,8 @@ def main() -> None:
         for case, (broken, has_no_cap) in zip(cases, results, strict=True):
             (apart if has_no_cap else failed).update(["cases", *broken])
             if broken:
-                print(
-                    f"{'apart' if has_no_cap and list(broken) == ['cut'] else 'FAIL'}: {case}: {broken}",
-                    flush=True,
-                )
+                verdict = "apart" if has_no_cap and list(broken) == ["cut"] else "FAIL"
+                print(f"{verdict}: {case}: {broken}", flush=True)
     for title, counts in (("", failed), (" in which bare Pi's cap falls to nothing", apart)):
         print(f"{counts['cases']} cases{title}:", ", ".join(f"{counts[n]} {n}" for n in LINES))
     unseen = sum(case.twist == "no usage" for case in cases)
