@@ -28,7 +28,7 @@ export function withAdditions(request: AgentMessage[], additions: Addition[], st
   return joined.filter((message) => !isOurs(message));
 }
 
-export function indexOr<T>(index: number, otherwise: T): number | T {
+function indexOr<T>(index: number, otherwise: T): number | T {
   return index < 0 ? otherwise : index;
 }
 

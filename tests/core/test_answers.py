@@ -6,7 +6,7 @@ from paper_pi import PaperPi, held
 
 PINNED = (
     "pinned beta for this session, with first claim on the budget. "
-    'For every session, add "beta" to skillReinject.pinned in settings.json.'
+    'For every session that uses it, add "beta" to skillReinject.pinned in settings.json.'
 )
 
 

@@ -43,7 +43,7 @@ def compose(view: SessionView, decisions: list[Decision]) -> Restore:
     parts, is_cut = _with_notes_within([*blocks, *named], wording - LEAD_IN_BYTES)
     has_room = blocks or wording >= LEAD_IN_BYTES + LINE_BYTES
     size = sum(decision.size for decision in decisions if decision.action == "send")
-    is_a_loss = any(part.reason != "pinned" for part in blocks)
+    is_a_loss = any(part.reason == "lost" for part in blocks)
     title = f"{how_many(part.role for part in blocks)} {'restored' if is_a_loss else 'added'}"
     return Restore(
         number=max(view.ledger.sent, default=-1) + 1,

@@ -76,7 +76,9 @@ def pin(view: SessionView, targets: list[Target]) -> Results:
     if may_be_kept := [t for t in new if t.kind == "skill" or t.location.startswith("./")]:
         entries = [t.name if t.kind == "skill" else t.location for t in may_be_kept]
         quoted = ", ".join(json.dumps(entry, ensure_ascii=False) for entry in entries)
-        sentences.append(f"For every session, add {quoted} to {SECTION}.pinned in settings.json.")
+        sentences.append(
+            f"For every session that uses it, add {quoted} to {SECTION}.pinned in settings.json."
+        )
     filtered = [d for key, d in after.decisions.items() if key in keys and d.reason == "filtered"]
     sentences += [remark.text for remark in about_decisions(after, filtered)]
     if not view.settings.enabled:

@@ -155,7 +155,7 @@ WORDS: dict[str, Word] = {
         "show the status and the last compaction", lambda view, _: _show(overview.status(view))
     ),
     "settings": Word("open the settings panel", _settings),
-    "audit": Word("show what this session lost and cost", _audit),
+    "audit": Word("show what this session lost and gained", _audit),
     "doctor": Word("check the installation and settings", _doctor),
     "clear": Word("stop tracking all skills", lambda view, _: actions.clear(view)),
     "reset": Word("follow the settings again", lambda view, _: actions.reset(view)),

@@ -12,7 +12,8 @@ from . import actions, overview
 from .wording import NAME, say
 
 SESSION_VALUES = {"as in settings": None, "on": True, "off": False}
-NAME_WIDTH = 30
+# Pi aligns labels of up to this width.
+LABEL_WIDTH = 36
 FORGET = "forget"
 
 
@@ -28,7 +29,7 @@ def panel(view: SessionView) -> Panel:
     items = [
         PanelRow(
             id=f"item:{key}",
-            label=f"{d.item.role} {clipped(printable(d.item.name), NAME_WIDTH)}",
+            label=clipped(f"{d.item.role} {printable(d.item.name)}", LABEL_WIDTH),
             description=f"{overview.state(d)}; {printable(d.item.location)}",
             current_value="pinned" if d.item.pinned else "tracked",
             values=["tracked", "pinned", FORGET],
