@@ -29,8 +29,10 @@ th { overflow-wrap: normal } td + td { white-space: nowrap }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
 @media (max-width: 600px) {
   table { font-size: 12px }
-  tr { display: grid; grid-template-columns: repeat(6, 1fr); border-bottom: 1px solid var(--line) }
+  tr { display: grid; grid-template-columns: 14% 12% 14% 16% 17% 27%;
+    border-bottom: 1px solid var(--line) }
   th, td { padding: .15rem 0; border: 0; align-self: end } th { font: 11px system-ui }
+  td:last-child { white-space: normal; padding-left: .6rem }
   tr > :first-child { grid-column: 1 / -1; font-weight: 600 } }
 details { border-top: 1px solid var(--line); padding: .5rem 0 } summary { cursor: pointer }
 svg { display: block; width: 100%; height: 12px } svg.sizes { height: 90px }
