@@ -209,6 +209,7 @@ export interface Report {
   told: string[];
   level: "info" | "warning";
   text: string;
+  bytesPerToken: number | null;
 }
 
 export interface Restore {
