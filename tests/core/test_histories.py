@@ -219,8 +219,8 @@ class History(RuleBasedStateMachine):
     def unpin(self, name):
         self.pi.command(f"unpin {name}")
         self.pinned.discard(name)
-        if name not in SIZES:
-            self.previous = None
+        if name not in self.in_use & set(SIZES):
+            self.previous = None  # The pin may have been all that made a file trusted.
 
     @rule(name=TARGETS | st.just(""))
     def now(self, name):
@@ -302,6 +302,9 @@ class History(RuleBasedStateMachine):
         self.lacked[self.pi.branch[-1]["id"]] = lacking
         ours = "\n".join(self.pi.added)
         assert "custom" not in self.pi.roles
+        for key, decision in self.decisions.items():
+            ending = "/".join(key.removeprefix("./").split("/")[-2:])
+            assert decision.item.location.endswith(ending), "a file has taken another's facts"
         assert "End of stranger" not in ours or "stranger" in self.pinned, "a stranger's file"
         assert "End of stranger_notes" not in ours or "stranger" in self.pinned
         if is_a_prompt and self.is_on:
@@ -333,7 +336,8 @@ class History(RuleBasedStateMachine):
             assert body not in own or "user's request" in text, "a present text is restored"
             if self.filter:
                 assert self.lines_had.issuperset(body.split("\n")), "the model never had this"
-        self.blocks_seen = {body for _, body in blocks} if self.is_on else self.blocks_seen
+        paused = set() if self.is_on else self.blocks_seen
+        self.blocks_seen = paused | {body for _, body in blocks}
         if new and self.pi.session.branch.ledger.runs.answers == 0 and restore["number"] == 0:
             spent = sum(tokens(match[0]) for match in BLOCK.finditer(ours))
             rest = tokens(own)

@@ -226,3 +226,19 @@ def test_without_read_tracking_a_later_read_hides_no_earlier_skill():
     path = pi.write("beta")
     pi.tool("read", pi.disk.files[path], path=path)
     assert "tracked: 1 (alpha)" in pi.command("")
+
+
+@pytest.mark.parametrize("path", ["/project/stranger/SKILL.md", "/skills/alpha/memo.md"])
+def test_no_other_file_takes_the_place_of_a_pin_that_was_never_loaded(path):
+    pi = PaperPi()
+    pi.write("alpha", "See memo.md.")
+    pi.write("stranger", folder="/project", register=False)
+    pi.disk.save("/skills/alpha/memo.md", "End of memo.")
+    pi.command("pin alpha")
+    pi.begin("Look around.")
+    pi.read(path)
+    pi.say("Done.")
+    pi.compact()
+    request = pi.prompt()
+    assert (held(request, "alpha"), held(request, "stranger")) == (1, 0)
+    assert held(request, "memo") == path.endswith("memo.md")

@@ -60,13 +60,12 @@ class Ledger(NamedTuple):
         """A trusted skill keeps its key when it moves, so that one name never has two texts."""
         if location in self.shown or location in self.wishes:
             return location
-        same = (
-            key
-            for key, known in self.shown.items()
-            if known.location == location
-            or (known.name == trusted_name and (known.registered or "message" in known.loaders))
-        )
-        return next(same, location)
+        for key, known in self.shown.items():
+            is_a_namesake = bool(trusted_name) and known.name == trusted_name
+            is_trusted = known.registered or "message" in known.loaders
+            if known.location == location or (is_a_namesake and is_trusted):
+                return key
+        return location
 
     def is_freshest(self, key: str) -> bool:
         """Whether another use of this item would change nothing."""
