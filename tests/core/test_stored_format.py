@@ -11,9 +11,12 @@ from skill_reinject import stored
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def opened(version, pi):
+def opened(version, pi, release="its own"):
     lines = (FIXTURES / f"format-{version}.jsonl").read_bytes().splitlines()
     pi.branch = [json.loads(line) for line in lines[1:]]
+    if release == "a later one":
+        for checkpoint in pi.stored("checkpoint"):
+            checkpoint["data"]["release"] = "0"
     session_wide = (stored.Override.custom_type, stored.Ceiling.custom_type)
     # These sessions report no usage, so the reserve is a limit too.
     pi.disk.compaction = {}
@@ -106,10 +109,7 @@ def pi_of_format_3():
 @pytest.mark.parametrize("release", ["its own", "a later one"])
 def test_format_3(release):
     pi = pi_of_format_3()
-    assert len(opened(3, pi)) == 12
-    if release == "a later one":
-        for checkpoint in pi.stored("checkpoint"):
-            checkpoint["data"]["release"] = "0"
+    assert len(opened(3, pi, release)) == 12
     pi.clock.now += 10**6
     request = pi.request()
     names = ("alpha", "memo", "plan", "once", "carried")
@@ -132,10 +132,7 @@ def test_format_4(release):
     pi.write("gone")
     pi.disk.save("/project/notes.md", "End of notes.")
     pi.disk.save("/project/plan.md", "- [x] One.\n- [ ] Two.\nEnd of plan.")
-    assert len(opened(4, pi)) == 13
-    if release == "a later one":
-        for checkpoint in pi.stored("checkpoint"):
-            checkpoint["data"]["release"] = "0"
+    assert len(opened(4, pi, release)) == 13
     pi.clock.now += 10**6
     request = pi.request()
     names = ("alpha", "memo", "plan", "notes", "carried", "once", "gone")
