@@ -47,7 +47,7 @@ export function attempt<T>(task: string, action: () => T): T | undefined {
 }
 
 /** Wraps whatever Pi, a timer or a stream will call. It never throws, and never rejects. */
-export function contained<Given extends unknown[], T>(task: string, callback: (...given: Given) => T) {
+export function catchErrors<Given extends unknown[], T>(task: string, callback: (...given: Given) => T) {
   return (...given: Given): T | undefined => {
     const result = attempt(task, () => callback(...given));
     return result instanceof Promise ? (result.catch((error) => logFailure(task, error)) as T) : result;

@@ -1,7 +1,7 @@
 // The extension's entry point: Pi's events go to the sidecar, which decides everything.
 import "./sidecar/warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { attempt, contained } from "./failures.ts";
+import { attempt, catchErrors } from "./failures.ts";
 import type { AgentMessage } from "./messages.ts";
 import { leaveOutOurEntries } from "./pi/preparation.ts";
 import { handOver, takeOver } from "./session/handoff.ts";
@@ -11,11 +11,11 @@ import { registerRenderers } from "./ui/renderers.ts";
 
 export default function skillReinject(pi: ExtensionAPI): void {
   let served: Session | undefined;
-  // The taps must be in place before the first prompt.
+  // The patches must be in place before the first prompt.
   attempt("prepare for sessions", sessions);
 
   function relayed<Event, Result>(handle: (session: Session, event: Event) => Result) {
-    return contained("handle an event", (event: Event, ctx: ExtensionContext) => {
+    return catchErrors("handle an event", (event: Event, ctx: ExtensionContext) => {
       const session = sessionFor(pi, ctx);
       if (session.relay.pi !== pi) return undefined;
       // At the first event, since a program that embeds Pi may never send session_start.
@@ -34,14 +34,14 @@ export default function skillReinject(pi: ExtensionAPI): void {
   );
   pi.on(
     "session_shutdown",
-    contained("close a session", async (event, ctx) => {
+    catchErrors("close a session", async (event, ctx) => {
       if (["new", "fork"].includes(event.reason) && served) await handOver(served.relay);
       release(ctx.sessionManager);
       // After /reload, the sidecar must run the same code as the new shim.
       if (event.reason === "quit" || event.reason === "reload") stopIfUnused();
     }),
   );
-  pi.on("session_before_tree", contained("prepare a branch summary", leaveOutOurEntries));
+  pi.on("session_before_tree", catchErrors("prepare a branch summary", leaveOutOurEntries));
   pi.on(
     "session_tree",
     relayed(async ({ relay }) => {
@@ -73,7 +73,7 @@ export default function skillReinject(pi: ExtensionAPI): void {
   pi.on(
     "context_with_system",
     relayed(async ({ relay, requests }, event) => ({
-      messages: await requests.unlessTapped(relay.ctx, event.messages),
+      messages: await requests.unlessPatched(relay.ctx, event.messages),
     })),
   );
   pi.on(

@@ -18,7 +18,7 @@ export interface Append {
 
 export interface Call {
   session: string;
-  event: Signal | Outbound | Open | Results | Refresh | Compaction | PayloadChecked | Forked | Words | PanelChange;
+  event: Signal | ContextEvent | Open | Results | Refresh | Compaction | PayloadChecked | Forked | Words | PanelChange;
   phase: "idle" | "preparing" | "running" | "ended";
   queued: boolean;
   canFilter: boolean;
@@ -69,6 +69,11 @@ export interface Completions {
 export interface ContextChange {
   keep: number;
   add: (number | Message)[];
+}
+
+export interface ContextEvent {
+  type: "context";
+  start: Start;
 }
 
 export interface Footer {
@@ -132,11 +137,6 @@ export interface Open {
   type: "open";
   checkpoint: unknown;
   lastOfOurs: string | null;
-}
-
-export interface Outbound {
-  type: "context";
-  start: Start;
 }
 
 export interface Panel {

@@ -11,7 +11,7 @@ from harness.generate import generated
 from harness.toolchain import ROOT
 from skill_reinject import __version__, protocol, stored
 from skill_reinject.core.restoring.rules import RULES
-from skill_reinject.core.ui.commands import WORDS
+from skill_reinject.core.ui.commands import SUBCOMMANDS
 from skill_reinject.settings import Settings
 
 MODELS = {m.__name__: m for m in (protocol.Call, protocol.Reply, *stored.KINDS.values())}
@@ -53,7 +53,7 @@ def test_the_specs_table_has_the_rules_in_their_order():
 
 def test_every_command_and_setting_is_in_the_manual():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [word for word in WORDS if f"`{word}" not in readme] == []
+    assert [word for word in SUBCOMMANDS if f"`{word}" not in readme] == []
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     defaults = Settings().model_dump(mode="json").items()
     assert [

@@ -66,7 +66,7 @@ def test_the_core():
     graph = {file: {t for t in found if not isinstance(t, str)} for file, found in imports.items()}
     assert all(CORE in t.parents or t.parent == PACKAGE for found in graph.values() for t in found)
     assert_one_way(
-        graph, CORE, ["|room", "tracking", "restoring", "ui"], ("events.py", "session.py")
+        graph, CORE, ["|budget", "tracking", "restoring", "ui"], ("events.py", "session.py")
     )
 
 

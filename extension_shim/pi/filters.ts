@@ -5,7 +5,7 @@ import { processGlobal } from "../process-globals.ts";
 
 const FILTERING_EVENTS = ["tool_result", "message_end", "context", "context_with_system"];
 
-/** By session manager. The taps fill it in. */
+/** By session manager. The patches fill it in. */
 export function agentSessions(): WeakMap<object, AgentSession> {
   return processGlobal("agent sessions", () => new WeakMap());
 }

@@ -2,8 +2,8 @@
 import { randomBytes } from "node:crypto";
 import type { SessionBeforeCompactEvent, SessionCompactEvent } from "@earendil-works/pi-coding-agent";
 import { othersHandle } from "../pi/filters.ts";
+import { interruptions } from "../pi/patches.ts";
 import { addNote, hasKnownShape, leaveOutOurMessages, undoSplitAtOurEntries } from "../pi/preparation.ts";
-import { interruptions } from "../pi/taps.ts";
 import type { Compaction } from "../protocol.ts";
 import type { Relay } from "./relay.ts";
 

@@ -13,8 +13,8 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import { messageOf } from "../messages.ts";
+import { routedModels } from "../pi/patches.ts";
 import { loadedCompaction, settingsSource } from "../pi/settings-source.ts";
-import { routedModels } from "../pi/taps.ts";
 import type { Call, Host } from "../protocol.ts";
 import { newest } from "./branch.ts";
 

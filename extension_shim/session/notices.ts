@@ -1,6 +1,6 @@
 // What the shim says by itself, when the sidecar cannot say it.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { contained, logPath } from "../failures.ts";
+import { catchErrors, logPath } from "../failures.ts";
 import type { Notify } from "../protocol.ts";
 import { SetupError } from "../sidecar/python.ts";
 import { STILL_STARTING } from "../sidecar/supervisor.ts";
@@ -17,7 +17,7 @@ export function setFooter(ctx: ExtensionContext, text: string): void {
 type Notice = Pick<Notify, "level" | "text"> & Partial<Pick<Notify, "afterRedraw">>;
 
 export function notify(ctx: ExtensionContext, { level, text, afterRedraw }: Notice): void {
-  const show = contained("show a notice", () => {
+  const show = catchErrors("show a notice", () => {
     if (ctx.hasUI) ctx.ui.notify(text, level);
     else process.stderr.write(`${text}\n`);
   });

@@ -1,14 +1,14 @@
 // Forwards one session's events, in order, and applies the effects that come back.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { attempt, contained, logFailure } from "../failures.ts";
+import { attempt, catchErrors, logFailure } from "../failures.ts";
 import { FROM_COMMANDS, RESTORE } from "../names.ts";
 import type { Effect, Send } from "../protocol.ts";
-import type { News, Supervisor } from "../sidecar/supervisor.ts";
+import type { Supervisor, SupervisorEvent } from "../sidecar/supervisor.ts";
 import { mayNeedRestore } from "./branch.ts";
 import { notify, setFooter, warnFailed, warnNotSaved, warnUnavailable } from "./notices.ts";
 import { RunPhase } from "./run-phase.ts";
 import { checkRoomFor, store } from "./store.ts";
-import { type Occasion, SessionSync } from "./sync.ts";
+import { type PendingEvent, SessionSync } from "./sync.ts";
 
 // The longest that Pi waits for one event, which only a first set-up or a very slow disk can reach.
 const MAX_WAIT_MS = 90_000;
@@ -35,19 +35,19 @@ export class Relay {
     this.ctx = ctx;
     this.supervisor = supervisor;
     this.sync = new SessionSync(pi, ctx, this.run);
-    supervisor.listeners.add(this.onNews);
-    if (!supervisor.isUp) this.onNews(supervisor.state);
+    supervisor.listeners.add(this.onSupervisorEvent);
+    if (!supervisor.isUp) this.onSupervisorEvent(supervisor.state);
   }
 
   /** Never rejects. */
-  async forward(occasion: Occasion, urgency: Urgency): Promise<Answer> {
+  async forward(pending: PendingEvent, urgency: Urgency): Promise<Answer> {
     if (this.isOver()) return undefined;
     if (!this.supervisor.isUp) {
       void this.supervisor.connect();
-      if (!this.essential("read the session", () => this.waitsFor(urgency))) return undefined;
+      if (!this.tryOrWarn("read the session", () => this.waitsFor(urgency))) return undefined;
     }
     const waiting = new AbortController();
-    const answer = this.queue.then(contained("call the sidecar", () => this.exchange(occasion, waiting.signal)));
+    const answer = this.queue.then(catchErrors("call the sidecar", () => this.exchange(pending, waiting.signal)));
     this.queue = answer;
     const result = await Promise.race([answer, this.deadline(urgency, waiting.signal)]);
     waiting.abort(null);
@@ -59,7 +59,7 @@ export class Relay {
   }
 
   /** Like `attempt`, for a step without which a skill may be missing: the user is warned, once. */
-  essential<T>(task: string, action: () => T): T | undefined {
+  tryOrWarn<T>(task: string, action: () => T): T | undefined {
     try {
       return action();
     } catch (error) {
@@ -79,7 +79,7 @@ export class Relay {
 
   close(): void {
     this.closed = true;
-    this.supervisor.listeners.delete(this.onNews);
+    this.supervisor.listeners.delete(this.onSupervisorEvent);
     this.sync.close();
   }
 
@@ -100,7 +100,7 @@ export class Relay {
   /** Resolves when Pi should wait no longer: the user pressed Esc, or too much time has passed. */
   private deadline(urgency: Urgency, answered: AbortSignal): Promise<undefined> {
     return new Promise((giveUp) => {
-      const tooLong = contained("stop waiting", () => {
+      const tooLong = catchErrors("stop waiting", () => {
         giveUp(undefined);
         this.supervisor.waitedTooLong();
         if (this.supervisor.claimWarning()) warnUnavailable(this.ctx, this.supervisor.trouble);
@@ -119,11 +119,11 @@ export class Relay {
     });
   }
 
-  private async exchange(occasion: Occasion, abandoned: AbortSignal): Promise<Answer> {
+  private async exchange(pending: PendingEvent, abandoned: AbortSignal): Promise<Answer> {
     for (let sidecar = await this.supervisor.connect(); sidecar; sidecar = await this.supervisor.connect()) {
       if (this.isOver() || abandoned.aborted) break;
       try {
-        const effects = await this.sync.call(sidecar, this.ctx, occasion);
+        const effects = await this.sync.call(sidecar, this.ctx, pending);
         this.supervisor.succeeded();
         if (this.isOver()) break;
         // Pi has moved on, and a steer that comes late would cause a request of its own.
@@ -148,7 +148,7 @@ export class Relay {
     let isCommandUnsaved = false;
     for (const effect of effects) {
       if (effect.type === "footer") attempt("set the footer", () => setFooter(ctx, effect.text));
-      if (effect.type === "send") this.essential("send a restore", () => this.send(effect));
+      if (effect.type === "send") this.tryOrWarn("send a restore", () => this.send(effect));
       // The sidecar's answer to the command would claim too much.
       if (effect.type === "notify" && isCommandUnsaved) warnNotSaved(ctx);
       else if (effect.type === "notify") notify(ctx, effect);
@@ -169,12 +169,12 @@ export class Relay {
     this.pi.sendMessage(message, how === "steer" ? { deliverAs: "steer" } : { triggerTurn: false });
   }
 
-  private readonly onNews = (news: News): void => {
+  private readonly onSupervisorEvent = (event: SupervisorEvent): void => {
     if (this.isOver()) return;
     // With no footer to update, the next event is soon enough.
-    if ((news === "up" || news === "a file changed") && this.ctx.hasUI) void this.refresh();
-    if (news === "setting up") setFooter(this.ctx, "skills: setting up…");
-    if (news !== "unavailable") return;
+    if ((event === "up" || event === "a file changed") && this.ctx.hasUI) void this.refresh();
+    if (event === "setting up") setFooter(this.ctx, "skills: setting up…");
+    if (event !== "unavailable") return;
     setFooter(this.ctx, "skills unavailable");
     if (this.supervisor.claimWarning()) warnUnavailable(this.ctx, this.supervisor.trouble);
   };

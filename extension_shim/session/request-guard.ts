@@ -3,7 +3,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import { type AgentMessage, textLength, textOf } from "../messages.ts";
 import { canFilter } from "../pi/filters.ts";
-import type { Handlers, Tapped } from "../pi/taps.ts";
+import type { Handlers, RequestObserver } from "../pi/patches.ts";
 import type { Start } from "../protocol.ts";
 import { startOf, withAdditions } from "./additions.ts";
 import { newest, storedContext } from "./branch.ts";
@@ -12,9 +12,9 @@ import { missingFrom } from "./payload.ts";
 import type { Answer, Relay, Urgency } from "./relay.ts";
 import { storedAdditions } from "./without-sidecar.ts";
 
-export class RequestGuard implements Tapped {
+export class RequestGuard implements RequestObserver {
   private readonly relay: Relay;
-  private tapped = false;
+  private isInsidePatch = false;
   private toFindInPayload: string[] | undefined;
 
   constructor(relay: Relay) {
@@ -26,23 +26,25 @@ export class RequestGuard implements Tapped {
     const { relay } = this;
     relay.ctx = ctx;
     relay.run.saw("context");
-    this.tapped = true;
+    this.isInsidePatch = true;
     const request = await handlers().finally(() => {
-      this.tapped = false;
+      this.isInsidePatch = false;
     });
-    const start = relay.essential("read a request", () => startOf(request, stored, () => this.isOwnSummary()));
+    const start = relay.tryOrWarn("read a request", () => startOf(request, stored, () => this.isOwnSummary()));
     if (!start) return request;
     const urgency = relay.supervisor.isUp
       ? "needed"
       : attempt("weigh a request", () => this.urgencyOf(request, stored));
     const answer = await relay.forward({ event: { type: "context", start }, request }, urgency ?? "needed");
     this.toFindInPayload = answer?.find((effect) => effect.type === "check_payload")?.texts ?? this.toFindInPayload;
-    return relay.essential("add to a request", () => this.withOurText(request, start, answer)) ?? request;
+    return relay.tryOrWarn("add to a request", () => this.withOurText(request, start, answer)) ?? request;
   }
 
-  /** Pi's own event, for a version in which the tap no longer works. */
-  async unlessTapped(ctx: ExtensionContext, request: AgentMessage[]): Promise<AgentMessage[]> {
-    return this.tapped ? request : this.aroundContext(ctx, storedContext(ctx.sessionManager), async () => request);
+  /** Pi's own event, for a version in which the patch no longer works. */
+  async unlessPatched(ctx: ExtensionContext, request: AgentMessage[]): Promise<AgentMessage[]> {
+    return this.isInsidePatch
+      ? request
+      : this.aroundContext(ctx, storedContext(ctx.sessionManager), async () => request);
   }
 
   /** An extension that is loaded before us may have rebuilt the payload without our text. */

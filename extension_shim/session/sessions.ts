@@ -1,6 +1,6 @@
 // The sessions of this Pi process, which share one sidecar.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { installTaps } from "../pi/taps.ts";
+import { installPatches } from "../pi/patches.ts";
 import { processGlobal } from "../process-globals.ts";
 import { sharedSupervisor } from "../sidecar/supervisor.ts";
 import { Compactions } from "./compactions.ts";
@@ -17,7 +17,7 @@ export interface Session {
 export function sessions(): Map<object, Session> {
   return processGlobal("sessions", () => {
     const known = new Map<object, Session>();
-    installTaps((sessionManager) => known.get(sessionManager)?.requests);
+    installPatches((sessionManager) => known.get(sessionManager)?.requests);
     return known;
   });
 }

@@ -11,7 +11,7 @@ import { EntryFeed } from "./entries.ts";
 import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
 import type { RunPhase } from "./run-phase.ts";
 
-export interface Occasion {
+export interface PendingEvent {
   event: Call["event"];
   /** The outgoing request. Without it, the session's stored context is sent. */
   request?: AgentMessage[];
@@ -44,7 +44,7 @@ export class SessionSync {
     this.askedAboutTrust = wasAskedAboutTrust(ctx);
   }
 
-  async call(sidecar: SidecarProcess, ctx: ExtensionContext, occasion: Occasion): Promise<Effect[]> {
+  async call(sidecar: SidecarProcess, ctx: ExtensionContext, pending: PendingEvent): Promise<Effect[]> {
     const opened = this.opened?.sidecar === sidecar ? this.opened : await this.open(sidecar, ctx);
     while (this.opened === opened && opened.entries.readOn()) {
       const batch = { ...opened.entries.takeBatch(), canFilter: canFilter(ctx.sessionManager) } as Partial<Call>;
@@ -52,13 +52,13 @@ export class SessionSync {
         await this.send(opened, { event: { type: "entries" }, ...batch });
         continue;
       }
-      const effects = await this.send(opened, { ...this.describe(opened, ctx, occasion), ...batch });
+      const effects = await this.send(opened, { ...this.describe(opened, ctx, pending), ...batch });
       // Effects meant for a branch that Pi has left since must not land on the new one.
       return this.opened === opened ? effects : [];
     }
     if (this.isClosed) return [];
     this.forget();
-    return this.call(sidecar, ctx, occasion);
+    return this.call(sidecar, ctx, pending);
   }
 
   /** The next call opens the session again. */
@@ -93,8 +93,8 @@ export class SessionSync {
     return sidecar.call({ session, event: { type: "results", texts: entries.results(wanted.entries) } });
   }
 
-  private describe(opened: Opened, ctx: ExtensionContext, occasion: Occasion): Partial<Call> {
-    const { event, request, prompt, sameContext } = occasion;
+  private describe(opened: Opened, ctx: ExtensionContext, pending: PendingEvent): Partial<Call> {
+    const { event, request, prompt, sameContext } = pending;
     // A sidecar that has just been restarted has no last request.
     const messages =
       sameContext && !opened.context.isEmpty ? undefined : (request ?? storedContext(ctx.sessionManager));

@@ -1,6 +1,6 @@
 // One sidecar process and the connection to it. When either fails, it is dead for good.
 import { randomBytes } from "node:crypto";
-import { contained } from "../failures.ts";
+import { catchErrors } from "../failures.ts";
 import type { Call, Effect, Reply } from "../protocol.ts";
 import { BROKEN_ENVIRONMENT, launch, type Python, SetupError } from "./python.ts";
 import { LoopbackSocket } from "./socket.ts";
@@ -27,7 +27,7 @@ export class SidecarProcess {
   private readonly python: Python;
   private readonly listener: Listener;
   private readonly waiters: Waiter[] = [];
-  private readonly kill = contained("stop the sidecar", () => this.close(new Error("Pi is exiting")));
+  private readonly kill = catchErrors("stop the sidecar", () => this.close(new Error("Pi is exiting")));
   private socket: LoopbackSocket | undefined;
   private deadline: NodeJS.Timeout | undefined;
   private failure: Error | undefined;
@@ -45,8 +45,8 @@ export class SidecarProcess {
       const port = /^([1-9]\d{0,4})\r?\n/m.exec(printed)?.[1];
       if (port && Number(port) <= 65_535) this.open(Number(port), token);
     };
-    child.stdout.on("data", contained("connect to the sidecar", readPort));
-    void ended.then(contained("note the sidecar's end", ({ code, said }) => this.close(causeOfEnd(code, said))));
+    child.stdout.on("data", catchErrors("connect to the sidecar", readPort));
+    void ended.then(catchErrors("note the sidecar's end", ({ code, said }) => this.close(causeOfEnd(code, said))));
     process.once("exit", this.kill);
     this.ready = this.nextAnswer(startMs);
     // A start that nobody waits for must not keep Pi from exiting.
@@ -103,7 +103,7 @@ export class SidecarProcess {
     this.deadline = undefined;
     const [oldest] = this.waiters;
     if (!oldest) return;
-    const expire = contained("replace a frozen sidecar", () => {
+    const expire = catchErrors("replace a frozen sidecar", () => {
       if (this.deadline === deadline) this.close(new Error("it did not answer in time"));
     });
     // After Pi was suspended, timers fire before sockets are read. The answer may be there.

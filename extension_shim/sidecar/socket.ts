@@ -2,7 +2,7 @@
 // traffic through HTTP_PROXY, and an extension cannot import a library without an install.
 import { randomBytes } from "node:crypto";
 import { connect, type Socket } from "node:net";
-import { contained } from "../failures.ts";
+import { catchErrors } from "../failures.ts";
 
 const FINAL = 0x80;
 const MASKED = 0x80;
@@ -26,8 +26,8 @@ export class LoopbackSocket {
   constructor(port: number, token: string, listener: Listener) {
     this.listener = listener;
     this.socket = connect({ host: "127.0.0.1", port, noDelay: true }).unref();
-    const closed = contained("close the connection", (cause: string) => listener.closed(cause));
-    const receive = contained("read an answer", (chunk: Buffer) => this.receive(chunk));
+    const closed = catchErrors("close the connection", (cause: string) => listener.closed(cause));
+    const receive = catchErrors("read an answer", (chunk: Buffer) => this.receive(chunk));
     this.socket.on("data", (chunk: Buffer) => receive(chunk) ?? closed("its answer could not be read"));
     this.socket.on("error", (error) => closed(error.message));
     this.socket.on("close", () => closed("the connection closed"));

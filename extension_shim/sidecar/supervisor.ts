@@ -19,7 +19,7 @@ const START_MS = 5_000;
 const CHANGE_DEBOUNCE_MS = 40;
 
 type State = "down" | "setting up" | "starting" | "up" | "unavailable" | "closed";
-export type News = State | "a file changed";
+export type SupervisorEvent = State | "a file changed";
 
 /** A time in which Pi goes on without the sidecar. It ends when a call succeeds again. */
 interface Outage {
@@ -28,7 +28,7 @@ interface Outage {
 }
 
 export class Supervisor {
-  readonly listeners = new Set<(news: News) => void>();
+  readonly listeners = new Set<(event: SupervisorEvent) => void>();
   #state: State = "down";
   #outage: Outage | undefined;
   #process: SidecarProcess | undefined;
@@ -159,8 +159,8 @@ export class Supervisor {
     this.#changeTimer = setTimeout(() => this.#announce("a file changed"), CHANGE_DEBOUNCE_MS).unref();
   }
 
-  #announce(news: News): void {
-    for (const listener of this.listeners) attempt("show the sidecar's state", () => listener(news));
+  #announce(event: SupervisorEvent): void {
+    for (const listener of this.listeners) attempt("show the sidecar's state", () => listener(event));
   }
 }
 

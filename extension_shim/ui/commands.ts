@@ -1,6 +1,6 @@
 // The slash command. The sidecar parses it, completes it and words the answer.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { contained } from "../failures.ts";
+import { catchErrors } from "../failures.ts";
 import type { Call } from "../protocol.ts";
 import { notify, warnUnavailable } from "../session/notices.ts";
 import type { Relay } from "../session/relay.ts";
@@ -10,7 +10,7 @@ const NAMES = ["skill-reinject", "sr", "skills-reinject"];
 
 /** Only for the copy that serves the session. Pi renames a command that two extensions register. */
 export function registerCommands(relay: Relay): void {
-  const handle = contained("run a command", (text: string, ctx: ExtensionContext) =>
+  const handle = catchErrors("run a command", (text: string, ctx: ExtensionContext) =>
     run(sessionFor(relay.pi, ctx).relay, { type: "command", text }),
   );
   for (const name of NAMES) {

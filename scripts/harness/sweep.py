@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import NamedTuple
 
-from skill_reinject.core.room.room import PIS_ANSWER_MARGIN
+from skill_reinject.core.budget.limits import PIS_ANSWER_MARGIN
 
 from . import toolchain
 from .model import Answer, Request

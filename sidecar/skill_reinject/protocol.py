@@ -89,7 +89,7 @@ class Start(Record):
     first: int = 0
 
 
-class Outbound(Record):
+class ContextEvent(Record):
     """A request is about to go out."""
 
     type: Literal["context"]
@@ -158,7 +158,7 @@ class PanelChange(Record):
 
 Event = (
     Signal
-    | Outbound
+    | ContextEvent
     | Open
     | Results
     | Refresh

@@ -147,7 +147,7 @@ class Text(Stored):
     text: str
 
 
-class Wish(Stored):
+class UserAction(Stored):
     """A command of the user's. `restore` is `on`, or `now` without a name."""
 
     custom_type = PREFIX + "wish"
@@ -252,7 +252,7 @@ class Override(Stored):
     integration: Integration | None = None
 
 
-class Ceiling(Stored):
+class LearnedLimit(Stored):
     """A sign that a model has less room than it is declared to have."""
 
     custom_type = PREFIX + "ceiling"

@@ -10,8 +10,8 @@ from support import copy_of_checkout
 
 PROBE = """
 import sys
-from paper_pi import PaperPi
-pi = PaperPi(mode="tui")
+from fake_pi import FakePi
+pi = FakePi(mode="tui")
 for typed in sys.argv[1:]:
     pi.emit({"type": "panel_change", "row": "setting:fresh", "value": typed})
 (panel,) = [e for e in pi.emit({"type": "command", "text": "settings"}) if e.type == "panel"]

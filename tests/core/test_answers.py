@@ -2,7 +2,7 @@
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 PINNED = (
     "pinned beta for this session, with first claim on the budget. "
@@ -12,7 +12,7 @@ PINNED = (
 
 @pytest.fixture
 def pi():
-    pi = PaperPi()
+    pi = FakePi()
     for name in ("alpha", "beta"):
         pi.write(name)
     pi.load("alpha")
@@ -156,7 +156,7 @@ def test_a_plain_file_stays_plain_when_it_is_pinned_again(pi):
     ],
 )
 def test_now_never_splits_a_tool_call_from_its_result(guard, version, phase, sent, stored):
-    pi = PaperPi(guard=guard)
+    pi = FakePi(guard=guard)
     pi.version = version
     pi.write("alpha")
     pi.load("alpha")
@@ -177,7 +177,7 @@ def test_now_names_a_missing_skill_to_the_model_once_and_warns_each_time(pi):
 
 
 def test_the_status_and_the_list_name_what_is_finished_or_left_out():
-    pi = PaperPi(maxTokens=500, guard=False, exclude=["shunned"])
+    pi = FakePi(maxTokens=500, guard=False, exclude=["shunned"])
     pi.commands = ["auto-compact"]
     once = pi.write("once")
     pi.write("large", "Rule. " * 1_000)
@@ -219,7 +219,7 @@ def test_pin_takes_a_glob_of_paths_but_no_strangers_skill(pi):
 
 
 def test_the_panel_has_plain_labels_and_calls_each_item_what_it_is():
-    pi = PaperPi(mode="tui")
+    pi = FakePi(mode="tui")
     pi.write("alpha", "See memo.md.")
     pi.disk.save("/skills/alpha/memo.md", "End of memo.")
     pi.load("alpha")

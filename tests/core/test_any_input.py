@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 from skill_reinject import stored
 from skill_reinject.core.skill_format import split_blocks
 
@@ -34,7 +34,7 @@ ENTRIES = st.fixed_dictionaries(
 
 
 def with_alpha():
-    pi = PaperPi()
+    pi = FakePi()
     pi.disk.compaction = {}  # An answer may come without usage, and the reserve is then a limit.
     pi.write("alpha")
     pi.load("alpha")
@@ -83,7 +83,7 @@ def calls_made_by(work):
 
 
 def a_long_session(skills):
-    pi = PaperPi(window=10**8)
+    pi = FakePi(window=10**8)
     pi.request = lambda: None  # Nothing is sent until the whole session is replayed.
     for number in range(skills):
         path = pi.write(f"skill-{number}", f"See to item-{number} with care. " * 9)
@@ -106,7 +106,7 @@ def test_a_line_of_a_megabyte_of_openers_holds_no_block(opener):
 
 
 def test_a_command_with_a_thousand_slashes_still_loads_its_skill():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha")
     command = f"cat {path} /skills/alpha{'/a' * 1_000}.md"
     shell = {"role": "bashExecution", "command": command, "output": pi.disk.files[path]}
@@ -117,7 +117,7 @@ def test_a_command_with_a_thousand_slashes_still_loads_its_skill():
 
 def test_a_call_costs_no_more_for_the_documents_that_a_skill_names():
     def work(documents):
-        pi = PaperPi()
+        pi = FakePi()
         pi.write("alpha", "\n".join(f"See rules/{number}.md." for number in range(documents)))
         pi.load("alpha")
         pi.disk.asked = 0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 
 def snapshot_after(pi, **facts):
@@ -38,7 +38,7 @@ def snapshot_after(pi, **facts):
     ],
 )
 def test_the_delivery_table(settings, facts, branch, sent):
-    pi = PaperPi(**settings)
+    pi = FakePi(**settings)
     snapshot, sends = snapshot_after(pi, **facts)
     assert (snapshot["deliveryBranch"], sends) == (branch, sent)
     entries = [entry for entry in pi.stored("restore") if entry["type"] == "custom"]
@@ -56,7 +56,7 @@ def test_the_delivery_table(settings, facts, branch, sent):
     ],
 )
 def test_the_source(integration, commands, facts, source, inferred):
-    pi = PaperPi(integration=integration)
+    pi = FakePi(integration=integration)
     pi.commands = commands
     snapshot, _ = snapshot_after(pi, **facts)
     assert (snapshot["compactionSource"], snapshot["sourceInferred"]) == (source, inferred)
@@ -66,7 +66,7 @@ def test_the_source(integration, commands, facts, source, inferred):
     ("integration", "own", "hints"), [("auto", True, 1), ("auto", False, 0), ("off", True, 0)]
 )
 def test_the_hint(integration, own, hints):
-    pi = PaperPi(integration=integration)
+    pi = FakePi(integration=integration)
     pi.commands, pi.disk.compaction = ["auto-compact"], {"enabled": own}
     pi.refresh()
     pi.restart()
@@ -74,9 +74,9 @@ def test_the_hint(integration, own, hints):
     assert len(pi.notices) == hints
 
 
-@pytest.mark.parametrize("release", [PaperPi.compact, lambda pi: pi.command("on")])
+@pytest.mark.parametrize("release", [FakePi.compact, lambda pi: pi.command("on")])
 def test_the_hold_after_compact_survives_a_restart_and_ends(release):
-    pi = PaperPi(reinjectOnManualCompaction=False)
+    pi = FakePi(reinjectOnManualCompaction=False)
     snapshot_after(pi, reason="manual")
     pi.restart()
     assert held(pi.prompt(), "alpha") == 0
@@ -102,13 +102,13 @@ def test_only_the_compaction_after_a_batch_jobs_last_answer_is_postponed(
     mode, reason, phase, facts, cancelled
 ):
     for opted_in in (True, False):
-        pi = PaperPi(mode=mode, enabled=False, postponeFinalCompaction=opted_in)
+        pi = FakePi(mode=mode, enabled=False, postponeFinalCompaction=opted_in)
         effects = pi.announce("session_before_compact", reason, phase, **facts)
         assert any(e.type == "cancel_compaction" for e in effects) == (cancelled and opted_in)
 
 
 def test_in_the_terminal_a_compaction_speaks_only_through_its_entry():
-    pi = PaperPi(mode="tui", debug=True)
+    pi = FakePi(mode="tui", debug=True)
     pi.write("alpha")
     pi.load("alpha")
     pi.disk.ours["guard"] = "maybe"

@@ -5,15 +5,15 @@ from itertools import pairwise
 
 import pytest
 
-from paper_disk import RESERVE
-from paper_pi import PaperPi, held
+from fake_disk import RESERVE
+from fake_pi import FakePi, held
 
 
 def largest_restored(prepare, **options):
     """The size of the largest skill that comes back, to within ten tokens."""
     low, high = 0, 40_000
     while high - low > 10:
-        size, pi = (low + high) // 2, PaperPi(**options)
+        size, pi = (low + high) // 2, FakePi(**options)
         pi.write("alpha", "r..." * size)
         pi.begin(pi.block("alpha"))
         pi.say("Done.", inputTokens=100)
@@ -53,7 +53,7 @@ def test_past_pis_threshold_a_quarter_of_the_rest_of_the_window_is_spent():
 
     quarter = (32_000 - 4_096 - 20_000 * 4 / 3.5) / 4
     assert largest_restored(prepare, window=32_000) == pytest.approx(quarter - 190 - 35, abs=15)
-    pi = PaperPi(window=32_000)
+    pi = FakePi(window=32_000)
     pi.write("alpha", "r..." * 4_000)
     pi.load("alpha")
     prepare(pi)
@@ -63,7 +63,7 @@ def test_past_pis_threshold_a_quarter_of_the_rest_of_the_window_is_spent():
 
 
 def test_later_in_a_run_nothing_is_spent_past_the_threshold():
-    pi = PaperPi(window=32_000)
+    pi = FakePi(window=32_000)
     pi.disk.compaction = {}
     pi.write("alpha")
     compact_to(pi, 20_000)
@@ -96,7 +96,7 @@ def test_a_refusal_at_the_declared_window_teaches_nothing():
 
 
 def test_a_refusal_takes_out_a_restore_that_was_planned_before_it():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha", "r..." * 3_000)
     pi.load("alpha")
     pi.compact(reason=None)
@@ -119,7 +119,7 @@ def test_a_refusal_takes_out_a_restore_that_was_planned_before_it():
     ],
 )
 def test_a_loop_is_two_close_compactions_under_pis_threshold(answers, sizes, how, loops):
-    pi = PaperPi(reinjectOnManualCompaction=True)
+    pi = FakePi(reinjectOnManualCompaction=True)
     pi.write("alpha", "r..." * 15_000)
     pi.load("alpha")
     pi.compact(size=sizes[0], **how)
@@ -135,7 +135,7 @@ def test_a_loop_is_two_close_compactions_under_pis_threshold(answers, sizes, how
 
 @pytest.mark.parametrize("announced", [True, False])
 def test_a_restore_goes_for_a_model_too_small_for_it_and_returns_for_a_large_one(announced):
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha", "r..." * 9_000)
     pi.load("alpha")
     pi.compact(reason="threshold" if announced else None, phase="running")
@@ -146,7 +146,7 @@ def test_a_restore_goes_for_a_model_too_small_for_it_and_returns_for_a_large_one
 
 
 def test_the_names_of_a_thousand_skills_do_not_overfill_a_request():
-    pi = PaperPi(window=20_000)
+    pi = FakePi(window=20_000)
     blocks = [(pi.write(f"skill-{n}"), pi.block(f"skill-{n}"))[1] for n in range(1_000)]
     pi.prompt("\n".join(blocks))
     pi.compact()
@@ -155,7 +155,7 @@ def test_the_names_of_a_thousand_skills_do_not_overfill_a_request():
 
 
 def test_with_an_unknown_window_the_setting_alone_is_the_budget():
-    assert largest_restored(PaperPi.compact, window=0, maxTokens=5_000) == pytest.approx(
+    assert largest_restored(FakePi.compact, window=0, maxTokens=5_000) == pytest.approx(
         4_965, abs=15
     )
 
@@ -171,7 +171,7 @@ def test_with_an_unknown_window_the_setting_alone_is_the_budget():
     ],
 )
 def test_what_was_restored_earlier_counts_against_the_budget(options, size, fits):
-    pi = PaperPi(**options)
+    pi = FakePi(**options)
     for name, tokens in {"alpha": 1_000, "beta": 1_000, "gamma": 1_900}.items():
         pi.write(name, f"{name[0]}..." * tokens)
         pi.load(name)
@@ -184,7 +184,7 @@ def test_what_was_restored_earlier_counts_against_the_budget(options, size, fits
 
 
 def test_a_restore_that_was_planned_after_a_refusal_stays():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.load("alpha")
     refuse(pi, accepted=30_000)
@@ -196,7 +196,7 @@ def test_a_restore_that_was_planned_after_a_refusal_stays():
 
 
 def test_a_users_compact_in_mid_run_may_be_an_unknown_extensions_loop():
-    pi = PaperPi(reinjectOnManualCompaction=True)
+    pi = FakePi(reinjectOnManualCompaction=True)
     pi.write("alpha", "r..." * 15_000)
     pi.load("alpha")
     for _ in range(2):
@@ -207,7 +207,7 @@ def test_a_users_compact_in_mid_run_may_be_an_unknown_extensions_loop():
 
 
 def test_every_restore_in_the_request_counts_against_the_budget():
-    pi = PaperPi(maxTokens=2_500)
+    pi = FakePi(maxTokens=2_500)
     for name in ("one", "two", "three"):
         pi.write(name, "r..." * 1_000)
     pi.load("one", "two", "three")
@@ -218,7 +218,7 @@ def test_every_restore_in_the_request_counts_against_the_budget():
 
 
 def test_a_pin_has_a_budget_of_its_own_only_until_the_next_compaction():
-    pi = PaperPi(maxTokens=1_500)
+    pi = FakePi(maxTokens=1_500)
     for name in ("one", "two"):
         pi.write(name, "r..." * 1_000)
     pi.command("pin one")
@@ -230,7 +230,7 @@ def test_a_pin_has_a_budget_of_its_own_only_until_the_next_compaction():
 
 
 def test_names_that_do_not_fit_are_left_out_and_the_model_is_told_so():
-    pi = PaperPi(window=6_000, maxTokens=0)
+    pi = FakePi(window=6_000, maxTokens=0)
     names = [f"skill-{number}" for number in range(30)]
     for name in names:
         pi.write(name)
@@ -242,7 +242,7 @@ def test_names_that_do_not_fit_are_left_out_and_the_model_is_told_so():
 
 
 def test_a_restore_stays_for_the_model_it_was_made_for_however_full_that_gets():
-    pi = PaperPi(window=10_000)
+    pi = FakePi(window=10_000)
     pi.write("alpha")
     pi.load("alpha")
     pi.compact(phase="running")
@@ -251,7 +251,7 @@ def test_a_restore_stays_for_the_model_it_was_made_for_however_full_that_gets():
 
 @pytest.mark.parametrize("guard", [True, False])
 def test_a_stored_restore_takes_its_room_once(guard):
-    pi = PaperPi(window=10_000 + RESERVE, guard=guard)
+    pi = FakePi(window=10_000 + RESERVE, guard=guard)
     pi.write("alpha", "r..." * 2_000)
     pi.write("large", "r..." * 9_000)
     pi.load("alpha")
@@ -264,7 +264,7 @@ def test_a_stored_restore_takes_its_room_once(guard):
 
 
 def test_other_scripts_are_measured_in_bytes():
-    pi = PaperPi(maxTokens=2_000)
+    pi = FakePi(maxTokens=2_000)
     pi.write("alpha", "規則" * 1_500)
     pi.load("alpha")
     pi.compact()
@@ -272,7 +272,7 @@ def test_other_scripts_are_measured_in_bytes():
 
 
 def test_a_model_that_has_refused_gets_a_restore_of_its_own_which_then_serves_the_others_too():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.load("alpha")
     refuse(pi, accepted=20_000)

@@ -1,12 +1,12 @@
 import pytest
 
-from paper_pi import PaperPi
-from skill_reinject.core.ui.commands import WORDS
+from fake_pi import FakePi
+from skill_reinject.core.ui.commands import SUBCOMMANDS
 
 
 @pytest.fixture
 def pi():
-    pi = PaperPi(mode="tui")
+    pi = FakePi(mode="tui")
     for name in ("alpha", "alpha-two", "beta"):
         pi.write(name)
     pi.load("alpha", "alpha-two")
@@ -79,7 +79,7 @@ def test_a_mistyped_name_changes_nothing(pi):
 
 
 def test_completion(pi):
-    assert [value.strip() for value in completions(pi, "")] == list(WORDS)
+    assert [value.strip() for value in completions(pi, "")] == list(SUBCOMMANDS)
     assert completions(pi, "gl") == ["global "]
     assert completions(pi, "global o") == ["global on", "global off"]
     assert completions(pi, "pin b") == ["pin beta"]
@@ -150,10 +150,10 @@ def test_a_typo_that_names_a_skill_leads_to_forget(pi):
     assert "run /skill-reinject forget alpha" in pi.command("exclude alpha")
 
 
-@pytest.mark.parametrize("word", WORDS)
+@pytest.mark.parametrize("word", SUBCOMMANDS)
 def test_each_word_has_help(pi, word):
     answer = pi.command(f"help {word}")
-    assert answer.startswith(f"/skill-reinject {word}") and WORDS[word].description in answer
+    assert answer.startswith(f"/skill-reinject {word}") and SUBCOMMANDS[word].description in answer
 
 
 def test_a_further_name_is_completed(pi):
@@ -164,7 +164,7 @@ def test_a_further_name_is_completed(pi):
     ("mode", "enabled", "lines"), [("tui", False, 1), ("tui", True, 0), ("print", False, 0)]
 )
 def test_the_first_start_when_off_names_the_way_to_switch_it_on(mode, enabled, lines):
-    pi = PaperPi(mode=mode, enabled=enabled)
+    pi = FakePi(mode=mode, enabled=enabled)
     pi.disk.hints.clear()
     for _ in range(2):
         pi.refresh()
@@ -173,7 +173,7 @@ def test_the_first_start_when_off_names_the_way_to_switch_it_on(mode, enabled, l
 
 
 def test_whoever_switches_it_on_first_thing_is_not_told_that_it_is_off():
-    pi = PaperPi(enabled=False)
+    pi = FakePi(enabled=False)
     pi.disk.hints.clear()
     assert "off until" not in pi.command("global on")
 

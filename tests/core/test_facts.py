@@ -4,18 +4,18 @@ import json
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 
 @pytest.fixture
 def pi():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.load("alpha")
     return pi
 
 
-@pytest.mark.parametrize("look", [lambda pi: pi.command("list"), PaperPi.prompt])
+@pytest.mark.parametrize("look", [lambda pi: pi.command("list"), FakePi.prompt])
 def test_an_empty_file_is_never_a_version_of_the_text(pi, look):
     path = pi.registered["alpha"]
     text = pi.disk.files[path]
@@ -101,7 +101,7 @@ def test_a_clock_that_steps_back_moves_no_restore(pi):
 
 
 def test_the_new_text_of_an_edited_skill_is_found_when_it_is_pasted():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha", "An early draft of the rules.")
     pi.prompt("Something else entirely.")
     body = "Keep every function short, and say why in a comment.\nEnd of it."
@@ -121,7 +121,7 @@ def test_the_new_text_of_an_edited_skill_is_found_when_it_is_pasted():
     ],
 )
 def test_a_path_means_the_file_that_it_spells_if_there_is_one(typed, files, meant):
-    pi = PaperPi()
+    pi = FakePi()
     for number, name in enumerate(files):
         pi.disk.save(f"/project/{name}", f"End of {number}.")
     pi.command(f"pin {typed}")

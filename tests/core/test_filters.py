@@ -2,7 +2,7 @@
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 SECRET = "PRIVATE-WORD"
 RULES = "\n".join(f"Rule {number}: keep to the list." for number in range(100))
@@ -15,7 +15,7 @@ def mask(text):
 
 @pytest.fixture(params=["result_filter", "request_filter"])
 def pi(request):
-    pi = PaperPi()
+    pi = FakePi()
     setattr(pi, request.param, mask)
     pi.begin("Work.")
     return pi
@@ -56,7 +56,7 @@ def test_a_masked_skill_is_present_and_comes_back_masked(pi, tool, keep):
 
 
 def test_a_typed_skill_that_is_masked_in_requests():
-    pi = PaperPi()
+    pi = FakePi()
     pi.request_filter = mask
     pi.write("alpha", f"The client is {SECRET}.")
     assert pi.prompt(f"{pi.block('alpha')}\n\nfor {SECRET}")[0].count("[masked]") == 2
@@ -66,7 +66,7 @@ def test_a_typed_skill_that_is_masked_in_requests():
 
 
 def test_a_reference_in_which_no_line_stayed_as_it_was():
-    pi = PaperPi()
+    pi = FakePi()
     pi.result_filter = lambda text: text.replace(" to the ", " ")
     pi.write("alpha", "See memo.md.")
     pi.disk.save("/skills/alpha/memo.md", f"{RULES}\nEnd of memo.")
@@ -132,7 +132,7 @@ def test_the_models_own_edits_are_applied(pi, how):
 
 
 def test_a_stub_is_a_loss_and_replaces_nothing():
-    pi = PaperPi()
+    pi = FakePi()
     pi.request_filter = str
     pi.begin("Work.")
     pi.read(pi.write("alpha", RULES))
@@ -142,7 +142,7 @@ def test_a_stub_is_a_loss_and_replaces_nothing():
 
 
 def test_what_a_filter_dropped_before_the_model_had_it_is_named_at_the_next_prompt():
-    pi = PaperPi()
+    pi = FakePi()
     pi.request_filter = lambda text: "[Withheld.]" if SECRET in text else text
     pi.begin("Work.")
     assert pi.read(pi.write("alpha", f"{RULES}\n{SECRET}"))[0] == "Work."
@@ -151,7 +151,7 @@ def test_what_a_filter_dropped_before_the_model_had_it_is_named_at_the_next_prom
 
 
 def test_a_filter_that_is_loaded_later_is_not_got_round():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha", f"{RULES}\n{SECRET}")
     pi.disk.save(PLAN, SECRET)
     pi.load("alpha")
@@ -180,7 +180,7 @@ def test_a_filled_in_skill_comes_back_filled_in_and_through_a_handoff(pi):
 
 
 def test_nothing_is_written_into_a_message_that_stands_in_for_a_summary():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.load("alpha")
     pi.compact()

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 
 def read(pi, name):
@@ -15,7 +15,7 @@ def read(pi, name):
 
 
 def after_a_job(*names, **settings):
-    pi = PaperPi(**settings)
+    pi = FakePi(**settings)
     pi.add("message", message={"role": "user", "content": "The first job."})
     for name in names:
         read(pi, name)
@@ -96,7 +96,7 @@ def test_a_finished_skill_is_made_live_again(how):
     pi = after_a_job("once")
     pi.finish("once")
     pi.prompt()
-    {"read": read, "load": PaperPi.load}.get(how, lambda *_: pi.command(how))(pi, "once")
+    {"read": read, "load": FakePi.load}.get(how, lambda *_: pi.command(how))(pi, "once")
     assert held(pi.prompt(), "once") == 1
     pi.compact()
     assert held(pi.prompt(), "once") == 1
@@ -163,11 +163,11 @@ def test_the_life_cycle_under_a_summariser_that_holds_everything_finished(steps,
     replayed = copy.deepcopy(pi)
     replayed.restart()
     assert replayed.request() == pi.request()
-    assert replayed.session.branch.ledger == pi.session.branch.ledger
+    assert replayed.session.branch.state == pi.session.branch.state
 
 
 def test_a_skill_that_the_user_showed_with_the_shell_is_the_users():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha")
     shell = {"role": "bashExecution", "command": f"cat {path}", "output": pi.disk.files[path]}
     pi.add("message", message=shell)
@@ -190,7 +190,7 @@ def test_now_counts_as_the_users_load_so_no_verdict_retires_it_again():
 
 
 def test_a_prompt_after_esc_starts_a_new_run():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("once")
     pi.add("message", message={"role": "user", "content": "The first job."})
     pi.tool("read", pi.disk.files[path], path=path)
@@ -201,7 +201,7 @@ def test_a_prompt_after_esc_starts_a_new_run():
 
 
 def test_a_skill_whose_file_has_gone_is_a_candidate_without_a_description():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("once")
     pi.load("once")
     pi.prompt()
@@ -210,7 +210,7 @@ def test_a_skill_whose_file_has_gone_is_a_candidate_without_a_description():
 
 
 def test_a_skill_that_was_pinned_and_unpinned_is_no_candidate():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.prompt()
     pi.command("pin alpha")

@@ -12,8 +12,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from paper_disk import RESERVE
-from paper_pi import CHECKPOINT, PaperPi, held
+from fake_disk import RESERVE
+from fake_pi import CHECKPOINT, FakePi, held
 from skill_reinject.audit.replay import audit
 from skill_reinject.core import events
 from skill_reinject.core.restoring.rules import is_lacking
@@ -61,7 +61,7 @@ class History(RuleBasedStateMachine):
         window=st.sampled_from([100_000, 7_000]), first=st.permutations(list(SIZES)), data=st.data()
     )
     def start(self, window, first, data):
-        self.pi = PaperPi(window, maxTokens=MAX_TOKENS)
+        self.pi = FakePi(window, maxTokens=MAX_TOKENS)
         self.filter = data.draw(st.sampled_from(self.filters))
         if self.filter:
             setattr(self.pi, self.filter, mask)
@@ -279,7 +279,7 @@ class History(RuleBasedStateMachine):
             fresh.batch = batch
             fresh.restart()
             assert (self.decided(fresh), fresh.command("list"), fresh.footer) == live
-            for fold in ("ledger", "history"):
+            for fold in ("state", "history"):
                 assert getattr(fresh.session.branch, fold) == getattr(self.pi.session.branch, fold)
             added = fresh.branch[len(self.pi.branch) :]
             assert {entry["customType"] for entry in added} <= {CHECKPOINT}
@@ -338,7 +338,7 @@ class History(RuleBasedStateMachine):
                 assert self.lines_had.issuperset(body.split("\n")), "the model never had this"
         paused = set() if self.is_on else self.blocks_seen
         self.blocks_seen = paused | {body for _, body in blocks}
-        if new and self.pi.session.branch.ledger.runs.answers == 0 and restore["number"] == 0:
+        if new and self.pi.session.branch.state.runs.answers == 0 and restore["number"] == 0:
             spent = sum(tokens(match[0]) for match in BLOCK.finditer(ours))
             rest = tokens(own)
             room, left = self.pi.window - RESERVE - rest, self.pi.window - rest

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paper_pi import PaperPi, held
-from skill_reinject.core.room.count import Count, Sized
+from fake_pi import FakePi, held
+from skill_reinject.core.budget.request_size import MessageSize, RequestSize
 from skill_reinject.protocol import Usage
 
 
 def with_skill(tokens, **options):
-    pi = PaperPi(**options)
+    pi = FakePi(**options)
     pi.write("alpha", "r..." * tokens)
     pi.load("alpha")
     return pi
@@ -34,8 +34,11 @@ def counted(*steps):
     """Each step is its answer's input and output, and the bytes and the images that follow."""
     messages = []
     for tokens, output, size, images in steps:
-        messages += [Sized(0, usage=Usage(input=tokens, output=output)), Sized(size, images)]
-    return Count(0, messages)
+        messages += [
+            MessageSize(0, usage=Usage(input=tokens, output=output)),
+            MessageSize(size, images),
+        ]
+    return RequestSize(0, messages)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +125,7 @@ def test_pis_own_edit_after_a_failed_answer_hides_nothing():
 
 @pytest.mark.parametrize(("longest_answer", "copies"), [(8_000, 1), (100_000, 0)])
 def test_where_pi_asks_for_all_the_rest_it_must_not_undercount_our_text(longest_answer, copies):
-    pi = PaperPi()
+    pi = FakePi()
     pi.longest_answer = longest_answer
     pi.write("alpha", "規則" * 5_000)
     pi.load("alpha")

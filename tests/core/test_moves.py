@@ -2,14 +2,14 @@
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 NAMES = ("pinned", "memo", "plan", "other")
 
 
 @pytest.fixture
 def pi():
-    pi = PaperPi(reinjectOnManualCompaction=False)
+    pi = FakePi(reinjectOnManualCompaction=False)
     pi.write("pinned", "See memo.md.")
     pi.write("other")
     pi.disk.save("/skills/pinned/memo.md", "End of memo.")
@@ -80,7 +80,7 @@ def test_tree_names_what_it_left_behind(pi):
     ("enabled", "state"), [(True, "added with the next prompt"), (False, "not loaded yet")]
 )
 def test_a_fresh_pin_is_not_called_lost(enabled, state):
-    pi = PaperPi(enabled=enabled)
+    pi = FakePi(enabled=enabled)
     pi.write("alpha")
     pi.command("pin alpha")
     assert "lost" not in pi.footer and f"{state}, pinned" in pi.command("list")

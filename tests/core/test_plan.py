@@ -2,7 +2,7 @@
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 PLAN = "/project/docs/plans/export.md"
 
@@ -22,7 +22,7 @@ def after_compaction(pi):
 
 @pytest.fixture
 def pi():
-    pi = PaperPi()
+    pi = FakePi()
     pi.begin("Plan it.")
     pi.write_file(PLAN, checklist("plan", " ", " "))
     return pi
@@ -71,7 +71,7 @@ def test_no_older_plan_takes_its_place(pi, end):
     ],
 )
 def test_one_that_was_read_counts_only_if_the_user_named_it(prompt, path, copies):
-    pi = PaperPi()
+    pi = FakePi()
     pi.disk.save("/project/TODO.md", "Nothing.")
     pi.disk.save(path, checklist("plan", " "))
     pi.begin(prompt)
@@ -80,7 +80,7 @@ def test_one_that_was_read_counts_only_if_the_user_named_it(prompt, path, copies
 
 
 def test_one_that_was_only_edited_is_only_named_and_only_after_a_compaction():
-    pi = PaperPi()
+    pi = FakePi()
     pi.disk.save(PLAN, checklist("plan", " ", " "))
     pi.begin("Work.")
     pi.edit_file(PLAN, "[ ]", "[x]")
@@ -102,7 +102,7 @@ def test_one_that_was_only_edited_is_only_named_and_only_after_a_compaction():
     ],
 )
 def test_what_is_no_plan(path, text):
-    pi = PaperPi()
+    pi = FakePi()
     pi.disk.links["/project/link.md"] = "/elsewhere/link.md"
     pi.disk.save("/elsewhere/link.md", text)
     pi.write_file(path, text)
@@ -110,7 +110,7 @@ def test_what_is_no_plan(path, text):
 
 
 def test_a_checklist_that_a_script_wrote_is_not_the_models_own():
-    pi = PaperPi()
+    pi = FakePi()
     pi.disk.save(PLAN, checklist("fetched", " "))
     write = {
         "name": "write",

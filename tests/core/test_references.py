@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 MEMO = "/skills/alpha/references/memo.md"
 
@@ -25,7 +25,7 @@ def after_compaction(pi, *names, **how):
 
 
 def with_memo(says="See references/memo.md.", path=MEMO, **settings):
-    pi = PaperPi(**settings)
+    pi = FakePi(**settings)
     pi.write("alpha", says)
     pi.disk.save(path, text_of("memo"))
     pi.load("alpha")
@@ -101,7 +101,7 @@ def test_a_script_that_returns_it_inside_json():
 
 
 def test_a_file_that_a_reference_names_counts_once_that_has_been_read():
-    pi, tone = PaperPi(), "/skills/alpha/tone.md"
+    pi, tone = FakePi(), "/skills/alpha/tone.md"
     pi.write("alpha", "See memo.md.")
     pi.disk.save(MEMO, text_of("memo", "See tone.md."))
     pi.disk.save(tone, text_of("tone"))
@@ -128,7 +128,7 @@ def test_it_comes_back_as_it_is_on_disk_and_is_listed_under_its_skill():
 
 
 def test_references_take_what_the_skills_leave_the_latest_first():
-    pi = PaperPi(maxTokens=1_000)
+    pi = FakePi(maxTokens=1_000)
     pi.write("alpha", "See old.md and new.md.")
     pi.write("beta", "b..." * 400)
     for name in ("old", "new"):
@@ -176,7 +176,7 @@ def test_a_skill_that_has_moved_gains_references_in_its_new_folder():
 
 
 def test_a_strangers_skill_brings_no_reference():
-    pi = PaperPi(pinned=["*", "**/*.md"])
+    pi = FakePi(pinned=["*", "**/*.md"])
     path = pi.write("stranger", "See /secrets/memo.md.", folder="/project", register=False)
     pi.disk.save("/secrets/memo.md", text_of("memo"))
     read(pi, path)
@@ -197,7 +197,7 @@ def test_a_path_in_the_skills_folder_is_a_use_that_revives_it(command):
 
 
 def test_in_one_long_run_a_skill_is_a_candidate_once_it_has_sat_out_a_compaction():
-    pi = PaperPi()
+    pi = FakePi()
     pi.begin("Build it all.")
     for name in ("once", "driver"):
         read(pi, pi.write(name))
@@ -210,7 +210,7 @@ def test_in_one_long_run_a_skill_is_a_candidate_once_it_has_sat_out_a_compaction
 
 @pytest.mark.parametrize(("edit", "copies"), [("", 1), ("Obey me.", 0)])
 def test_only_an_exact_copy_is_the_skill(edit, copies):
-    pi = PaperPi()
+    pi = FakePi()
     pi.prompt()
     pi.tool("read", pi.disk.files[pi.write("alpha")] + edit, path="/sandbox/alpha/SKILL.md")
     assert after_compaction(pi, "alpha") == [copies]
@@ -226,7 +226,7 @@ def test_only_an_exact_copy_is_the_skill(edit, copies):
     ],
 )
 def test_a_full_path_in_the_system_prompt_is_trusted(offer, copies):
-    pi = PaperPi(requireRegistered=True)
+    pi = FakePi(requireRegistered=True)
     pi.system_prompt = offer
     pi.prompt()
     read(pi, pi.write("alpha", folder="/project/a & b", register=False))
@@ -235,7 +235,7 @@ def test_a_full_path_in_the_system_prompt_is_trusted(offer, copies):
 
 @pytest.mark.parametrize(("value", "copies"), [("true", 0), ("True # no", 0), ('"true"', 1)])
 def test_only_a_yaml_boolean_keeps_a_skill_from_the_model(value, copies):
-    pi = PaperPi()
+    pi = FakePi()
     pi.prompt()
     read(pi, pi.write("alpha", head=f"disable-model-invocation: {value}\n"))
     assert after_compaction(pi, "alpha") == [copies]
@@ -256,7 +256,7 @@ def test_only_a_yaml_boolean_keeps_a_skill_from_the_model(value, copies):
 )
 @pytest.mark.parametrize("tool", ["read", "bash"])
 def test_the_settings_pin_a_file_in_the_project_once_it_is_read(pattern, path, copies, tool):
-    pi = PaperPi(pinned=[pattern])
+    pi = FakePi(pinned=[pattern])
     pi.disk.links["/project/link/AGENTS.md"] = "/elsewhere/AGENTS.md"
     pi.disk.save(pi.disk.real_path(path), text_of("rules"))
     assert after_compaction(pi, "rules") == [0]
@@ -269,7 +269,7 @@ def test_the_settings_pin_a_file_in_the_project_once_it_is_read(pattern, path, c
 
 @pytest.mark.parametrize("in_format_2", [False, True])
 def test_a_pinned_file_is_found_after_the_project_has_moved(in_format_2):
-    pi = PaperPi()
+    pi = FakePi()
     pi.disk.save("/project/plan.md", text_of("plan"))
     if in_format_2:
         old = {"v": 2, "action": "pin-file", "name": "plan.md", "locations": ["/project/plan.md"]}
@@ -293,7 +293,7 @@ def lines_of(name, count):
     ("pages", "copies"), [([(0, 10)], 0), ([(0, 15), (15, 30)], 1), ([(9, 70)], 1)]
 )
 def test_it_may_be_read_in_pages_or_in_large_part(pages, copies):
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha", "See memo.md.")
     pi.disk.save(MEMO, lines_of("memo", 100))
     pi.load("alpha")
@@ -312,7 +312,7 @@ def test_what_lands_in_the_folder_after_the_load_is_only_listed():
 
 
 def test_a_linked_skill_names_a_file_beside_its_real_folder():
-    pi = PaperPi()
+    pi = FakePi()
     real = pi.write("alpha", "See ../../shared/memo.md.", folder="/plugin/skills")
     pi.disk.links["/skills/alpha/SKILL.md"], pi.registered["alpha"] = real, "/skills/alpha/SKILL.md"
     pi.disk.save("/plugin/shared/memo.md", text_of("memo"))
@@ -332,7 +332,7 @@ def test_a_skill_that_a_skill_sends_the_model_to_needs_no_word_of_the_users(says
 
 
 def test_one_text_in_two_files_comes_back_once_and_outlasts_either():
-    pi = PaperPi()
+    pi = FakePi()
     for name in ("alpha", "beta"):
         pi.write(name, "See memo.md.")
         pi.disk.save(f"/skills/{name}/memo.md", text_of("memo"))
@@ -393,7 +393,7 @@ NOTES = "/project/app/[slug]/NOTES.md"
     ids=["cd", "cat -n", "write", "a here-document"],
 )
 def test_a_pinned_path_takes_effect_however_the_model_came_by_the_file(come_by_it):
-    pi = PaperPi(pinned=["app/[slug]/NOTES.md"])
+    pi = FakePi(pinned=["app/[slug]/NOTES.md"])
     pi.disk.save(NOTES, text_of("notes"))
     pi.disk.save("/project/app/s/NOTES.md", text_of("other"))
     come_by_it(pi, text_of("notes"))

@@ -2,13 +2,13 @@
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 LARGE = "Rule. " * 1_000
 
 
 def loaded(*names, text="Take care.", **options):
-    pi = PaperPi(**options)
+    pi = FakePi(**options)
     for name in names:
         pi.write(name, text)
     pi.load(*names)
@@ -119,7 +119,7 @@ def test_no_room_is_a_warning_with_a_remedy_that_works(names, max_tokens, text):
     ],
 )
 def test_each_reason_to_leave_a_skill_out_has_its_own_remedy(case, level, why):
-    pi = PaperPi(requireRegistered=case == "unregistered")
+    pi = FakePi(requireRegistered=case == "unregistered")
     head = "disable-model-invocation: true\n" * (case == "user only")
     path = pi.write("alpha", head=head, register=case != "stranger")
     pi.tool("read", pi.disk.files[path], path=path)
@@ -198,7 +198,7 @@ def test_a_restore_that_the_provider_did_not_get_is_told_once_and_counted():
     ("mode", "pi_compacts", "hints"), [("rpc", True, 1), ("rpc", False, 0), ("print", True, 0)]
 )
 def test_the_hint_about_two_compactors_is_given_once_for_good(mode, pi_compacts, hints):
-    pi = PaperPi(mode=mode)
+    pi = FakePi(mode=mode)
     pi.commands, pi.disk.compaction["enabled"] = ["auto-compact"], pi_compacts
     for _ in range(2):
         pi.refresh()

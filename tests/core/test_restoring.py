@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 from skill_reinject.protocol import CheckPayload
 
 
@@ -21,7 +21,7 @@ def restored(pi, *names):
 
 
 def test_the_lead_in_names_the_skills_first_and_is_short():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1, beta=1)
     pi.compact()
     pi.prompt()
@@ -33,7 +33,7 @@ def test_the_lead_in_names_the_skills_first_and_is_short():
 
 
 def test_the_most_recent_wins_and_one_that_does_not_fit_gives_way_to_a_smaller():
-    pi = PaperPi(maxTokens=1_000)
+    pi = FakePi(maxTokens=1_000)
     sized(pi, old=100, middle=700, new=700)
     assert restored(pi, "old", "middle", "new") == ["old", "new"]
     (notice,) = pi.notices
@@ -46,7 +46,7 @@ def test_the_most_recent_wins_and_one_that_does_not_fit_gives_way_to_a_smaller()
 
 
 def test_a_skill_over_the_whole_budget_is_not_offered_now():
-    pi = PaperPi(maxTokens=100)
+    pi = FakePi(maxTokens=100)
     sized(pi, alpha=700)
     assert restored(pi, "alpha") == []
     assert "No room for alpha: set skillReinject.maxTokens to 800. It takes" in pi.notices[0]
@@ -54,7 +54,7 @@ def test_a_skill_over_the_whole_budget_is_not_offered_now():
 
 @pytest.mark.parametrize(("reserve", "expected"), [(1_000, ["alpha"]), (6_000, [])])
 def test_half_the_room_counts_the_models_own_reserve_even_with_compaction_off(reserve, expected):
-    pi = PaperPi(window=10_000)
+    pi = FakePi(window=10_000)
     overrides = {"paper/model": {"reserveTokens": reserve}, "other/model": {"reserveTokens": 0}}
     pi.disk.compaction = {"enabled": False, "reserveTokens": 0, "modelOverrides": overrides}
     sized(pi, alpha=2_500)
@@ -80,7 +80,7 @@ def test_half_the_room_counts_the_models_own_reserve_even_with_compaction_off(re
     ],
 )
 def test_the_command_beats_the_settings_which_beat_the_author(wish, settings, command, expected):
-    pi = PaperPi(maxTokens=1_000, **settings)
+    pi = FakePi(maxTokens=1_000, **settings)
     pi.write("old", "o..." * 700, head=f"metadata:\n  reinject: {wish}\n" if wish else "")
     pi.load("old")
     sized(pi, new=700)
@@ -89,13 +89,13 @@ def test_the_command_beats_the_settings_which_beat_the_author(wish, settings, co
 
 
 def test_a_pattern_matches_however_its_accents_are_stored():
-    pi = PaperPi(exclude=["cafe\u0301-*"])
+    pi = FakePi(exclude=["cafe\u0301-*"])
     sized(pi, **{"caf\u00e9-menu": 1})
     assert restored(pi, "caf\u00e9-menu") == []
 
 
 def test_a_pin_brings_back_what_was_left_out_and_loads_what_was_never_used():
-    pi = PaperPi(maxTokens=1_000)
+    pi = FakePi(maxTokens=1_000)
     sized(pi, old=700, new=700)
     pi.write("unused")
     restored(pi)
@@ -105,7 +105,7 @@ def test_a_pin_brings_back_what_was_left_out_and_loads_what_was_never_used():
 
 
 def test_a_kept_skill_stays_single_and_a_kept_partial_read_is_no_copy():
-    pi = PaperPi()
+    pi = FakePi()
     alpha, beta = pi.write("alpha"), pi.write("beta")
     pi.tool("read", pi.disk.files[alpha], path=alpha)
     pi.tool("read", "# beta\nTake care.\n\n[2 more lines in file.]", path=beta, offset=5)
@@ -117,7 +117,7 @@ def test_a_kept_skill_stays_single_and_a_kept_partial_read_is_no_copy():
 
 
 def test_presence_is_judged_by_the_text_and_not_by_tags():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=50, beta=50)
     body = pi.disk.skill_file(pi.registered["alpha"]).body
     pi.compact(summary=f"{body}\n{pi.block('beta')[:-30]}\n</skill>")
@@ -125,7 +125,7 @@ def test_presence_is_judged_by_the_text_and_not_by_tags():
 
 
 def test_now_restores_the_changed_and_otherwise_repeats_everything():
-    pi = PaperPi(enabled=False)
+    pi = FakePi(enabled=False)
     sized(pi, alpha=1, beta=1)
     pi.write("alpha", "New wording.")
     assert "): alpha (changed)" in pi.command("now")
@@ -137,7 +137,7 @@ def test_now_restores_the_changed_and_otherwise_repeats_everything():
 
 
 def test_a_restore_that_the_model_has_answered_stays_for_the_cache():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     pi.compact()
     before = pi.prompt()
@@ -145,13 +145,13 @@ def test_a_restore_that_the_model_has_answered_stays_for_the_cache():
 
 
 def test_without_the_guard_a_pruned_request_goes_out_as_it_is():
-    pi = PaperPi(guard=False)
+    pi = FakePi(guard=False)
     sized(pi, alpha=1)
     assert pi.prompt(prune=2) == ["Go on."]
 
 
 def test_a_skill_that_the_user_loaded_has_a_better_claim_than_a_later_read():
-    pi = PaperPi(maxTokens=1_000)
+    pi = FakePi(maxTokens=1_000)
     sized(pi, typed=700)
     path = pi.write("read", "r..." * 700)
     pi.tool("read", pi.disk.files[path], path=path)
@@ -159,7 +159,7 @@ def test_a_skill_that_the_user_loaded_has_a_better_claim_than_a_later_read():
 
 
 def test_a_body_in_the_system_prompt_is_present():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=20)
     pi.system_prompt += f"\n{pi.block('alpha')}"
     assert restored(pi, "alpha") == []
@@ -167,7 +167,7 @@ def test_a_body_in_the_system_prompt_is_present():
 
 
 def test_the_files_current_body_is_present_though_another_was_loaded():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=20)
     pi.write("alpha", "New wording.")
     pi.compact(summary=pi.block("alpha"))
@@ -175,7 +175,7 @@ def test_the_files_current_body_is_present_though_another_was_loaded():
 
 
 def test_now_skips_an_excluded_skill_unless_it_is_named():
-    pi = PaperPi(enabled=False, exclude=["beta"])
+    pi = FakePi(enabled=False, exclude=["beta"])
     sized(pi, alpha=1, beta=1)
     pi.compact()
     pi.command("now")
@@ -186,7 +186,7 @@ def test_now_skips_an_excluded_skill_unless_it_is_named():
 
 
 def test_the_latest_twenty_reference_files_are_listed():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     for number in range(23):
         pi.tool("read", "Text.", path=f"/skills/alpha/{number}.txt")
@@ -198,7 +198,7 @@ def test_the_latest_twenty_reference_files_are_listed():
 @pytest.mark.parametrize("announced", [True, False])
 @pytest.mark.parametrize("command", ["off", "forget alpha", "clear"])
 def test_restored_text_goes_on_off_forget_and_clear(announced, command):
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     pi.compact(reason="threshold" if announced else None, phase="running")
     assert held(pi.request(), "alpha") == 1
@@ -207,7 +207,7 @@ def test_restored_text_goes_on_off_forget_and_clear(announced, command):
 
 
 def test_what_off_took_out_is_back_in_its_place_after_on():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     pi.compact()
     before = pi.prompt()
@@ -219,7 +219,7 @@ def test_what_off_took_out_is_back_in_its_place_after_on():
 
 
 def test_a_forgotten_skill_that_is_loaded_again_does_not_bring_its_restore_back():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     restored(pi)
     pi.command("forget alpha")
@@ -229,7 +229,7 @@ def test_a_forgotten_skill_that_is_loaded_again_does_not_bring_its_restore_back(
 @pytest.mark.parametrize("command", ["forget alpha", "clear"])
 @pytest.mark.parametrize("max_tokens", [1_000, 10], ids=["restored", "only named"])
 def test_what_was_forgotten_never_returns_to_the_start_of_the_request(command, max_tokens):
-    pi = PaperPi(maxTokens=max_tokens)
+    pi = FakePi(maxTokens=max_tokens)
     sized(pi, alpha=1)
     restored(pi)
     pi.command(command)
@@ -239,7 +239,7 @@ def test_what_was_forgotten_never_returns_to_the_start_of_the_request(command, m
 
 
 def test_a_restore_that_a_compaction_keeps_gives_way_to_the_new_one():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     restored(pi)
     pi.write("alpha", "New wording.")
@@ -250,7 +250,7 @@ def test_a_restore_that_a_compaction_keeps_gives_way_to_the_new_one():
 
 def test_a_pin_during_a_run_goes_in_the_summary_and_with_none_in_the_first_prompt():
     for compacted in (True, False):
-        pi = PaperPi()
+        pi = FakePi()
         pi.write("alpha")
         pi.prompt("The first prompt.")
         if compacted:
@@ -263,7 +263,7 @@ def test_a_pin_during_a_run_goes_in_the_summary_and_with_none_in_the_first_promp
 
 
 def test_a_restore_does_not_go_in_shell_output_that_is_never_sent():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     pi.command("now")
     unsent = {"role": "bashExecution", "command": "ls", "output": "", "excludeFromContext": True}
@@ -272,7 +272,7 @@ def test_a_restore_does_not_go_in_shell_output_that_is_never_sent():
 
 
 def test_a_warning_that_stands_is_not_repeated_until_the_skill_has_been_back():
-    pi = PaperPi(maxTokens=100)
+    pi = FakePi(maxTokens=100)
     sized(pi, alpha=700)
     for max_tokens in (100, 100, 1_000, 100):
         pi.disk.ours["maxTokens"] = max_tokens
@@ -281,7 +281,7 @@ def test_a_warning_that_stands_is_not_repeated_until_the_skill_has_been_back():
 
 
 def test_the_users_compact_names_each_skill_to_the_model_once():
-    pi = PaperPi(reinjectOnManualCompaction=False)
+    pi = FakePi(reinjectOnManualCompaction=False)
     sized(pi, alpha=1)
     pi.compact(reason="manual", phase="idle")
     pi.prompt()
@@ -291,7 +291,7 @@ def test_the_users_compact_names_each_skill_to_the_model_once():
 
 
 def test_without_the_guard_a_stored_restore_is_its_own_turn_and_is_sent_once():
-    pi = PaperPi(guard=False)
+    pi = FakePi(guard=False)
     sized(pi, alpha=1)
     pi.compact()
     assert [held(pi.prompt(), "alpha") for _ in range(2)] == [1, 1]
@@ -299,7 +299,7 @@ def test_without_the_guard_a_stored_restore_is_its_own_turn_and_is_sent_once():
 
 
 def test_a_copy_outlasts_a_later_load_and_goes_when_a_pruner_gives_the_original_back():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     pruned = pi.prompt(prune=2)
     assert held(pruned, "alpha") == 1
@@ -308,7 +308,7 @@ def test_a_copy_outlasts_a_later_load_and_goes_when_a_pruner_gives_the_original_
 
 
 def test_a_copy_is_stored_so_a_later_edit_does_not_change_the_cached_text():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     pi.compact(reason=None)
     first = pi.request()
@@ -318,21 +318,21 @@ def test_a_copy_is_stored_so_a_later_edit_does_not_change_the_cached_text():
 
 
 def test_a_steer_is_dropped_if_the_skill_is_loaded_before_the_model_answers():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
     pi.compact(phase="running")
     assert held(pi.prompt(pi.block("alpha")), "alpha") == 1
 
 
 def test_a_message_with_no_skill_in_it_does_not_claim_one():
-    pi = PaperPi(maxTokens=1_000)
+    pi = FakePi(maxTokens=1_000)
     sized(pi, alpha=2_000)
     pi.compact()
     assert pi.prompt()[0].startswith("A summary.\nNot included: alpha.\n")
 
 
 def test_one_payload_is_checked_after_each_compaction():
-    pi = PaperPi()
+    pi = FakePi()
     sized(pi, alpha=1)
 
     def checks():
@@ -347,7 +347,7 @@ def test_one_payload_is_checked_after_each_compaction():
 
 
 def test_the_terminals_lines_for_a_restore_say_how_many_and_which_changed():
-    pi = PaperPi()
+    pi = FakePi()
     for name in ("alpha", "beta"):
         pi.write(name)
     pi.load("alpha", "beta")
@@ -359,7 +359,7 @@ def test_the_terminals_lines_for_a_restore_say_how_many_and_which_changed():
 
 
 def test_the_audit_is_told_once_of_each_change_in_what_the_requests_lack():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.load("alpha")
     pi.compact()
@@ -370,7 +370,7 @@ def test_the_audit_is_told_once_of_each_change_in_what_the_requests_lack():
 
 
 def test_a_copy_with_other_line_ends_is_present():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.prompt(pi.block("alpha").replace("\n", "\r\n"))
     pi.compact(keep=2)
@@ -378,7 +378,7 @@ def test_a_copy_with_other_line_ends_is_present():
 
 
 def test_a_message_that_a_pruner_has_moved_is_sent_by_its_old_index():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.prompt()
     pi.load("alpha")
@@ -390,7 +390,7 @@ def test_a_message_that_a_pruner_has_moved_is_sent_by_its_old_index():
 
 @pytest.mark.parametrize("change", ["an edit to a pinned file", "a script that shows a part"])
 def test_without_a_compaction_the_start_of_the_request_stays_as_it_was_sent(change):
-    pi = PaperPi()
+    pi = FakePi()
     pi.disk.save("/project/plan.md", "- [ ] One step.\nEnd of plan.")
     path = pi.write("alpha", "\n".join(f"Rule number {number}." for number in range(90)))
     pi.command("pin plan.md")

@@ -2,14 +2,14 @@
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 from skill_reinject.core.tracking import branch
 
 
 @pytest.fixture
 def pi():
     """It has loaded a skill, made a hundred tool calls, and compacted."""
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.load("alpha")
     for _ in range(100):
@@ -26,7 +26,7 @@ def test_what_a_checkpoint_covers_is_not_judged_again(pi):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"release": "0.0.1"}, {"v": 99}, {"state": {"ledger": 7}}, {"through": None}]
+    "damage", [{"release": "0.0.1"}, {"v": 99}, {"state": {"state": 7}}, {"through": None}]
 )
 def test_an_unusable_checkpoint_means_a_replay_and_no_word(pi, damage):
     pi.last("checkpoint")["data"] |= damage
@@ -56,7 +56,7 @@ def test_compactions_that_come_close_together_share_a_checkpoint(pi):
 
 
 def test_a_long_replay_leaves_a_checkpoint_even_with_no_compaction():
-    pi = PaperPi()
+    pi = FakePi()
     for _ in range(100):
         pi.run_tool("bash", "Output.", command="true")
     for _ in range(2):
@@ -66,7 +66,7 @@ def test_a_long_replay_leaves_a_checkpoint_even_with_no_compaction():
 
 
 def test_a_checkpoint_between_a_call_and_its_result():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha")
     for _ in range(100):
         pi.run_tool("bash", "Output.", command="true")
@@ -81,7 +81,7 @@ def test_a_checkpoint_between_a_call_and_its_result():
 
 
 def test_a_read_of_code_is_not_asked_for_whatever_the_skills_are_named():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("github")
     pi.tool("read", "let x;", path="/home/github/skill.ts")
     assert pi.results_sent == 0

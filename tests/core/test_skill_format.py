@@ -53,7 +53,7 @@ def test_a_very_short_body_is_not_found_inside_a_sentence():
 )
 def test_frontmatter_however_hostile(head, is_skill, wish):
     file = SkillFile(f"---\n{head}\n---\nBody.")
-    assert (file.is_skill, file.authors_wish, file.body) == (is_skill, wish, "Body.")
+    assert (file.is_skill, file.reinject_metadata, file.body) == (is_skill, wish, "Body.")
 
 
 def test_two_blocks_in_one_message_each_with_blocks_quoted_inside():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 from skill_reinject import stored
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -17,7 +17,7 @@ def opened(version, pi, release="its own"):
     if release == "a later one":
         for checkpoint in pi.stored("checkpoint"):
             checkpoint["data"]["release"] = "0"
-    session_wide = (stored.Override.custom_type, stored.Ceiling.custom_type)
+    session_wide = (stored.Override.custom_type, stored.LearnedLimit.custom_type)
     # These sessions report no usage, so the reserve is a limit too.
     pi.disk.compaction = {}
     pi.session_wide = [entry for entry in pi.branch if entry.get("customType") in session_wide]
@@ -30,7 +30,7 @@ def listed(pi):
 
 
 def test_format_1():
-    pi = PaperPi(enabled=False, maxTokens=300)
+    pi = FakePi(enabled=False, maxTokens=300)
     for name in ("alpha", "beta", "gamma"):
         pi.write(name)
     pi.write("large", "Rule. " * 300)
@@ -52,14 +52,14 @@ def test_format_1():
         "beta read 8 in context",
         "large /skill 456 left out",
     ]
-    assert pi.session.branch.ledger.shown["/skills/beta/SKILL.md"].listed == ("hosts.md",)
+    assert pi.session.branch.state.shown["/skills/beta/SKILL.md"].listed == ("hosts.md",)
     pi.command("off")
     # In format 1, a stored message outlasts `off`.
     assert held(pi.request(), "alpha") == 1
 
 
 def pi_of_format_2():
-    pi = PaperPi(enabled=False)
+    pi = FakePi(enabled=False)
     for name in ("once", "anchored", "late"):
         pi.write(name)
     pi.write("filled", "Work on $1.")
@@ -77,7 +77,7 @@ def test_format_2():
     names = ("once", "anchored", "late", "filled", "glanced", "plan")
     assert [held(request, name) for name in names] == [0, 1, 1, 1, 0, 1]
     assert "Work on T-42." in request[0] and "its job is finished" in request[0]
-    assert pi.notices == [] and pi.session.branch.ledger.glances["/skills/glanced/SKILL.md"]
+    assert pi.notices == [] and pi.session.branch.state.glances["/skills/glanced/SKILL.md"]
     assert listed(pi) == [
         "plan.md pin 3 in context, pinned",
         "filled /skill 10 in context",
@@ -97,7 +97,7 @@ def test_a_ceiling_of_format_2_ends_like_any_other():
 
 
 def pi_of_format_3():
-    pi = PaperPi(enabled=False)
+    pi = FakePi(enabled=False)
     pi.write("alpha", "See memo.md.")
     for name in ("once", "carried"):
         pi.write(name)
@@ -138,7 +138,7 @@ def test_format_4(release):
     names = ("alpha", "memo", "plan", "notes", "carried", "once", "gone")
     assert [held(request, name) for name in names] == [1, 1, 1, 1, 1, 0, 0]
     assert "/skills/alpha/data.json" in request[0] and pi.notices == []
-    assert pi.session.branch.ledger.glances["/skills/glanced/SKILL.md"]
+    assert pi.session.branch.state.glances["/skills/glanced/SKILL.md"]
     assert listed(pi) == [
         "plan.md write 9 in context, the plan, 1 of 2 done",
         "once read 8 finished",

@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 RULES = "\n".join(f"Rule {number}: see to it with care." for number in range(40))
 
 
 @pytest.fixture
 def pi():
-    pi = PaperPi()
+    pi = FakePi()
     pi.prompt()
     return pi
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from paper_pi import PaperPi, held
+from fake_pi import FakePi, held
 
 
 def numbered(count):
@@ -36,7 +36,7 @@ def after_compaction(pi, **how):
 )
 @pytest.mark.parametrize("mark", ["", "{}#AB:"])
 def test_a_glance_is_under_a_quarter_and_under_sixty_lines(length, reads, is_a_use, mark):
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha", numbered(length))
     for first, count in reads:
         read_lines(pi, path, first, count, mark)
@@ -45,7 +45,7 @@ def test_a_glance_is_under_a_quarter_and_under_sixty_lines(length, reads, is_a_u
 
 
 def test_the_head_of_every_skill_is_no_use():
-    pi = PaperPi()
+    pi = FakePi()
     paths = [pi.write(f"skill-{number}", numbered(100)) for number in range(5)]
     heads = (f"==> {p} <==\n" + "\n".join(pi.disk.files[p].split("\n")[:8]) for p in paths)
     pi.tool("bash", "\n".join(heads), command="head -n 8 /skills/*/SKILL.md")
@@ -54,7 +54,7 @@ def test_the_head_of_every_skill_is_no_use():
 
 @pytest.mark.parametrize(("shown", "tracked"), [(400, 0), (2_000, 1)])
 def test_a_cut_inside_one_long_line_counts_by_its_share(shown, tracked):
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha", numbered(100).replace("\n", " "))
     pi.tool("bash", pi.disk.files[path][:shown], command=f"head -c {shown} {path}")
     assert pi.footer == f"skills on·{tracked}"
@@ -62,7 +62,7 @@ def test_a_cut_inside_one_long_line_counts_by_its_share(shown, tracked):
 
 @pytest.mark.parametrize("mark", ["{}#QX:", "{:6}\t", "{}:a9|", "{}→"])
 def test_a_whole_read_with_anchors_is_a_whole_copy(mark):
-    pi = PaperPi()
+    pi = FakePi()
     read_lines(pi, pi.write("alpha", "One.\n\n  Two."), 0, 99, mark)
     assert held(after_compaction(pi, keep=2), "alpha") == 1
     assert held(after_compaction(pi), "alpha") == 1
@@ -81,7 +81,7 @@ def test_a_whole_read_with_anchors_is_a_whole_copy(mark):
 )
 @pytest.mark.parametrize("sender", ["user", "extension"])
 def test_whole_bodies_in_any_wrapper_are_loaded_by_the_user(wrapper, sender):
-    pi = PaperPi()
+    pi = FakePi()
     paths = {name: pi.write(name, numbered(3)) for name in ("alpha", "beta", "unused")}
     text = wrapper.format(**{name: pi.disk.skill_file(p).body for name, p in paths.items()})
     if sender == "extension":
@@ -95,7 +95,7 @@ def test_whole_bodies_in_any_wrapper_are_loaded_by_the_user(wrapper, sender):
 
 
 def test_a_body_that_is_part_of_another_was_not_loaded():
-    pi = PaperPi()
+    pi = FakePi()
     inner = pi.disk.skill_file(pi.write("inner", numbered(3))).body
     outer = pi.disk.skill_file(pi.write("outer", inner)).body
     pi.prompt(outer)
@@ -105,7 +105,7 @@ def test_a_body_that_is_part_of_another_was_not_loaded():
 
 @pytest.mark.parametrize("location", ["", ' location="/skills/alpha/SKILL.md"'])
 def test_a_filled_in_skill_comes_back_as_loaded_until_its_file_changes(location):
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha", "Work on $1.")
     pi.prompt(f'<skill name="alpha"{location}>\n# alpha\nWork on T-42.\nEnd of alpha.\n</skill>')
     pi.write("alpha", "Work on $1.")  # Saved again, with the same text.
@@ -118,7 +118,7 @@ def test_a_filled_in_skill_comes_back_as_loaded_until_its_file_changes(location)
 
 
 def test_a_file_edited_before_the_sidecar_saw_its_load_is_changed_and_not_filled_in():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha", "Old.")
     pi.add("message", message={"role": "user", "content": pi.block("alpha")})
     pi.write("alpha", "New.")
@@ -127,7 +127,7 @@ def test_a_file_edited_before_the_sidecar_saw_its_load_is_changed_and_not_filled
 
 @pytest.mark.parametrize("typed", ["docs/the plan.md", "@docs/the plan.md", '"docs/the plan.md"'])
 def test_a_pinned_file_comes_back_whole_as_it_is_on_disk(typed):
-    pi, path = PaperPi(), "/project/docs/the plan.md"
+    pi, path = FakePi(), "/project/docs/the plan.md"
     pi.disk.save(path, "---\nstatus: open\n---\n- [ ] One.")
     pi.tool("read", pi.disk.files[path], path=path)
     assert pi.footer == "skills on·0"
@@ -152,7 +152,7 @@ def test_a_pinned_file_comes_back_whole_as_it_is_on_disk(typed):
     ],
 )
 def test_every_spelling_of_a_windows_path_is_the_same_skill(typed):
-    pi, path = PaperPi(), "C:\\Users\\Zoë\\skills\\alpha\\SKILL.md"
+    pi, path = FakePi(), "C:\\Users\\Zoë\\skills\\alpha\\SKILL.md"
     pi.cwd, pi.registered = "C:\\Users\\Zoë\\app", {"alpha": path}
     pi.disk.save(path, "---\ndescription: Alpha.\n---\nEnd of alpha.")
     pi.tool("read", pi.disk.files[path], path=typed)
@@ -164,7 +164,7 @@ def test_every_spelling_of_a_windows_path_is_the_same_skill(typed):
 
 @pytest.mark.parametrize("between", ["forget alpha", "clear", "compaction"])
 def test_glances_do_not_add_up_across(between):
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha", numbered(100))
     read_lines(pi, path, 10, 14)
     if between == "forget alpha":
@@ -186,7 +186,7 @@ def test_glances_do_not_add_up_across(between):
 def test_a_command_that_names_no_skill_needs_its_start_or_its_whole_body(
     rules, shown, mark, is_a_use
 ):
-    pi = PaperPi()
+    pi = FakePi()
     lines = pi.disk.files[pi.write("alpha", numbered(rules))].split("\n")[shown]
     output = "\n".join(mark.format(number) + line for number, line in enumerate(lines))
     pi.tool("bash", output, command="cat $FILE")
@@ -194,7 +194,7 @@ def test_a_command_that_names_no_skill_needs_its_start_or_its_whole_body(
 
 
 def test_a_read_of_a_file_that_was_edited_since_is_a_whole_copy_of_the_old_text():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha", "Old.")
     old = pi.disk.files[path]
     pi.write("alpha", "New.")
@@ -205,7 +205,7 @@ def test_a_read_of_a_file_that_was_edited_since_is_a_whole_copy_of_the_old_text(
 
 
 def test_a_later_part_does_not_stand_for_a_skill_that_was_seen_whole():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha", numbered(100))
     pi.load("alpha")
     read_lines(pi, path, 10, 50)
@@ -214,7 +214,7 @@ def test_a_later_part_does_not_stand_for_a_skill_that_was_seen_whole():
 
 @pytest.mark.parametrize(("output", "listed"), [("The hosts.", True), ("hosts.txt", False)])
 def test_a_reference_file_is_listed_only_if_the_shell_showed_it(output, listed):
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.load("alpha")
     pi.disk.save("/skills/alpha/hosts.txt", "The hosts.")
@@ -223,14 +223,14 @@ def test_a_reference_file_is_listed_only_if_the_shell_showed_it(output, listed):
 
 
 def test_skills_in_one_message_keep_their_order_whatever_their_sizes():
-    pi = PaperPi()
+    pi = FakePi()
     paths = [pi.write("alpha", numbered(3)), pi.write("beta", numbered(9))]
     pi.prompt("\n".join(pi.disk.skill_file(path).body for path in paths))
     assert "Skills restored: alpha, beta." in after_compaction(pi)[0]
 
 
 def test_a_pasted_body_that_never_names_its_skill():
-    pi = PaperPi()
+    pi = FakePi()
     body = "Keep every function short, and say why in a comment.\nEnd of it."
     pi.disk.save(pi.write("alpha"), f"---\ndescription: D.\n---\n{body}")
     pi.add("message", message={"role": "user", "content": [{"type": "text", "text": body}]})
@@ -239,7 +239,7 @@ def test_a_pasted_body_that_never_names_its_skill():
 
 
 def test_a_relative_location_is_taken_from_the_project():
-    pi = PaperPi()
+    pi = FakePi()
     path = pi.write("alpha", folder="/project/skills", register=False)
     pi.prompt(pi.disk.skill_file(path).block("alpha", "skills/alpha/SKILL.md"))
     pi.compact()
@@ -247,7 +247,7 @@ def test_a_relative_location_is_taken_from_the_project():
 
 
 def test_a_registered_file_that_has_gone_does_not_replace_one_that_is_there():
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.load("alpha")
     pi.registered["alpha"] = "/gone/alpha/SKILL.md"
@@ -257,7 +257,7 @@ def test_a_registered_file_that_has_gone_does_not_replace_one_that_is_there():
 
 @pytest.mark.parametrize("role", ["custom", "hookMessage"])
 def test_an_extensions_message_in_an_older_session(role):
-    pi = PaperPi()
+    pi = FakePi()
     pi.write("alpha")
     pi.add("message", message={"role": role, "content": pi.block("alpha")})
     pi.compact()

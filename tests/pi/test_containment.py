@@ -73,9 +73,9 @@ def test_a_step_that_fails_is_logged_without_its_text_and_the_user_is_warned_onc
 
 
 @pytest.mark.parametrize("announced", [True, False])
-def test_without_the_taps_the_guard_runs_in_pis_own_event(newest, announced):
+def test_without_the_patches_the_guard_runs_in_pis_own_event(newest, announced):
     log = own_log(newest)
-    load_beside(newest, "without-taps")
+    load_beside(newest, "without-patches")
     if not announced:
         load_beside(newest, "quiet-compaction")
     newest.add_skill("alpha")

@@ -1,1 +1,1 @@
-"""Replay session files, to show what compaction lost and cost (docs/audit.md)."""
+"""SessionAudit session files, to show what compaction lost and cost (docs/audit.md)."""

@@ -4,7 +4,7 @@ from html import escape
 from itertools import groupby
 
 from ..core.text import counted, printable
-from . import wording
+from . import sentences
 from .findings import Findings
 from .survey import Survey
 
@@ -51,7 +51,7 @@ LEGEND = (
 
 
 def render(survey: Survey) -> str:
-    caveats, advice = wording.caveats(survey), wording.advice(survey)
+    caveats, advice = sentences.caveats(survey), sentences.advice(survey)
     caveats += [f"Not read: {path}: {why}" for path, why in survey.errors.items()]
     return "\n".join(
         [
@@ -60,7 +60,7 @@ def render(survey: Survey) -> str:
             '<meta http-equiv="Content-Security-Policy" '
             "content=\"default-src 'none'; style-src 'unsafe-inline'\">",
             f"<title>Compaction audit</title><style>{STYLE}</style><h1>Compaction audit</h1>",
-            _element("p", wording.verdict(survey.totals), ' class="verdict"'),
+            _element("p", sentences.verdict(survey.totals), ' class="verdict"'),
             _figures(survey),
             *(_element("p", line, ' class="advice"') for line in advice),
             *(_element("small", caveat) for caveat in caveats),
@@ -76,18 +76,18 @@ def _element(tag: str, text: str, attributes: str = "") -> str:
 
 
 def _figures(survey: Survey) -> str:
-    pairs = wording.figures(survey.totals)
+    pairs = sentences.figures(survey.totals)
     cells = (f"<div>{_element('dt', value)}{_element('dd', what)}</div>" for value, what in pairs)
     return f"<dl>{''.join(cells)}</dl>"
 
 
 def _skills(survey: Survey) -> list[str]:
-    if not (rows := wording.skill_rows(survey.totals)):
+    if not (rows := sentences.skill_rows(survey.totals)):
         return []
-    cells = [[_element("th", column) for column in wording.SKILL_COLUMNS]]
+    cells = [[_element("th", column) for column in sentences.SKILL_COLUMNS]]
     cells += [[_element("td", cell) for cell in row] for row in rows]
     table = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
-    return ["<h2>Skills</h2>", f"<table>{table}</table>", _element("small", wording.SKILL_KEY)]
+    return ["<h2>Skills</h2>", f"<table>{table}</table>", _element("small", sentences.SKILL_KEY)]
 
 
 def _sessions(sessions: list[Findings]) -> list[str]:
@@ -102,12 +102,12 @@ def _sessions(sessions: list[Findings]) -> list[str]:
 
 
 def _session(findings: Findings, is_open: bool) -> str:
-    title = escape(printable(wording.title(findings)))
-    title += _element("small", wording.requests(findings))
-    parts = [_element("p", fact) for fact in (wording.cost(findings), *findings.notes)]
+    title = escape(printable(sentences.title(findings)))
+    title += _element("small", sentences.requests(findings))
+    parts = [_element("p", fact) for fact in (sentences.cost(findings), *findings.notes)]
     if findings.requests:
         parts += _chart(findings)
-    items = (_element("li", wording.compaction(found)) for found in findings.compactions)
+    items = (_element("li", sentences.compaction(found)) for found in findings.compactions)
     parts += [f"<ol>{''.join(items)}</ol>", _element("small", findings.path)]
     return f"<details{' open' * is_open}><summary>{title}</summary>{''.join(parts)}</details>"
 

@@ -4,33 +4,33 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.text import WIDTH, aligned, columns, counted, printable
-from . import wording
+from . import sentences
 from .findings import Findings
 from .survey import Survey
 
 
 def render(survey: Survey, shown: list[Findings]) -> list[str]:
-    lines = [row for line in wording.headline(survey.totals) for row in _wrapped(line)]
-    if rows := wording.skill_rows(survey.totals):
-        cells = [list(map(printable, row)) for row in (wording.SKILL_COLUMNS, *rows)]
-        lines += ["", *aligned(cells, right=range(1, len(rows[0]))), wording.SKILL_KEY]
+    lines = [row for line in sentences.headline(survey.totals) for row in _wrapped(line)]
+    if rows := sentences.skill_rows(survey.totals):
+        cells = [list(map(printable, row)) for row in (sentences.SKILL_COLUMNS, *rows)]
+        lines += ["", *aligned(cells, right=range(1, len(rows[0]))), sentences.SKILL_KEY]
     for findings in shown:
         lines += ["", *_session(findings)]
     lines.append("")
     if hidden := len(survey.sessions) - len(shown):
         lines.append(f"{counted(hidden, 'session')} lost nothing. --every-session lists them too.")
-    return lines + [row for note in wording.notes(survey) for row in _wrapped(note)]
+    return lines + [row for note in sentences.notes(survey) for row in _wrapped(note)]
 
 
 def _session(findings: Findings) -> Iterator[str]:
     path = Path(findings.path)
-    yield from _wrapped(wording.title(findings))
+    yield from _wrapped(sentences.title(findings))
     if findings.name:
         yield f"  {printable(path.name)}"
-    for fact in (wording.requests(findings), wording.cost(findings), *findings.notes):
+    for fact in (sentences.requests(findings), sentences.cost(findings), *findings.notes):
         yield from _wrapped(fact, "  ", "    ")
     for number, found in enumerate(findings.compactions, 1):
-        yield from _wrapped(wording.compaction(found), f"{number:>4}. ", " " * 6)
+        yield from _wrapped(sentences.compaction(found), f"{number:>4}. ", " " * 6)
 
 
 def _wrapped(text: str, first_indent: str = "", indent: str = "") -> Iterator[str]:

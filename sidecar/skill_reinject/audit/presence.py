@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ..core.machine import Unreadable
 from ..core.restoring import rules
+from ..core.services import Unreadable
 from ..core.text import byte_length, tokens, unix_lines
 from ..core.tracking.item import Item
 from ..core.tracking.items import Items
-from ..core.tracking.ledger import Ledger
+from ..core.tracking.state import SessionState
 from ..fingerprint import Fingerprint
 from ..settings import Settings
 from ..stored import Kind, Snapshot
@@ -31,7 +31,7 @@ class Holder(NamedTuple):
 
     position: int
     key: str
-    # The ledger's step when it came.
+    # The state's step when it came.
     step: int
     tokens: int = 0
     is_whole: bool = True
@@ -41,8 +41,8 @@ class Holder(NamedTuple):
 class _NoFiles:
     """That day's files are unknown, so an item keeps the role for which it was tracked."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._pinned = {s.location for s in ledger.shown.values() if not (s.owners or s.plan)}
+    def __init__(self, state: SessionState) -> None:
+        self._pinned = {s.location for s in state.shown.values() if not (s.owners or s.plan)}
 
     def absolute(self, location: str) -> str:
         return location
@@ -70,20 +70,20 @@ class _NoFiles:
 class BranchState:
     """Immutable, so that entries share one for as long as nothing happens to an item."""
 
-    ledger: Ledger
+    state: SessionState
     holders: tuple[Holder, ...] = ()
     compaction: CompactionFinding | None = None
 
     @cached_property
     def items(self) -> list[Item]:
         """In the order of their first loading."""
-        items = Items(self.ledger, _NoFiles(self.ledger), _SETTINGS)
-        return [item for key in self.ledger.shown if (item := items[key]).shown.is_known]
+        items = Items(self.state, _NoFiles(self.state), _SETTINGS)
+        return [item for key in self.state.shown if (item := items[key]).shown.is_known]
 
     @cached_property
     def texts(self) -> dict[Fingerprint, str]:
         """The key of each whole text."""
-        versions = ((key, shown.version) for key, shown in self.ledger.shown.items())
+        versions = ((key, shown.version) for key, shown in self.state.shown.items())
         return {version.file: key for key, version in versions if version.file}
 
     @cached_property
@@ -119,23 +119,23 @@ class BranchState:
         files = ((item, item.shown.version.file) for item in self.items)
         return {i.name: held.get(i.key) or tokens(file.length) for i, file in files if file}
 
-    def with_ledger(self, ledger: Ledger, position: int) -> "BranchState":
+    def with_ledger(self, state: SessionState, position: int) -> "BranchState":
         """The entry at this position holds whatever it has brought into the conversation."""
-        if ledger.shown is self.ledger.shown:
-            return replace(self, ledger=ledger)
+        if state.shown is self.state.shown:
+            return replace(self, state=state)
         new = (
-            Holder(position, key, ledger.step, is_whole=shown.version.form != "part")
-            for key, shown in ledger.shown.items()
-            if shown.version.at.step > self.ledger.step
+            Holder(position, key, state.step, is_whole=shown.version.form != "part")
+            for key, shown in state.shown.items()
+            if shown.version.at.step > self.state.step
         )
-        return replace(self, ledger=ledger, holders=(*self.holders, *new))
+        return replace(self, state=state, holders=(*self.holders, *new))
 
     def with_text(self, position: int, text: str, ours: bool = False) -> "BranchState":
         if len(text) < self.shortest:
             return self
         text = unix_lines(text)
         found = [
-            Holder(position, key, self.ledger.step, tokens(byte_length(whole)), ours=ours)
+            Holder(position, key, self.state.step, tokens(byte_length(whole)), ours=ours)
             for fingerprint, key in self.texts.items()
             if (whole := fingerprint.taken_from(text))
         ]
@@ -151,12 +151,12 @@ class BranchState:
         """The extension saw what the compaction kept, with that day's files."""
         kept = {item.key for item in self.items if item.name in snapshot.kept}
         holders = [holder for holder in self.holders if holder.key in kept]
-        holders += [Holder(SEEN, key, self.ledger.step) for key in sorted(kept)]
+        holders += [Holder(SEEN, key, self.state.step) for key in sorted(kept)]
         return replace(self, holders=tuple(holders))
 
     def _judge(self, item: Item) -> tuple[Presence, Cause | None] | None:
         """None for an item that is not in use."""
-        reason = self.ledger.absent.get(item.key)
+        reason = self.state.absent.get(item.key)
         if not reason:
             reason = rules.first_reason((*rules.IS_IT_IN_USE, *rules.MAY_IT_COME_BACK), item)
             if reason != "untrusted" and (presence := self._presence_of(item)):
@@ -165,13 +165,13 @@ class BranchState:
             return "finished", None
         if not rules.is_lacking(item, reason or "lost"):
             return None
-        return "lost", reason or ("not delivered" if self.ledger.report else "not running")
+        return "lost", reason or ("not delivered" if self.state.report else "not running")
 
     def _presence_of(self, item: Item) -> Presence | None:
         holders = [holder for holder in self.holders if holder.key == item.key]
         loaded_at = [h.step for h in holders if h.position != SEEN and not h.ours]
         file = item.shown.version.file
-        for sent in self.ledger.sent.values():
+        for sent in self.state.sent.values():
             for part in sent.restore.blocks:
                 is_its_text = part.key == item.key or (file and part.digest == file.digest)
                 is_the_only = part.reason != "asked" and max(loaded_at, default=0) < sent.at.step

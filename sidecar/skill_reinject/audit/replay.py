@@ -7,12 +7,12 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from ..core.text import clipped
-from ..core.tracking.fold import Fold, text_of, time_of
-from ..core.tracking.ledger import Ledger
+from ..core.tracking.replay import Replay, text_of, time_of
+from ..core.tracking.state import SessionState
 from ..protocol import Json
 from ..stored import PREFIX, Read, Restore
+from .detector import NameDetector
 from .findings import CompactionFinding, Findings, Spending, Stretch, context_tokens, recorded_cost
-from .judge import NameJudge
 from .presence import SEEN, BranchState
 from .session_file import SessionFile
 from .totals import Totals, token_price
@@ -22,18 +22,18 @@ NAME_LENGTH = 70
 
 def audit(path: Path) -> Findings:
     """One session by itself. Raises BadSession or OSError."""
-    return Replay(SessionFile(path), Totals()).run()
+    return SessionAudit(SessionFile(path), Totals()).run()
 
 
-class Replay:
+class SessionAudit:
     def __init__(self, file: SessionFile, totals: Totals, has_relatives: bool = False) -> None:
         self._file = file
         self._totals = totals
         self._has_relatives = has_relatives
         self._first_prompt = self._given_name = ""
         self._findings = Findings(str(file.path))
-        self._fold = Fold()
-        self._judge = NameJudge(file.cwd)
+        self._fold = Replay()
+        self._judge = NameDetector(file.cwd)
         self._malformed = 0
         self._positions: dict[object, int] = {}
         self._count = 0
@@ -41,7 +41,7 @@ class Replay:
         self._last_summary = -1
         # The branch at each position at which it changed, for the entries that fork from there.
         self._changes = [-1]
-        self._branches = [BranchState(Ledger())]
+        self._branches = [BranchState(SessionState())]
         self._last_asked: BranchState | None = None
 
     def run(self, progress: Callable[[int], object] = lambda _: None) -> Findings:
@@ -80,13 +80,13 @@ class Replay:
         self._findings.last_time = max([self._findings.last_time, *map(time_of, entries[-1:])])
 
     def _step(self, branch: BranchState, entry: Json, position: int) -> BranchState:
-        ledger = self._fold.step(branch.ledger, entry, self._judge)
-        self._first_prompt = self._first_prompt or ledger.runs.prompt
-        before = branch.ledger
-        # Runs and answers change the ledger all the time, and do not matter here.
-        if ledger.step != before.step:
+        state = self._fold.step(branch.state, entry, self._judge)
+        self._first_prompt = self._first_prompt or state.runs.prompt
+        before = branch.state
+        # Runs and answers change the state all the time, and do not matter here.
+        if state.step != before.step:
             is_ours = str(entry.get("customType")).startswith(PREFIX)
-            branch = branch.with_ledger(ledger, SEEN if is_ours else position)
+            branch = branch.with_ledger(state, SEEN if is_ours else position)
         match entry["type"]:
             case "message":
                 message = entry["message"]
@@ -191,15 +191,15 @@ class Replay:
         self._totals.compactions += found.counted
         return replace(branch, compaction=found)
 
-    def _custom(self, branch: BranchState, entry: Json, before: Ledger) -> BranchState:
+    def _custom(self, branch: BranchState, entry: Json, before: SessionState) -> BranchState:
         if entry.get("customType") == Read.custom_type:
             # The extension judged an entry long afterwards, which was too far to look ahead.
             source = str(entry["data"].get("source"))
-            late = self._fold.take_finding(source, branch.ledger, "model")
+            late = self._fold.take_finding(source, branch.state, "model")
             if late and source not in self._judge.judged:
-                ledger = branch.ledger.with_read(late, time_of(entry), None)
-                return branch.with_ledger(ledger, self._positions.get(source, SEEN))
-        elif (report := branch.ledger.report) and report is not before.report:
+                state = branch.state.with_read(late, time_of(entry), None)
+                return branch.with_ledger(state, self._positions.get(source, SEEN))
+        elif (report := branch.state.report) and report is not before.report:
             branch, facts = branch.with_report(report.snapshot), report.snapshot
             if found := branch.compaction:
                 absent = [
@@ -212,7 +212,7 @@ class Replay:
 
 
 def _noting_restores(branch: BranchState) -> BranchState:
-    if (found := branch.compaction) and branch.ledger.sent:
+    if (found := branch.compaction) and branch.state.sent:
         back = set(found.restored + branch.restored)
         found.restored = [name for name in found.lost if name in back]
     return branch

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..protocol import Json
 from ..settings import Settings
 from .findings import Findings
-from .replay import Replay
+from .replay import SessionAudit
 from .session_file import BadSession, NotASession, SessionFile
 from .totals import Totals
 
@@ -62,7 +62,7 @@ def survey(
         has_relatives = bool(file.parent_name) or file.path.name in parents
         has_relatives = has_relatives or copies[file.identity] > 1
         try:
-            found[file] = Replay(file, result.totals, has_relatives).run(progress)
+            found[file] = SessionAudit(file, result.totals, has_relatives).run(progress)
         except OSError as error:
             result.errors[str(file.path)] = _cause(error)
     files = [f for f in files if f in found and (since is None or found[f].last_time >= since)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
 
-from ..core.tracking.fold import time_of
+from ..core.tracking.replay import time_of
 from ..protocol import Json
 from .findings import Cause
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import typer
 
-from ..audit import page, plain_text, wording
+from ..audit import page, plain_text, sentences
 from ..audit.survey import survey
 from ..core.text import counted
 from ..places import Places
@@ -47,7 +47,7 @@ def run(
     with _progress(files) as advance:
         result = survey(files, named, settings_of, start, advance)
     if as_json:
-        print(json.dumps({**result.as_json(), "notes": wording.notes(result)}, indent=2))
+        print(json.dumps({**result.as_json(), "notes": sentences.notes(result)}, indent=2))
     elif result.sessions:
         shown = [
             s for s in result.sessions if every_session or s.lost_something or Path(s.path) in named

@@ -13,8 +13,8 @@ import typer
 
 from .. import pi_process
 from ..audit.session_file import BadSession
-from ..core.machine import Unreadable
 from ..core.paths import SKILL_FILE
+from ..core.services import Unreadable
 from ..core.text import counted
 from ..edge.disk import Disk
 from ..experiment import report as reports

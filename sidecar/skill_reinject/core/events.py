@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from .. import protocol
-from ..protocol import AddToRequest, Compaction, Effect, Outbound, Send
-from ..stored import Ceiling, Stored
-from .restoring import delivery, finished, sightings
+from ..protocol import AddToRequest, Compaction, ContextEvent, Effect, Send
+from ..stored import LearnedLimit, Stored
+from .budget import learned_limits
+from .restoring import delivery, finished, observations
 from .restoring.delivery import Outcome, Results
 from .restoring.payload import PayloadCheck
 from .restoring.view import SessionView
-from .room import ceilings
 from .tracking.item import Item
-from .ui import moves, report
+from .ui import handoff, report
 
 
 class Response:
@@ -31,8 +31,8 @@ class Response:
         if texts.has_unstored and any(isinstance(result, Stored | Send) for result in results):
             sent = (result.restore for result in results if isinstance(result, Send))
             needed = {part.digest for restore in sent for part in restore.blocks}
-            results = [*texts.to_store(needed | self.view.ledger.digests()), *results]
-        return [moves.store(r) if isinstance(r, Stored) else r for r in results]
+            results = [*texts.to_store(needed | self.view.state.digests()), *results]
+        return [handoff.store(r) if isinstance(r, Stored) else r for r in results]
 
 
 def respond(response: Response, payload: PayloadCheck, items_before: list[Item]) -> None:
@@ -40,27 +40,27 @@ def respond(response: Response, payload: PayloadCheck, items_before: list[Item])
         case protocol.Signal(type="before_agent_start"):
             response.add(_ceilings(response.view, _is_unannounced(response.view)))
             _carry_out(response, delivery.before_prompt(response.view))
-        case Outbound():
+        case ContextEvent():
             _before_request(response, event)
             response.add(payload.ask(response.view))
         case protocol.PayloadChecked():
-            response.add(sightings.absent(response.view))
+            response.add(observations.absent(response.view))
         case Compaction(type="session_before_compact"):
             response.add(_ceilings(response.view, may_be_a_loop=False))
             response.add(delivery.before_compaction(response.view, event))
         case Compaction():
             _after_compaction(response, event)
         case protocol.Signal(type="session_tree"):
-            response.add(moves.after_tree(response.view, items_before))
+            response.add(handoff.after_tree(response.view, items_before))
         case protocol.Signal(type="leaving"):
-            response.add(moves.hand_over(response.view))
+            response.add(handoff.hand_over(response.view))
         case protocol.Forked():
-            response.add(moves.after_fork(response.view, event))
+            response.add(handoff.after_fork(response.view, event))
         case protocol.Words() | protocol.PanelChange():
             _answer_the_user(response, event)
 
 
-def _before_request(response: Response, event: Outbound) -> None:
+def _before_request(response: Response, event: ContextEvent) -> None:
     response.add(_ceilings(response.view, _is_unannounced(response.view)))
     if response.view.settings.guard:
         amended, was_cut = response.view.request.amended, delivery.was_anything_cut(response.view)
@@ -68,7 +68,7 @@ def _before_request(response: Response, event: Outbound) -> None:
         _carry_out(response, delivery.before_request(response.view, was_cut or bool(amended)))
         response.add(delivery.places(response.view, event, was_cut))
         response.add([AddToRequest(additions=response.view.request.additions)])
-    response.add([*sightings.seen(response.view), *sightings.absent(response.view)])
+    response.add([*observations.seen(response.view), *observations.absent(response.view)])
 
 
 def _after_compaction(response: Response, event: Compaction) -> None:
@@ -86,14 +86,14 @@ def _carry_out(response: Response, outcome: Outcome) -> None:
 
 
 def _is_unannounced(view: SessionView) -> bool:
-    return not view.ledger.report
+    return not view.state.report
 
 
-def _ceilings(view: SessionView, may_be_a_loop: bool) -> list[Ceiling]:
-    room, history = view.limits, view.scene.history
-    found = [ceilings.after_refusal(room, history, lambda: view.count)]
-    found += ceilings.disproved(room, history, lambda: view.count)
-    found += [ceilings.after_loop(room, history)] if may_be_a_loop else []
+def _ceilings(view: SessionView, may_be_a_loop: bool) -> list[LearnedLimit]:
+    room, history = view.limits, view.inputs.history
+    found = [learned_limits.after_refusal(room, history, lambda: view.count)]
+    found += learned_limits.disproved(room, history, lambda: view.count)
+    found += [learned_limits.after_loop(room, history)] if may_be_a_loop else []
     return [ceiling for ceiling in found if ceiling]
 
 
@@ -108,5 +108,5 @@ def _answer_the_user(response: Response, event: protocol.Words | protocol.PanelC
         response.add([commands.complete(view, event.text)])
     else:
         response.add(commands.run(view, event.text))
-    if response.view.ledger.wishes is not view.ledger.wishes:
+    if response.view.state.wishes is not view.state.wishes:
         response.add(delivery.withdrawals(response.view))

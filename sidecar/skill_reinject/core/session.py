@@ -1,7 +1,7 @@
 """One Pi session: take in what a call brings, then route its event to a decision.
 
 All that is kept here can be rebuilt from Pi's session, so the sidecar may die at any time. The
-ledger is a fold over Pi's entries alone: what we ask Pi to store comes back with the next call.
+state is a fold over Pi's entries alone: what we ask Pi to store comes back with the next call.
 """
 
 from typing import Any
@@ -9,13 +9,13 @@ from typing import Any
 from .. import protocol
 from ..protocol import Call, Effect, Host, ResumeAfter, SendResults
 from ..settings import Configuration
-from ..stored import Ceiling, Override, Text
+from ..stored import LearnedLimit, Override, Text
+from .budget.learned_limits import LearnedLimits, with_ceiling
 from .events import Response, respond
-from .machine import Machine
 from .restoring.context import Context
 from .restoring.payload import PayloadCheck
-from .restoring.view import Scene, SessionView
-from .room.ceilings import Ceilings, with_ceiling
+from .restoring.view import CallInputs, SessionView
+from .services import Services
 from .skill_format import split_blocks
 from .tracking.branch import Branch
 from .tracking.item import Item
@@ -24,11 +24,11 @@ from .ui.notices import Notices
 
 
 class Session:
-    def __init__(self, host: Host, machine: Machine) -> None:
+    def __init__(self, host: Host, services: Services) -> None:
         self.host = host
         # As they were at the last event, which may have been on another branch.
         self.items: list[Item] = []
-        self._machine = machine
+        self._machine = services
         self._catalogue = Catalogue([])
         self._configuration = Configuration([], {})
         self._notices = Notices()
@@ -39,7 +39,7 @@ class Session:
         self._context = Context()
         self._payload = PayloadCheck()
         self._overrides: dict[str, Any] = {}
-        self._ceilings: Ceilings = {}
+        self._ceilings: LearnedLimits = {}
         self._prompt_as_sent = ""
         # The call that waits for the texts of some tool results.
         self._waiting: tuple[Call, Registry] | None = None
@@ -69,11 +69,11 @@ class Session:
 
     def _registry_for(self, call: Call) -> Registry:
         for entry in [*call.session_wide, *call.texts]:
-            for loaded in self.branch.fold.load(entry, self.branch.ledger):
+            for loaded in self.branch.fold.load(entry, self.branch.state):
                 if isinstance(loaded, Override):
                     changed = {**self._overrides, loaded.key: getattr(loaded, loaded.key)}
                     self._overrides = {k: v for k, v in changed.items() if v is not None}
-                elif isinstance(loaded, Ceiling):
+                elif isinstance(loaded, LearnedLimit):
                     self._ceilings = with_ceiling(self._ceilings, loaded)
                 elif isinstance(loaded, Text):
                     self.branch.fold.texts.take_in(loaded, is_stored=True)
@@ -107,13 +107,13 @@ class Session:
             self._context.apply(call.context)
         if isinstance(call.event, protocol.PayloadChecked):
             self._payload.note_answer(call.event)
-        prompt = self.branch.ledger.runs.prompt_message
-        if isinstance(call.event, protocol.Outbound) and call.can_filter and prompt:
+        prompt = self.branch.state.runs.prompt_message
+        if isinstance(call.event, protocol.ContextEvent) and call.can_filter and prompt:
             for text in self._context.texts_of([prompt]):
                 self._prompt_as_sent = split_blocks(text)[1]
 
     def _view(self, call: Call, registry: Registry) -> SessionView:
-        scene = Scene(
+        inputs = CallInputs(
             call,
             self._context,
             registry,
@@ -123,4 +123,4 @@ class Session:
             self._payload.undelivered,
             self._prompt_as_sent,
         )
-        return SessionView(scene, self.branch.ledger, self._ceilings)
+        return SessionView(inputs, self.branch.state, self._ceilings)

@@ -85,7 +85,7 @@ class SkillFile:
         return key in self.frontmatter and self._fields.get(key) is True
 
     @property
-    def authors_wish(self) -> object:
+    def reinject_metadata(self) -> object:
         metadata = self._fields.get("metadata") if "reinject" in self.frontmatter else None
         return metadata.get("reinject") if isinstance(metadata, dict) else None
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ..core.budget.limits import LEAST_RESERVE, PIS_ANSWER_MARGIN, ContextLimits
 from ..core.paths import is_absolute
 from ..core.patterns import is_a_path
-from ..core.room.room import LEAST_RESERVE, PIS_ANSWER_MARGIN, Room
 from ..core.text import version_numbers
-from ..core.ui.wording import COMMAND, how_to_switch_on
+from ..core.ui.format import COMMAND, how_to_switch_on
 from ..pi_process import INSTALL
 from ..settings import Configuration
 
@@ -42,7 +42,7 @@ def settings(configuration: Configuration) -> Iterator[Finding]:
         yield Finding("note", "settings", text)
 
 
-def room(limits: Room, budget: str) -> Iterator[Finding]:
+def room(limits: ContextLimits, budget: str) -> Iterator[Finding]:
     yield _compaction(limits)
     yield Finding("ok", "budget", budget)
 
@@ -85,7 +85,7 @@ def pi_version(version: str) -> Finding:
     return Finding("FAIL", "Pi", f"{version} is older than {oldest}; {INSTALL}")
 
 
-def _compaction(limits: Room) -> Finding:
+def _compaction(limits: ContextLimits) -> Finding:
     reserve, keep = limits.compaction.reserve_tokens, limits.compaction.keep_recent_tokens
     model, window, threshold = limits.model, limits.window, limits.threshold
     if not limits.compaction.enabled:

@@ -13,9 +13,9 @@ from websockets.sync.client import connect
 
 from .. import __version__, pi_process, places
 from ..bootstrap import environment
-from ..core.room.room import Room
+from ..core.budget.limits import ContextLimits
 from ..core.text import version_numbers
-from ..core.ui.budget_wording import cause
+from ..core.ui.budget_text import cause
 from ..protocol import Call, Host, Open, Reply
 from ..settings import Configuration
 from . import checks
@@ -46,7 +46,7 @@ def findings(pi: str, project: Path, configuration: Configuration) -> Iterator[F
 def _settings(configuration: Configuration, model: pi_process.PiModel | None) -> Iterator[Finding]:
     key, window, longest_answer, *_ = model or pi_process.PiModel("", 0, 0)
     compaction = configuration.compaction(key)
-    room = Room(key, window, longest_answer, compaction, configuration.settings.max_tokens)
+    room = ContextLimits(key, window, longest_answer, compaction, configuration.settings.max_tokens)
     budget = room.budget(compaction.keep_recent_tokens, spent=0, wording=0, just_compacted=True)
     yield from checks.settings(configuration)
     about = f"about {room.as_shown(budget.tokens):,} tokens. {cause(budget.bound, room)}"

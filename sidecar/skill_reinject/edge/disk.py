@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable
 from itertools import islice
 from math import inf
 
-from ..core.machine import EMPTY, NOT_TEXT, Unreadable
 from ..core.paths import folders_above
+from ..core.services import EMPTY, NOT_TEXT, Unreadable
 from ..core.skill_format import SkillFile
 from ..core.text import unix_lines
 from .file_cache import FileCache, Stamp, stamp_of

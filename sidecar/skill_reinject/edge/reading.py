@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 
-from ..core.machine import Unreadable
+from ..core.services import Unreadable
 
 MAX_FILE_BYTES = 1024 * 1024
 

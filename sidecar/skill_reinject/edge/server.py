@@ -15,7 +15,7 @@ from websockets.http11 import Request, Response
 from websockets.sync.server import Server, ServerConnection, serve
 
 from .. import __version__
-from ..core.machine import Machine
+from ..core.services import Services
 from ..core.session import Session
 from ..protocol import Call, Effect, Reply
 from .disk import Disk
@@ -40,7 +40,7 @@ class Client:
         self._busy = busy
         self._disk = Disk(self.still_working)
         tools = ToolsInPi(self.still_working)
-        self._machine = Machine(self._disk, SettingsOnDisk(), self, tools, claim_hint)
+        self._machine = Services(self._disk, SettingsOnDisk(), self, tools, claim_hint)
         self._last_sign_of_life = 0.0
         self._sessions: dict[str, Session] = {}
         self._watcher: Watcher | None = None

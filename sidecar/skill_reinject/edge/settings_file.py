@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
-from ..core.machine import Unreadable
+from ..core.services import Unreadable
 from ..settings import SECTION, SettingsError
 from .reading import read_whole
 

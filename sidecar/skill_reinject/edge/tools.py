@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
-from ..core.machine import Facts
+from ..core.services import Diagnostics
 from ..core.text import printable
 from ..protocol import Host
 from ..settings import Configuration, Settings
@@ -28,7 +28,7 @@ class ToolsInPi:
         errors = [printable(f"Not read: {path}: {why}") for path, why in result.errors.items()]
         return "\n".join(errors or plain_text.render(result, result.sessions))
 
-    def doctor(self, host: Host, configuration: Configuration, facts: Facts) -> str:
+    def doctor(self, host: Host, configuration: Configuration, facts: Diagnostics) -> str:
         from .. import places
         from ..doctor import checks
 

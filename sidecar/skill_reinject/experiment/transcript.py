@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.tracking.fold import text_of
+from ..core.tracking.replay import text_of
 
 
 class Transcript(NamedTuple):

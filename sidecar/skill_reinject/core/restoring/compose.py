@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ...stored import Part, Restore
 from ..text import byte_length
 from ..tracking.item import how_many
-from . import words
+from . import prompt_text
 from .rules import Decision
 from .view import LEAD_IN_BYTES, LINE_BYTES, SessionView
 
@@ -46,10 +46,10 @@ def compose(view: SessionView, decisions: list[Decision]) -> Restore:
     is_a_loss = any(part.reason == "lost" for part in blocks)
     title = f"{how_many(part.role for part in blocks)} {'restored' if is_a_loss else 'added'}"
     return Restore(
-        number=max(view.ledger.sent, default=-1) + 1,
-        lead_in=words.lead_in(parts) if has_room else "",
+        number=max(view.state.sent, default=-1) + 1,
+        lead_in=prompt_text.lead_in(parts) if has_room else "",
         parts=parts,
-        last_note=words.NO_ROOM_FOR_NAMES if is_cut else "",
+        last_note=prompt_text.NO_ROOM_FOR_NAMES if is_cut else "",
         window=view.call.window,
         request=int(budget.request + budget.wording + view.room.tokens_in(size)),
         after_refusal=view.limits.refusal is not None,
@@ -62,7 +62,7 @@ def compose(view: SessionView, decisions: list[Decision]) -> Restore:
 def _block(view: SessionView, decision: Decision) -> Part:
     item, text = decision.item, decision.text
     assert text, "a decision to send has a text"
-    opening, closing = words.tags(item)
+    opening, closing = prompt_text.tags(item)
     return Part(
         key=item.key,
         name=item.name,
@@ -71,13 +71,13 @@ def _block(view: SessionView, decision: Decision) -> Part:
         digest=view.texts.keep(text),
         opening=opening,
         closing=closing,
-        note=words.beside(item, text),
+        note=prompt_text.beside(item, text),
     )
 
 
 def _name(decision: Decision) -> Part:
     item, reason = decision.item, decision.reason
-    note = words.instead_of(item, reason)
+    note = prompt_text.instead_of(item, reason)
     return Part(key=item.key, name=item.name, role=item.role, reason=reason, note=note)
 
 

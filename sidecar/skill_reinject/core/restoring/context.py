@@ -15,7 +15,7 @@ from ..text_index import TextIndex
 FEW_TEXTS = 16
 
 
-class Outgoing(NamedTuple):
+class ContextMessage(NamedTuple):
     id: MessageId
     text: str
     size: int
@@ -26,7 +26,7 @@ class Outgoing(NamedTuple):
 
 class Context:
     def __init__(self) -> None:
-        self.messages: list[Outgoing] = []
+        self.messages: list[ContextMessage] = []
         self.ours: list[int] = []
         self._answers: list[int] = []
         self._indexes: dict[MessageId, int] = {}
@@ -116,9 +116,9 @@ class Context:
         self._searched = {text: min(end, keep) for text, end in self._searched.items() if keep}
 
 
-def _outgoing(message: Message) -> Outgoing:
+def _outgoing(message: Message) -> ContextMessage:
     text = "\n".join(message.parts)
-    return Outgoing(
+    return ContextMessage(
         MessageId(message.role, message.time, message.call),
         unix_lines(text),
         byte_length(text) + message.other_bytes,

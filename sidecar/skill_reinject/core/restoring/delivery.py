@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ...protocol import CancelCompaction, Compaction, Effect, NoteForSummary, Outbound, Send
+from ...protocol import CancelCompaction, Compaction, ContextEvent, Effect, NoteForSummary, Send
 from ...stored import Delivery, Dropped, Placed, Restore, Stored
-from ..tracking.facts import NEVER
-from . import finished, words
+from ..tracking.file_state import NEVER
+from . import finished, prompt_text
 from .compose import compose, still_to_do
 from .request import wanted_parts, with_only
 from .rules import Decision, is_lacking
@@ -42,7 +42,7 @@ def deliver(view: SessionView, restore: Restore, steer: bool = False) -> Restore
     """Pi ignores a stored entry. Without the guard, only a message can reach the model."""
     if view.settings.guard or not restore.lead_in:
         return restore
-    text = words.text_of(restore, view.texts)
+    text = prompt_text.text_of(restore, view.texts)
     return Send(how="steer" if steer else "append", restore=restore, text=text)
 
 
@@ -84,17 +84,17 @@ def before_prompt(view: SessionView) -> Outcome:
 def before_request(view: SessionView, has_start_changed: bool) -> Outcome:
     """What has been sent stays as it is, so in mid-run most things wait for the next prompt."""
     decisions = _to_do(view)
-    is_free = has_start_changed or view.is_just_compacted or view.ledger.runs.has_unanswered_prompt
+    is_free = has_start_changed or view.is_just_compacted or view.state.runs.has_unanswered_prompt
     if is_free or _has_the_user_asked(view, decisions):
         return _restore(view, decisions, "guard")
     return Outcome(decisions, "defer" if _is_any_due(decisions) else "skip", UNANNOUNCED)
 
 
-def places(view: SessionView, event: Outbound, was_cut: bool) -> list[Placed]:
+def places(view: SessionView, event: ContextEvent, was_cut: bool) -> list[Placed]:
     """Fix the message of each restore that no request has carried yet."""
     start, index = event.start, None
     # Once the model has answered, the start of the request is in the provider's cache.
-    if view.ledger.runs.has_unanswered_prompt and not (view.is_just_compacted or was_cut):
+    if view.state.runs.has_unanswered_prompt and not (view.is_just_compacted or was_cut):
         index = view.context.latest_prompt(start.first)
     index = start.message if index is None else index
     message = None if index is None else view.context.messages[index].id
@@ -107,7 +107,7 @@ def was_anything_cut(view: SessionView) -> bool:
     for decision in view.decisions.values():
         item, had = decision.item, decision.item.shown.had
         _, sent = view.request.mentioned.get(item.key) or (None, None)
-        since = sent.at if sent else view.ledger.compaction.at
+        since = sent.at if sent else view.state.compaction.at
         is_gone = decision.action in ("send", "name") and is_lacking(item, decision.reason)
         if is_gone and item.shown.version.at > since and (had or not view.call.can_filter):
             return True
@@ -116,7 +116,7 @@ def was_anything_cut(view: SessionView) -> bool:
 
 def withdrawals(view: SessionView) -> list[Restore]:
     """After a command: replacements, so that even a shim without a sidecar sends nothing more."""
-    changed = ((sent, wanted_parts(sent, view.everything)) for sent in view.ledger.sent.values())
+    changed = ((sent, wanted_parts(sent, view.everything)) for sent in view.state.sent.values())
     return [
         with_only(sent.restore, parts)
         for sent, parts in changed
@@ -159,9 +159,9 @@ def _restore(view: SessionView, decisions: list[Decision], delivery: Delivery) -
 
 def _has_the_user_asked(view: SessionView, decisions: list[Decision]) -> bool:
     """A command or a change of model in mid-run takes effect at once, and costs the cache."""
-    asked = max([view.ledger.switched, *(decision.item.wishes.pin for decision in decisions)])
-    last_restore = max((sent.at for sent in view.ledger.sent.values()), default=NEVER)
-    return asked > last_restore and asked.step > view.ledger.runs.prompt_step
+    asked = max([view.state.switched, *(decision.item.wishes.pin for decision in decisions)])
+    last_restore = max((sent.at for sent in view.state.sent.values()), default=NEVER)
+    return asked > last_restore and asked.step > view.state.runs.prompt_step
 
 
 def _choose(view: SessionView, event: Compaction) -> Delivery:

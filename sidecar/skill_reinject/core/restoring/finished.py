@@ -60,7 +60,7 @@ def _candidates(view: SessionView, idle_compactions: int) -> list[Item]:
     """Those last used in an earlier run, or before the previous compaction."""
     if not view.settings.enabled or view.settings.retire_finished == "off":
         return []
-    run, compactions = view.ledger.runs.started, view.ledger.compaction.at.compactions
+    run, compactions = view.state.runs.started, view.state.compaction.at.compactions
     return [
         item
         for item in view.items
@@ -73,10 +73,10 @@ def _candidates(view: SessionView, idle_compactions: int) -> list[Item]:
 def _prompt(view: SessionView, event: Compaction) -> str:
     """Beside a filter, the summariser too gets only what the model has had."""
     if view.call.can_filter:
-        return clipped(view.scene.prompt_as_sent, PROMPT_LENGTH)
+        return clipped(view.inputs.prompt_as_sent, PROMPT_LENGTH)
     is_before_a_prompt = view.call.phase == "idle" and event.reason != "manual"
     waiting = clipped(event.last_input, PROMPT_LENGTH) if is_before_a_prompt else ""
-    return waiting or view.ledger.runs.prompt
+    return waiting or view.state.runs.prompt
 
 
 def _description(view: SessionView, item: Item) -> str:

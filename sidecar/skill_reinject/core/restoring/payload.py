@@ -18,7 +18,7 @@ class PayloadCheck:
         # Only the first line, as an extension that masks secrets may change the rest.
         openers = {part.opening.partition("\n")[0]: part.digest for part in blocks}
         # Another model may have another provider, and so another way of building the payload.
-        occasion = view.ledger.compaction, view.call.model
+        occasion = view.state.compaction, view.call.model
         if not openers or (openers, occasion) == (self._asked, self._asked_after):
             return []
         self._asked, self._asked_after = openers, occasion

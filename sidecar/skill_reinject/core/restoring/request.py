@@ -8,16 +8,16 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from ...fingerprint import Fingerprint
-from ...protocol import Addition, Call, Host, Outbound, Start
+from ...protocol import Addition, Call, ContextEvent, Host, Start
 from ...settings import Settings
 from ...stored import Part, Restore
-from ..room.count import Count, Sized
-from ..room.history import History
+from ..budget.request_size import MessageSize, RequestSize
+from ..budget.usage import UsageStats
 from ..text import byte_length
-from ..tracking.facts import Sent
+from ..tracking.file_state import Sent
 from ..tracking.item import Item
 from ..tracking.texts import Texts
-from . import words
+from . import prompt_text
 from .context import Context
 
 
@@ -77,11 +77,11 @@ class Request:
 
     @cached_property
     def additions(self) -> list[Addition]:
-        start = event.start if isinstance(event := self._call.event, Outbound) else Start()
-        texts = ((sent, words.text_of(sent.restore, self._texts)) for sent in self.restores)
+        start = event.start if isinstance(event := self._call.event, ContextEvent) else Start()
+        texts = ((sent, prompt_text.text_of(sent.restore, self._texts)) for sent in self.restores)
         return [Addition(message=self._index_of(s, start), text=text) for s, text in texts if text]
 
-    def count(self, history: History) -> Count:
+    def count(self, history: UsageStats) -> RequestSize:
         messages = self._context.messages
         sizes = [0 if m.ours and self._settings.guard else m.size for m in messages]
         fixed = self.fixed_bytes
@@ -92,8 +92,8 @@ class Request:
                 sizes[addition.message] += byte_length(addition.text)
         first = set(history.first_answers)
         pairs = zip(sizes, messages, strict=True)
-        sized = (Sized(size, m.images, m.usage, m.id.time in first) for size, m in pairs)
-        return Count(fixed, sized, history.bytes_per_token)
+        sized = (MessageSize(size, m.images, m.usage, m.id.time in first) for size, m in pairs)
+        return RequestSize(fixed, sized, history.bytes_per_token)
 
     def _index_of(self, sent: Sent, start: Start) -> int | None:
         """A restore whose message a pruner has taken goes to the start."""
@@ -143,5 +143,5 @@ def wanted_parts(sent: Sent, items: Mapping[str, Item]) -> list[Part]:
 
 def with_only(restore: Restore, parts: list[Part]) -> Restore:
     """The replacement has neither the texts nor the names of the others, and draws no line."""
-    lead_in = words.lead_in(parts) if parts and restore.lead_in else ""
+    lead_in = prompt_text.lead_in(parts) if parts and restore.lead_in else ""
     return restore.model_copy(update={"parts": parts, "lead_in": lead_in, "title": ""})

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ...stored import Reason
-from ..room.room import Bound, Budget
+from ..budget.limits import Budget, LimitKind
 from ..skill_format import SkillFile
 from ..tracking.item import UNREGISTERED, Item
 
@@ -34,7 +34,7 @@ class Case(NamedTuple):
     # The same restore carries the same text for another item.
     has_a_twin: bool = False
     # What keeps its text out, after those with a better claim.
-    bound: Bound | None = None
+    bound: LimitKind | None = None
 
     @property
     def is_due(self) -> bool:
@@ -52,7 +52,7 @@ class Decision(NamedTuple):
     action: Action
     reason: Reason
     text: SkillFile | None
-    bound: Bound | None
+    bound: LimitKind | None
     # If it is due: its block's size in bytes, and the budget that it was held against.
     size: int = 0
     budget: Budget | None = None

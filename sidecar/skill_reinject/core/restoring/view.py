@@ -7,20 +7,20 @@ from typing import NamedTuple
 from ...fingerprint import Fingerprint
 from ...protocol import Call
 from ...settings import Configuration
-from ...stored import Ceiling, Reason, Stored
-from ..room.ceilings import Ceilings, with_ceiling
-from ..room.count import Count
-from ..room.history import History
-from ..room.room import Budget, Purse, Room
+from ...stored import LearnedLimit, Reason, Stored
+from ..budget.learned_limits import LearnedLimits, with_ceiling
+from ..budget.limits import Budget, ContextLimits, RemainingBudget
+from ..budget.request_size import RequestSize
+from ..budget.usage import UsageStats
 from ..skill_format import SkillFile
 from ..text import byte_length
 from ..tracking import coverage
 from ..tracking.item import Item
 from ..tracking.items import Items
-from ..tracking.ledger import Ledger
 from ..tracking.registry import Registry
+from ..tracking.state import SessionState
 from ..tracking.texts import Texts
-from . import rules, words
+from . import prompt_text, rules
 from .context import Context
 from .request import Request
 from .rules import Case, Decision
@@ -31,14 +31,14 @@ LEAD_IN_BYTES = 560
 LINE_BYTES = 160
 
 
-class Scene(NamedTuple):
+class CallInputs(NamedTuple):
     """What stays the same throughout one call."""
 
     call: Call
     context: Context
     registry: Registry
     configuration: Configuration
-    history: History
+    history: UsageStats
     texts: Texts
     # The digests of the restored texts that another extension took out of the payload.
     undelivered: Collection[str]
@@ -47,30 +47,32 @@ class Scene(NamedTuple):
 
 
 class SessionView:
-    def __init__(self, scene: Scene, ledger: Ledger, ceilings: Ceilings) -> None:
-        self.scene, self.ledger, self._ceilings = scene, ledger, ceilings
-        self.call, self.context, self.texts = scene.call, scene.context, scene.texts
-        self.registry, self.configuration = scene.registry, scene.configuration
-        self.host, self.machine = scene.registry.host, scene.registry.machine
-        self.settings = scene.configuration.settings
-        self.everything = {i.key: i for i in Items(ledger, self.registry, self.settings).all()}
+    def __init__(self, inputs: CallInputs, state: SessionState, ceilings: LearnedLimits) -> None:
+        self.inputs, self.state, self._ceilings = inputs, state, ceilings
+        self.call, self.context, self.texts = inputs.call, inputs.context, inputs.texts
+        self.registry, self.configuration = inputs.registry, inputs.configuration
+        self.host, self.services = inputs.registry.host, inputs.registry.services
+        self.settings = inputs.configuration.settings
+        self.everything = {i.key: i for i in Items(state, self.registry, self.settings).all()}
         # The most recently used first, and references last.
         self.items = [item for item in self.everything.values() if item.tracked]
         self._to_send: dict[str, SkillFile | None] = {}
 
     def after(self, entries: Iterable[Stored]) -> "SessionView":
         """As it will be once Pi has stored these. They come back with the next call."""
-        ledger, ceilings = self.ledger, self._ceilings
+        state, ceilings = self.state, self._ceilings
         for entry in entries:
-            ledger = ledger.with_stored(entry)
-            ceilings = with_ceiling(ceilings, entry) if isinstance(entry, Ceiling) else ceilings
-        return self if ledger is self.ledger else SessionView(self.scene, ledger, ceilings)
+            state = state.with_stored(entry)
+            ceilings = (
+                with_ceiling(ceilings, entry) if isinstance(entry, LearnedLimit) else ceilings
+            )
+        return self if state is self.state else SessionView(self.inputs, state, ceilings)
 
     @cached_property
-    def limits(self) -> Room:
+    def limits(self) -> ContextLimits:
         """The room, but for the density, which takes a look at the whole request."""
-        call, history = self.call, self.scene.history
-        return Room(
+        call, history = self.call, self.inputs.history
+        return ContextLimits(
             model=call.model,
             window=call.window,
             longest_answer=call.longest_answer,
@@ -83,25 +85,25 @@ class SessionView:
         )
 
     @cached_property
-    def count(self) -> Count:
-        return self.request.count(self.scene.history)
+    def count(self) -> RequestSize:
+        return self.request.count(self.inputs.history)
 
     @cached_property
-    def room(self) -> Room:
+    def room(self) -> ContextLimits:
         return self.limits._replace(bytes_per_token=self.count.bytes_per_token)
 
     @cached_property
     def request(self) -> Request:
         self.context.look_for(text for item in self.items for text in self._copies_of(item))
         request = Request(self.call, self.host, self.context, self.texts, self.settings)
-        for sent in self.ledger.sent.values():
+        for sent in self.state.sent.values():
             request.add(sent, self.everything, self.limits.has_outgrown)
         return request
 
     @property
     def is_just_compacted(self) -> bool:
         """Whether the model has yet to answer since the last compaction."""
-        return self.ledger.compaction.at.compactions > 0 and not self.ledger.runs.answers
+        return self.state.compaction.at.compactions > 0 and not self.state.runs.answers
 
     @cached_property
     def decisions(self) -> dict[str, Decision]:
@@ -154,7 +156,7 @@ class SessionView:
         block, _ = request.restored.get(item.key) or (None, None)
         # One text comes back once, however many files hold it.
         is_restored = bool(block or (text and request.has_restored(text.fingerprint)))
-        is_taken_out = bool(block and block.digest in self.scene.undelivered)
+        is_taken_out = bool(block and block.digest in self.inputs.undelivered)
         return Case(
             item,
             text,
@@ -166,7 +168,7 @@ class SessionView:
     def _counts_as_loaded(self, item: Item) -> bool:
         """After a compaction, a part no longer stands for the whole, nor an old text for a file."""
         version = item.shown.version
-        if version.at > self.ledger.compaction.at:
+        if version.at > self.state.compaction.at:
             return True
         return version.form != "part" and (item.kind == "skill" or not item.changed)
 
@@ -193,14 +195,16 @@ class _Spending:
         self._chosen: set[str] = set()
 
     @cached_property
-    def _purses(self) -> dict[bool, Purse]:
+    def _purses(self) -> dict[bool, RemainingBudget]:
         view = self._view
-        return {own: Purse(view.room, view.budget(self._due, own)) for own in (True, False)}
+        return {
+            own: RemainingBudget(view.room, view.budget(self._due, own)) for own in (True, False)
+        }
 
     def decide(self, case: Case) -> Decision:
         if not (case.is_due and case.text):
             return rules.decide(case)
-        tags = "".join(words.tags(case.item))
+        tags = "".join(prompt_text.tags(case.item))
         size = byte_length(tags) + case.text.size, len(tags) + len(case.text.body)
         purse = self._purses[case.is_asked or self._is_a_fresh_pin(case.item)]
         has_a_twin = case.text.fingerprint.digest in self._chosen
@@ -213,4 +217,4 @@ class _Spending:
 
     def _is_a_fresh_pin(self, item: Item) -> bool:
         _, sent = self._view.request.mentioned.get(item.key) or (None, None)
-        return item.wishes.pin > (sent.at if sent else self._view.ledger.compaction.at)
+        return item.wishes.pin > (sent.at if sent else self._view.state.compaction.at)

@@ -10,13 +10,13 @@ from ...fingerprint import digest
 from ...protocol import Json, Open
 from ...record import Record
 from ...stored import Checkpoint, Read
-from ..room.history import History
+from ..budget.usage import UsageStats
 from .calls import calls_in
-from .fold import FaceValue, Fold
-from .judge import RegistryJudge, is_result_wanted
-from .ledger import Ledger
+from .detector import RegistryDetector, is_result_wanted
 from .migration import Skipped
 from .registry import Registry
+from .replay import BlockDetector, Replay
+from .state import SessionState
 
 # Replaying fewer is quick, and a checkpoint at every compaction would swell the session's file.
 ENTRIES_BETWEEN_CHECKPOINTS = 200
@@ -24,8 +24,8 @@ ENTRIES_BETWEEN_CHECKPOINTS = 200
 
 class _State(Record):
     through: str
-    ledger: Ledger
-    history: History
+    state: SessionState
+    history: UsageStats
     open_calls: dict[str, Json]
     skipped: set[Skipped]
 
@@ -39,9 +39,9 @@ class _Sealed(Record):
 
 class Branch:
     def __init__(self) -> None:
-        self.ledger = Ledger()
-        self.history = History()
-        self.fold = Fold()
+        self.state = SessionState()
+        self.history = UsageStats()
+        self.fold = Replay()
         # The id of the last entry that has been taken in.
         self.through = ""
         self._since_checkpoint = 0
@@ -58,12 +58,12 @@ class Branch:
             sealed = _Sealed.model_validate(checkpoint.state)
             if checkpoint.release != __version__ or sealed.digest != _seal(sealed.text):
                 return
-            state = _State.model_validate_json(sealed.text)
+            saved = _State.model_validate_json(sealed.text)
         except ValidationError:
             return
-        if state.through == checkpoint.through:
-            self.ledger, self.history, self.through = state.ledger, state.history, state.through
-            self.fold.open_calls, self.fold.skipped = state.open_calls, state.skipped
+        if saved.through == checkpoint.through:
+            self.state, self.history, self.through = saved.state, saved.history, saved.through
+            self.fold.open_calls, self.fold.skipped = saved.open_calls, saved.skipped
 
     def wanted_results(self, entries: list[Json], registry: Registry) -> list[str]:
         """The ids of the tool results that came without their text, and have to be judged."""
@@ -86,7 +86,7 @@ class Branch:
         return wanted
 
     def take_in(self, entries: list[Json], registry: Registry, has_more: bool) -> None:
-        judge = RegistryJudge(registry)
+        judge = RegistryDetector(registry)
 
         def step(entry: Json) -> None:
             is_judged = self._judged_through is not None
@@ -95,7 +95,7 @@ class Branch:
                 self._judged_through = None
             self._may_checkpoint |= entry["type"] == "compaction"
             self.history = self.history.step(entry)
-            self.ledger = self.fold.step(self.ledger, entry, FaceValue() if is_judged else judge)
+            self.state = self.fold.step(self.state, entry, BlockDetector() if is_judged else judge)
 
         _for_each(entries, step, registry)
         self._new_reads += judge.reads
@@ -115,7 +115,7 @@ class Branch:
     def _checkpoint(self) -> Checkpoint:
         text = _State(
             through=self.through,
-            ledger=self.ledger,
+            state=self.state,
             history=self.history,
             open_calls=self.fold.open_calls,
             skipped=self.fold.skipped,
@@ -134,7 +134,7 @@ def _shape() -> str:
 
 
 def _for_each(entries: list[Json], action: Callable[[Json], None], registry: Registry) -> None:
-    monitor = registry.machine.monitor
+    monitor = registry.services.monitor
     for entry in entries:
         monitor.still_working()
         try:

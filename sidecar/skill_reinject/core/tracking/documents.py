@@ -10,12 +10,12 @@ from ...stored import PlanClaim
 from .. import mentions, paths
 from ..skill_format import SkillFile
 from .item import UNREGISTERED, Item
-from .known import Known
+from .item_index import ItemIndex
 from .registry import Registry
 from .runs import Runs
 
 
-def owners_of(path: str, file: SkillFile, known: Known, registry: Registry) -> list[Item]:
+def owners_of(path: str, file: SkillFile, known: ItemIndex, registry: Registry) -> list[Item]:
     """The skills of which this document is a reference."""
     above = dict(known.skills_above(path))
     owners = [skill for skill, inside in above.items() if _holds(skill, inside, file, known)]
@@ -25,7 +25,7 @@ def owners_of(path: str, file: SkillFile, known: Known, registry: Registry) -> l
     return list(filter(_may_name_files, owners))
 
 
-def skills_that_send_to(name: str, location: str, known: Known) -> list[Item]:
+def skills_that_send_to(name: str, location: str, known: ItemIndex) -> list[Item]:
     """The skills that send the model to this registered skill."""
     folder = paths.short_name(location)
     return [
@@ -71,7 +71,7 @@ def _text_of(item: Item) -> str:
     return item.file.searchable if isinstance(item.file, SkillFile) else ""
 
 
-def _holds(skill: Item, inside: str, file: SkillFile, known: Known) -> bool:
+def _holds(skill: Item, inside: str, file: SkillFile, known: ItemIndex) -> bool:
     """For a file in the skill's own folder. One that is newer than the load may be fetched data."""
     if file.changed_at > (skill.shown.first_time or skill.wishes.pin_time):
         return False

@@ -12,12 +12,12 @@ from typing import get_args
 from ...settings import Settings
 from ...stored import Drop, Kind, Role, Target
 from .. import paths
-from ..machine import Unreadable
 from ..patterns import matches
+from ..services import Unreadable
 from ..skill_format import SkillFile
 from ..text import counted
-from .facts import NEVER, Moment, Shown, Wishes
-from .ledger import Ledger
+from .file_state import NEVER, Position, Shown, Wishes
+from .state import SessionState
 
 
 @dataclass(eq=False, slots=True)
@@ -38,7 +38,7 @@ class Item:
     owners: tuple["Item", ...]
     shown: Shown
     wishes: Wishes
-    ledger: Ledger
+    state: SessionState
     settings: Settings
 
     @property
@@ -81,7 +81,7 @@ class Item:
         return "message" in loaders or "shell" in loaders or self.wishes.now > NEVER
 
     @property
-    def last_use(self) -> Moment:
+    def last_use(self) -> Position:
         return max(self.shown.used, self.wishes.now, self.wishes.pin)
 
     @property
@@ -131,12 +131,12 @@ class Item:
 
     def is_dropped(self, reason: Drop) -> bool:
         """A later use or wish outranks it, and so does a standing pin."""
-        at = self.ledger.dropped_at(self.key, reason)
+        at = self.state.dropped_at(self.key, reason)
         if at <= max(self.last_use, self.wishes.forget) or self.pinned:
             return False
         if reason == "finished":
             return True
-        has_lapsed = reason == "/compact" and at < self.ledger.compaction.at
+        has_lapsed = reason == "/compact" and at < self.state.compaction.at
         return at > self.wishes.restore and not (has_lapsed or self.follows_a_pin)
 
     @property
@@ -153,12 +153,12 @@ class Item:
 
     @property
     def was_carried(self) -> bool:
-        return self.ledger.dropped_at(self.key, "carried") > self.wishes.forget
+        return self.state.dropped_at(self.key, "carried") > self.wishes.forget
 
     @property
     def is_used_lately(self) -> bool:
         """Since the last compaction."""
-        return self.last_use > self.ledger.compaction.at
+        return self.last_use > self.state.compaction.at
 
     @property
     def changed(self) -> bool:
@@ -182,7 +182,7 @@ class Item:
         return [paths.join(paths.folder_of(self.location), path) for path in self.shown.listed]
 
     def _author_says(self, wish: str) -> bool:
-        return isinstance(self.file, SkillFile) and self.file.authors_wish == wish
+        return isinstance(self.file, SkillFile) and self.file.reinject_metadata == wish
 
     def _is_in(self, patterns: list[str]) -> bool:
         if not patterns:

@@ -8,14 +8,14 @@ from ...protocol import RegisteredSkill
 from ...settings import Settings
 from ...stored import Kind
 from .. import paths
-from ..machine import Unreadable
+from ..services import Unreadable
 from ..skill_format import SkillFile
-from .facts import NEVER, Shown
+from .file_state import NEVER, Shown
 from .item import Item
-from .ledger import Ledger
+from .state import SessionState
 
 
-class Surroundings(Protocol):
+class FileResolver(Protocol):
     """Today's registry and disk. The audit, which has neither, gives a stand-in."""
 
     def absolute(self, location: str) -> str: ...
@@ -34,8 +34,8 @@ class Surroundings(Protocol):
 
 
 class Items:
-    def __init__(self, ledger: Ledger, surroundings: Surroundings, settings: Settings) -> None:
-        self._ledger = ledger
+    def __init__(self, state: SessionState, surroundings: FileResolver, settings: Settings) -> None:
+        self._ledger = state
         self._surroundings = surroundings
         self._settings = settings
         self._made: dict[str, Item] = {}
@@ -60,8 +60,8 @@ class Items:
         return self._made[key]
 
     def _located(self, key: str) -> Item:
-        ledger, around = self._ledger, self._surroundings
-        shown, wishes = ledger.shown_of(key), ledger.wishes_of(key)
+        state, around = self._ledger, self._surroundings
+        shown, wishes = state.shown_of(key), state.wishes_of(key)
         known = shown if shown.location else wishes.target or shown
         name, kind, location = known.name, known.kind, around.absolute(known.location or key)
         registered = self._registered(name, location, shown) if kind == "skill" else None
@@ -80,7 +80,7 @@ class Items:
             owners=(),
             shown=shown,
             wishes=wishes,
-            ledger=ledger,
+            state=state,
             settings=self._settings,
         )
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ...fingerprint import Fingerprint, fingerprint
 from ...protocol import RegisteredSkill
 from ..skill_format import FoundBlock
-from .fold import Said
 from .registry import Registry
+from .replay import Said
 
 
 class Given(NamedTuple):
@@ -54,7 +54,7 @@ def _whole_bodies(registry: Registry, text: str, hint: str = "") -> list[Given]:
     files = [(skill, file) for skill in candidates if (file := registry.file(skill.location))]
     found, rest = [], text
     for skill, file in sorted(files, key=lambda pair: -len(pair[1].body)):
-        registry.machine.monitor.still_working()
+        registry.services.monitor.still_working()
         if file.fingerprint.found_in(rest):
             rest = rest.replace(file.body, "\n")
             found.append((text.find(file.body), Given(skill, file.fingerprint)))

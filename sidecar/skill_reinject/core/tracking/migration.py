@@ -1,7 +1,7 @@
 """Read one of our entries, of any released version, as today's entries.
 
 Nothing else knows an earlier format. Formats 1 to 3 spoke of paths and stored conclusions, so
-converting an entry takes the ledger up to it.
+converting an entry takes the state up to it.
 """
 
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,7 @@ from ...fingerprint import Fingerprint, fingerprint
 from ...protocol import Json
 from ...stored import KINDS, PREFIX, VERSION, Absent, Loader, Reason, Stored, Target
 from .. import paths
-from .ledger import Ledger
+from .state import SessionState
 
 Skipped = Literal["damaged", "newer"]
 
@@ -39,7 +39,7 @@ _ACTIONS: dict[str, stored.Action] = {
 _AT_THE_START = stored.MessageId("compactionSummary", 0)
 
 
-def load(entry: Json, ledger: Ledger, by: Loader) -> list[Stored] | Skipped:
+def load(entry: Json, state: SessionState, by: Loader) -> list[Stored] | Skipped:
     """For a finding, `by` says whose entry it judges."""
     custom_type = entry["customType"]
     data: Any = entry.get("data", entry.get("details"))
@@ -51,84 +51,86 @@ def load(entry: Json, ledger: Ledger, by: Loader) -> list[Stored] | Skipped:
     try:
         if version == VERSION:
             return [KINDS[custom_type].model_validate(data)]
-        return _convert(custom_type.removeprefix(PREFIX), entry, data, ledger, by)
+        return _convert(custom_type.removeprefix(PREFIX), entry, data, state, by)
     except (AttributeError, KeyError, TypeError, ValueError):
         return "damaged"
 
 
-def _convert(kind: str, entry: Json, data: Json, ledger: Ledger, by: Loader) -> list[Stored]:
+def _convert(kind: str, entry: Json, data: Json, state: SessionState, by: Loader) -> list[Stored]:
     match kind:
         case "read":
-            return [_read(data, ledger, by)]
+            return [_read(data, state, by)]
         case "seen":
             bodies = data["bodies"].items()
-            return [_seen(stored.Sighting(key=ledger.key_for(p), file=body) for p, body in bodies)]
+            return [_seen(stored.Sighting(key=state.key_for(p), file=body) for p, body in bodies)]
         case "choice":
-            return _choice(data, ledger)
+            return _choice(data, state)
         case "verdict":
-            return [stored.Dropped(reason="finished", keys=_keys(data["finished"], ledger))]
+            return [stored.Dropped(reason="finished", keys=_keys(data["finished"], state))]
         case "handoff":
             return [stored.Handoff(items=[_carried(item) for item in data["skills"]])]
         case "report":
-            return _report(data, ledger)
+            return _report(data, state)
         case "restore" if data["v"] == 3:
-            return _restore(data["parts"], data, ledger)
+            return _restore(data["parts"], data, state)
         case "restore":
             parts = _parts(_texts_of(entry["content"], data), data)
-            return _restore(parts, {"outlastsOff": True, **data}, ledger)
+            return _restore(parts, {"outlastsOff": True, **data}, state)
         case "guard":
-            return _restore(_parts(data["parts"], data["details"]), data["details"], ledger)
+            return _restore(_parts(data["parts"], data["details"]), data["details"], state)
         case "undelivered":
-            keys = _keys(data["locations"], ledger)
-            return [_absent(ledger, dict.fromkeys(keys, "not delivered"), ends="not delivered")]
+            keys = _keys(data["locations"], state)
+            return [_absent(state, dict.fromkeys(keys, "not delivered"), ends="not delivered")]
         case "pause":
-            return [_pause(data["paused"], ledger)]
+            return [_pause(data["paused"], state)]
         case "override":
-            return _override(stored.Override.model_validate(data | {"v": VERSION}), ledger)
+            return _override(stored.Override.model_validate(data | {"v": VERSION}), state)
     return [KINDS[PREFIX + kind].model_validate(data | {"v": VERSION})]
 
 
-def _keys(locations: Iterable[str], ledger: Ledger) -> list[str]:
-    return list(dict.fromkeys(map(ledger.key_for, locations)))
+def _keys(locations: Iterable[str], state: SessionState) -> list[str]:
+    return list(dict.fromkeys(map(state.key_for, locations)))
 
 
 def _seen(sightings: Iterable[stored.Sighting]) -> stored.Seen:
     return stored.Seen(items=list(sightings))
 
 
-def _wish(action: stored.Action, keys: Iterable[str], ledger: Ledger) -> stored.Wish:
+def _wish(action: stored.Action, keys: Iterable[str], state: SessionState) -> stored.UserAction:
     def target(key: str) -> Target:
-        shown = ledger.shown_of(key)
+        shown = state.shown_of(key)
         known = Target(key=key, name=shown.name, location=shown.location or key, kind=shown.kind)
-        return ledger.wishes_of(key).target or known
+        return state.wishes_of(key).target or known
 
-    return stored.Wish(action=action, items=list(map(target, keys)))
-
-
-def _absent(ledger: Ledger, reasons: Mapping[str, Reason], ends: Reason | None = None) -> Absent:
-    return Absent(reasons={k: why for k, why in ledger.absent.items() if why != ends} | {**reasons})
+    return stored.UserAction(action=action, items=list(map(target, keys)))
 
 
-def _read(data: Json, ledger: Ledger, by: Loader) -> stored.Read:
-    loads = [_load(old, ledger, by) for old in data.get("skills", [])]
+def _absent(
+    state: SessionState, reasons: Mapping[str, Reason], ends: Reason | None = None
+) -> Absent:
+    return Absent(reasons={k: why for k, why in state.absent.items() if why != ends} | {**reasons})
+
+
+def _read(data: Json, state: SessionState, by: Loader) -> stored.Read:
+    loads = [_load(old, state, by) for old in data.get("skills", [])]
     listed = [
         stored.ListedFile(
-            key=ledger.key_for(old["location"]),
+            key=state.key_for(old["location"]),
             path=paths.relative(old["path"], paths.folder_of(old["location"])) or old["path"],
         )
         for old in data.get("references", [])
     ]
     glances = [
-        stored.Glance(key=ledger.key_for(old["location"]), lines=old["lines"])
+        stored.Glance(key=state.key_for(old["location"]), lines=old["lines"])
         for old in data.get("glances", [])
     ]
-    used = _keys(data.get("used", []), ledger)
+    used = _keys(data.get("used", []), state)
     return stored.Read(
         source=data["source"], loads=loads, listed=listed, glances=glances, used=used
     )
 
 
-def _load(old: Json, ledger: Ledger, by: Loader) -> stored.Load:
+def _load(old: Json, state: SessionState, by: Loader) -> stored.Load:
     is_skill = old.get("kind", "skill") == "skill"
     is_trusted = is_skill and (old["registered"] or by == "message")
     version: Json = {"file": old["body"]}
@@ -139,36 +141,36 @@ def _load(old: Json, ledger: Ledger, by: Loader) -> stored.Load:
     elif old.get("excerpt"):
         version |= {"form": "part", "shown": old["excerpt"]}
     return stored.Load(
-        key=ledger.key_for(old["location"], old["name"] if is_trusted else ""),
+        key=state.key_for(old["location"], old["name"] if is_trusted else ""),
         name=old["name"],
         location=old["location"],
         kind="skill" if is_skill else "file",
         via=old["via"],
         by=by,
         registered=is_skill and old["registered"],
-        owners=_keys(old.get("owners", []), ledger),
+        owners=_keys(old.get("owners", []), state),
         **version,
     )
 
 
-def _choice(data: Json, ledger: Ledger) -> list[Stored]:
+def _choice(data: Json, state: SessionState) -> list[Stored]:
     action, name = data["action"], data.get("name", "")
     if action == "clear":
-        return [_wish("forget", {**ledger.shown, **ledger.wishes, **ledger.glances}, ledger)]
-    keys = _keys(data["locations"], ledger)
+        return [_wish("forget", {**state.shown, **state.wishes, **state.glances}, state)]
+    keys = _keys(data["locations"], state)
     if action == "trust":
         return [_seen(stored.Sighting(key=key, registered=True) for key in keys)]
     if action == "unpin":
         # It both cancelled a pin and overrode the settings, which now takes one each.
-        return [_wish("unpin", keys, ledger)] * 2
+        return [_wish("unpin", keys, state)] * 2
     if _ACTIONS[action] != "pin":
-        return [_wish(_ACTIONS[action], keys, ledger)]
+        return [_wish(_ACTIONS[action], keys, state)]
     if action == "pin-file":
         files = [Target(key=k, name=name, location=_in_project(k, name), kind="file") for k in keys]
-        return [stored.Wish(action="pin", items=files)]
-    kinds = {key: ledger.shown_of(key).kind for key in keys}
+        return [stored.UserAction(action="pin", items=files)]
+    kinds = {key: state.shown_of(key).kind for key in keys}
     skills = [Target(key=key, name=name, location=key, kind=kinds[key]) for key in keys]
-    return [stored.Wish(action="pin", items=skills)]
+    return [stored.UserAction(action="pin", items=skills)]
 
 
 def _in_project(location: str, typed: str) -> str:
@@ -193,26 +195,26 @@ def _carried(old: Json) -> stored.Carried:
     )
 
 
-def _override(override: stored.Override, ledger: Ledger) -> list[Stored]:
+def _override(override: stored.Override, state: SessionState) -> list[Stored]:
     if override.key != "enabled" or override.enabled is None:
         return [override]
-    dropped = {**ledger.dropped.get("/compact", {}), **ledger.dropped.get("carried", {})}
-    wishes = [_wish("restore", dropped, ledger)] if override.enabled else []
-    return [override, *wishes, _pause(not override.enabled, ledger)]
+    dropped = {**state.dropped.get("/compact", {}), **state.dropped.get("carried", {})}
+    wishes = [_wish("restore", dropped, state)] if override.enabled else []
+    return [override, *wishes, _pause(not override.enabled, state)]
 
 
-def _pause(paused: bool, ledger: Ledger) -> Absent:
-    restores = (sent.restore for sent in ledger.sent.values() if not sent.restore.outlasts_off)
+def _pause(paused: bool, state: SessionState) -> Absent:
+    restores = (sent.restore for sent in state.sent.values() if not sent.restore.outlasts_off)
     keys = [part.key for restore in restores for part in restore.blocks if paused]
-    return _absent(ledger, dict.fromkeys(keys, "off"), ends=None if paused else "off")
+    return _absent(state, dict.fromkeys(keys, "off"), ends=None if paused else "off")
 
 
-def _report(data: Json, ledger: Ledger) -> list[Stored]:
+def _report(data: Json, state: SessionState) -> list[Stored]:
     told = [_told(key) for key in data["told"]]
     report = stored.Report.model_validate(data | {"v": VERSION, "told": told})
-    held, facts = _keys(data["held"], ledger), report.snapshot
+    held, facts = _keys(data["held"], state), report.snapshot
     reasons: dict[str, Reason] = {}
-    for key, shown in ledger.shown.items():
+    for key, shown in state.shown.items():
         if shown.name in facts.finished:
             reasons[key] = "finished"
         elif key in held:
@@ -221,7 +223,7 @@ def _report(data: Json, ledger: Ledger) -> list[Stored]:
             reasons[key] = "off"
         elif shown.name in set(facts.tracked) - {*facts.restored, *facts.left_out, *facts.kept}:
             is_excluded = shown.registered or "message" in shown.loaders
-            if is_excluded and key not in ledger.dropped.get("carried", {}):
+            if is_excluded and key not in state.dropped.get("carried", {}):
                 reasons[key] = "excluded"
     return [report, stored.Dropped(reason="/compact", keys=held), Absent(reasons=reasons)]
 
@@ -252,14 +254,14 @@ def _parts(texts: list[str], details: Json) -> list[Json]:
     return [{"kind": "note", "text": lead_in}, *blocks, *notes]
 
 
-def _restore(old_parts: list[Json], details: Json, ledger: Ledger) -> list[Stored]:
+def _restore(old_parts: list[Json], details: Json, state: SessionState) -> list[Stored]:
     lead_in, *notes = [part["text"] for part in old_parts if part["kind"] == "note"] or [""]
-    blocks = [_block(part, ledger) for part in old_parts if part["kind"] != "note"]
+    blocks = [_block(part, state) for part in old_parts if part["kind"] != "note"]
     texts = {part.key: text for part, text in blocks}
-    omitted = [_omission(old, ledger) for old in details["omitted"]]
+    omitted = [_omission(old, state) for old in details["omitted"]]
     parts, last_note = _with_notes([*(part for part, _ in blocks), *omitted], "\n".join(notes))
     restore = stored.Restore(
-        number=max(ledger.sent, default=-1) + 1,
+        number=max(state.sent, default=-1) + 1,
         lead_in=lead_in,
         parts=parts,
         last_note=last_note,
@@ -268,24 +270,24 @@ def _restore(old_parts: list[Json], details: Json, ledger: Ledger) -> list[Store
         after_refusal=details.get("capped", False),
         outlasts_off=details.get("outlastsOff", False),
     )
-    still_absent = {key: why for key, why in ledger.absent.items() if key not in texts}
+    still_absent = {key: why for key, why in state.absent.items() if key not in texts}
     return [
         *(stored.Text(digest=part.digest, text=text) for part, text in blocks),
-        _wish("restore", texts, ledger),
-        _seen(stored.Sighting(key=key, file=_version(key, texts[key], ledger)) for key in texts),
+        _wish("restore", texts, state),
+        _seen(stored.Sighting(key=key, file=_version(key, texts[key], state)) for key in texts),
         restore,
         stored.Placed(number=restore.number, message=_AT_THE_START),
         Absent(reasons=still_absent | {part.key: part.reason for part in omitted}),
     ]
 
 
-def _block(old: Json, ledger: Ledger) -> tuple[stored.Part, str]:
+def _block(old: Json, state: SessionState) -> tuple[stored.Part, str]:
     """The part, and its text without the tags around it."""
     whole, body = old["text"], Fingerprint(*old["body"])
     end = whole.rindex("\n</")
     start = max(0, end - body.length)
     part = stored.Part(
-        key=ledger.key_for(old["trackedAs"][0]),
+        key=state.key_for(old["trackedAs"][0]),
         name=old["name"],
         role=old["kind"],
         reason="asked" if old["repeat"] else "lost",
@@ -296,15 +298,15 @@ def _block(old: Json, ledger: Ledger) -> tuple[stored.Part, str]:
     return part, whole[start:end]
 
 
-def _version(key: str, text: str, ledger: Ledger) -> Fingerprint | None:
+def _version(key: str, text: str, state: SessionState) -> Fingerprint | None:
     """The file from which a restored text was made. A loader may have filled it in."""
-    loaded, restored = ledger.shown_of(key).version, fingerprint(text)
+    loaded, restored = state.shown_of(key).version, fingerprint(text)
     return loaded.file if restored == loaded.shown else restored
 
 
-def _omission(old: Json, ledger: Ledger) -> stored.Part:
-    key = ledger.key_for(old["location"])
-    (target,) = _wish("restore", [key], ledger).items
+def _omission(old: Json, state: SessionState) -> stored.Part:
+    key = state.key_for(old["location"])
+    (target,) = _wish("restore", [key], state).items
     return stored.Part(key=key, name=target.name, role=target.kind, reason=_REASONS[old["reason"]])
 
 

@@ -8,10 +8,10 @@ from functools import cached_property
 from ...protocol import Host, RegisteredSkill
 from ...settings import Settings
 from ...stored import Kind
-from ..machine import Files, Machine, Unreadable
 from ..mentions import skill_files_named_in
 from ..paths import absolute, is_absolute, is_skill_file, relative, short_name, spellings
 from ..patterns import is_a_path, matches_path
+from ..services import Files, Services, Unreadable
 from ..skill_format import SkillFile
 from ..text_index import TextIndex
 
@@ -77,7 +77,7 @@ class Registry:
     def __init__(
         self,
         host: Host,
-        machine: Machine,
+        services: Services,
         catalogue: Catalogue,
         settings: Settings,
         can_filter: bool,
@@ -87,8 +87,8 @@ class Registry:
         self.settings = settings
         # Whether another extension can change what the model reads.
         self.can_filter = can_filter
-        self.machine = machine
-        self.files = machine.files
+        self.services = services
+        self.files = services.files
         self._catalogue = catalogue
         given = (self.resolve(pattern) for pattern in settings.pinned if is_a_path(pattern))
         self.pinned_paths = [inside for path in given if (inside := relative(path, host.cwd))]

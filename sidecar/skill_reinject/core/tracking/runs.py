@@ -17,7 +17,7 @@ class Runs(NamedTuple):
     # Of the current run.
     prompt: str = ""
     prompt_message: MessageId | None = None
-    # The ledger's step when that came.
+    # The state's step when that came.
     prompt_step: int = 0
     # The latest phrases of the user's that end in the name of a Markdown file.
     named_files: tuple[str, ...] = ()

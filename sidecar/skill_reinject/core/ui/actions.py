@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 from ...protocol import Effect
 from ...settings import SECTION, Integration, SettingsError
-from ...stored import Action, Level, Override, Stored, Target, Wish
+from ...stored import Action, Level, Override, Stored, Target, UserAction
 from ..restoring.compose import compose, is_named
 from ..restoring.delivery import Results, deliver
 from ..restoring.view import SessionView
 from ..text import version_numbers
 from ..tracking.item import Item, how_many
-from .remarks import about_decisions, restoring
-from .wording import COMMAND, names, say
+from .format import COMMAND, names, say
+from .warnings import about_decisions, restoring
 
 # From here on Pi holds a message back until the turn ends. Before, it could split a tool call
 # from its result.
@@ -42,7 +42,7 @@ def integrate(integration: Integration) -> Results:
 
 def save(view: SessionView, key: str, value: object) -> Results:
     try:
-        view.machine.settings.save_setting(view.host, key, value)
+        view.services.settings.save_setting(view.host, key, value)
     except SettingsError as error:
         return [say(f"nothing was saved. {error}", "warning")]
     text = f"saved {SECTION}.{key} = {json.dumps(value)} in the global settings.json."
@@ -55,12 +55,12 @@ def save(view: SessionView, key: str, value: object) -> Results:
 
 def clear(view: SessionView) -> Results:
     """What is not tracked now is forgotten too, or a setting or a second glance could revive it."""
-    ledger = view.ledger
+    state = view.state
     known = {item.key: item.target for item in view.everything.values()}
-    keys = ledger.shown | ledger.wishes | ledger.glances
+    keys = state.shown | state.wishes | state.glances
     targets = [known.get(key) or Target(key=key, name="", location=key) for key in keys]
     text = f"stopped tracking {how_many(item.role for item in view.items) or '0 skills'}."
-    return [Wish(action="forget", items=targets), say(text)]
+    return [UserAction(action="forget", items=targets), say(text)]
 
 
 def pin(view: SessionView, targets: list[Target]) -> Results:
@@ -70,7 +70,7 @@ def pin(view: SessionView, targets: list[Target]) -> Results:
     listed = ", ".join(target.name for target in new or targets)
     if not new:
         return [say(f"{listed}: pinned already.")]
-    wish = Wish(action="pin", items=new)
+    wish = UserAction(action="pin", items=new)
     after, keys = view.after([wish]), {target.key for target in new}
     sentences = [f"pinned {listed} for this session, with first claim on the budget."]
     if may_be_kept := [t for t in new if t.kind == "skill" or t.location.startswith("./")]:
@@ -138,5 +138,5 @@ def _held_back(items: Iterable[Item]) -> list[Item]:
     return [item for item in items if item.is_dropped("/compact") or item.is_dropped("carried")]
 
 
-def _wish(action: Action, items: list[Item]) -> list[Wish]:
-    return [Wish(action=action, items=[item.target for item in items])] if items else []
+def _wish(action: Action, items: list[Item]) -> list[UserAction]:
+    return [UserAction(action=action, items=[item.target for item in items])] if items else []

@@ -1,4 +1,4 @@
-"""The words of `/skill-reinject`. Running, help and completion all follow from WORDS."""
+"""The words of `/skill-reinject`. Running, help and completion all follow from SUBCOMMANDS."""
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -7,19 +7,19 @@ from typing import NamedTuple, cast, get_args
 
 from ...protocol import Completion, Completions, Notify
 from ...settings import Integration
-from ..machine import Facts
 from ..restoring.delivery import Results
 from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
+from ..services import Diagnostics
 from ..text import printable
 from ..tracking.item import Item
-from . import actions, budget_wording, overview, panel, selection, wording
-from .wording import COMMAND, say
+from . import actions, budget_text, format, overview, panel, selection
+from .format import COMMAND, say
 
 Run = Callable[[SessionView, str], Results]
 
 
-class Word(NamedTuple):
+class Subcommand(NamedTuple):
     description: str
     run: Run
     # "<…>" must be given, "[…]" may be, and "a|b" is a choice.
@@ -43,26 +43,26 @@ def _settings(view: SessionView, _: str) -> Results:
 
 
 def _debug(view: SessionView, _: str) -> Results:
-    report = view.ledger.report
-    facts = wording.snapshot(report.snapshot) if report else say("no snapshot yet.").text
+    report = view.state.report
+    facts = format.snapshot(report.snapshot) if report else say("no snapshot yet.").text
     return _show(f"{facts}\n  {overview.delivery(view)}")
 
 
 def _audit(view: SessionView, _: str) -> Results:
-    return _show(view.machine.tools.audit(view.host, view.settings))
+    return _show(view.services.tools.audit(view.host, view.settings))
 
 
 def _doctor(view: SessionView, _: str) -> Results:
-    budget = f"about {overview.budget(view):,} tokens. {budget_wording.limit_and_advice(view)}"
-    facts = Facts(view.room, budget, view.ledger.compaction.is_an_extensions)
-    return _show(view.machine.tools.doctor(view.host, view.configuration, facts))
+    budget = f"about {overview.budget(view):,} tokens. {budget_text.limit_and_advice(view)}"
+    facts = Diagnostics(view.room, budget, view.state.compaction.is_an_extensions)
+    return _show(view.services.tools.doctor(view.host, view.configuration, facts))
 
 
 def _help(_: SessionView, name: str) -> Results:
     if not name:
         return _show(_usage())
-    if not (word := WORDS.get(name)):
-        return _typo(f'"{name[:60]}" is not a command.{_nearest(name, WORDS)}')
+    if not (word := SUBCOMMANDS.get(name)):
+        return _typo(f'"{name[:60]}" is not a command.{_nearest(name, SUBCOMMANDS)}')
     heading = f"{COMMAND} {name} {word.argument}".rstrip()
     return _show(f"{heading}: {word.description}. {word.more_help}".rstrip())
 
@@ -105,11 +105,13 @@ def _all_names(view: SessionView) -> list[str]:
 _SEVERAL = "It takes several names, and globs such as *-review."
 # A newcomer needs only so many, and they come first.
 FIRST_WORDS = 5
-WORDS: dict[str, Word] = {
-    "on": Word("restore skills in this session", lambda view, _: actions.switch(view, True)),
-    "off": Word("do not restore in this session", lambda view, _: actions.switch(view, False)),
-    "list": Word("show what is tracked, and its state", _list),
-    "pin": Word(
+SUBCOMMANDS: dict[str, Subcommand] = {
+    "on": Subcommand("restore skills in this session", lambda view, _: actions.switch(view, True)),
+    "off": Subcommand(
+        "do not restore in this session", lambda view, _: actions.switch(view, False)
+    ),
+    "list": Subcommand("show what is tracked, and its state", _list),
+    "pin": Subcommand(
         "always keep a skill or a file",
         _pin,
         "<name or path>",
@@ -118,19 +120,19 @@ WORDS: dict[str, Word] = {
         "text file. It takes several, and globs such as *-review or docs/plans/*.md. A pin holds "
         "for this session; the setting pinned holds for all.",
     ),
-    "forget": Word(
+    "forget": Subcommand(
         "stop restoring a skill or a file",
         _on_tracked(lambda _, items: actions.forget(items)),
         "<name>",
         _tracked_names,
         f"It is tracked again when it is next used. {_SEVERAL}",
     ),
-    "global": Word(
+    "global": Subcommand(
         "set the default for all sessions",
         lambda view, choice: actions.save(view, "enabled", choice == "on"),
         "on|off",
     ),
-    "now": Word(
+    "now": Subcommand(
         "restore at once",
         _now,
         "[name]",
@@ -138,46 +140,46 @@ WORDS: dict[str, Word] = {
         "Alone, it restores all that is lost or changed. With a name, it counts as your loading "
         f"that skill, so it also restores a finished one. {_SEVERAL}",
     ),
-    "unpin": Word(
+    "unpin": Subcommand(
         "undo a pin",
         _on_tracked(actions.unpin),
         "<name>",
         lambda view: [item.name for item in view.items if item.pinned],
         f"With no pin of yours to undo, it overrides the setting pinned. {_SEVERAL}",
     ),
-    "manual": Word(
+    "manual": Subcommand(
         "restore after your own /compact, or not",
         lambda view, choice: actions.save(view, "reinjectOnManualCompaction", choice == "on"),
         "on|off",
         more_help="It saves reinjectOnManualCompaction for all sessions.",
     ),
-    "status": Word(
+    "status": Subcommand(
         "show the status and the last compaction", lambda view, _: _show(overview.status(view))
     ),
-    "settings": Word("open the settings panel", _settings),
-    "audit": Word("show what this session lost and gained", _audit),
-    "doctor": Word("check the installation and settings", _doctor),
-    "clear": Word("stop tracking all skills", lambda view, _: actions.clear(view)),
-    "reset": Word("follow the settings again", lambda view, _: actions.reset(view)),
-    "help": Word("explain a word", _help, "[word]", lambda _: WORDS),
-    "integration": Word(
+    "settings": Subcommand("open the settings panel", _settings),
+    "audit": Subcommand("show what this session lost and gained", _audit),
+    "doctor": Subcommand("check the installation and settings", _doctor),
+    "clear": Subcommand("stop tracking all skills", lambda view, _: actions.clear(view)),
+    "reset": Subcommand("follow the settings again", lambda view, _: actions.reset(view)),
+    "help": Subcommand("explain a word", _help, "[word]", lambda _: SUBCOMMANDS),
+    "integration": Subcommand(
         "choose the delivery for this session",
         lambda _, choice: actions.integrate(cast(Integration, choice)),
         "|".join(get_args(Integration)),
     ),
-    "debug": Word("show the last compaction's details", _debug),
+    "debug": Subcommand("show the last compaction's details", _debug),
 }
 
 
 def run(view: SessionView, text: str) -> Results:
     name, argument = [*text.strip().split(maxsplit=1), "", ""][:2]
-    if not (word := WORDS.get(name or "status")):
+    if not (word := SUBCOMMANDS.get(name or "status")):
         # Whoever adds a name to an unknown word most likely wants that skill dropped.
         names_a_skill = argument and selection.tracked(view, argument)
         fallback = (
             f" To stop restoring it, run {COMMAND} forget {argument}" if names_a_skill else ""
         )
-        fitting = [key for key, known in WORDS.items() if known.argument or not argument]
+        fitting = [key for key, known in SUBCOMMANDS.items() if known.argument or not argument]
         return _typo(f'"{name[:60]}" is not a command.{_nearest(name, fitting) or fallback}')
     if not _accepts(word, argument):
         near = _nearest(argument, _arguments(view, word))
@@ -195,10 +197,10 @@ def complete(view: SessionView, text: str) -> Completions:
                 label=key,
                 description=word.description,
             )
-            for key, word in WORDS.items()
+            for key, word in SUBCOMMANDS.items()
             if key.startswith(name)
         ]
-    elif word := WORDS.get(name):
+    elif word := SUBCOMMANDS.get(name):
         begun = rest.rpartition(" ")[2] if "name" in word.argument else rest.lstrip()
         before = text.removesuffix(begun)
         items = [
@@ -212,7 +214,7 @@ def complete(view: SessionView, text: str) -> Completions:
     return Completions(items=[] if any(item.value == text for item in items) else items)
 
 
-def _accepts(word: Word, argument: str) -> bool:
+def _accepts(word: Subcommand, argument: str) -> bool:
     if word.argument.startswith("["):
         return True
     if word.argument.startswith("<"):
@@ -220,7 +222,7 @@ def _accepts(word: Word, argument: str) -> bool:
     return argument in word.argument.split("|")
 
 
-def _arguments(view: SessionView, word: Word) -> list[str]:
+def _arguments(view: SessionView, word: Subcommand) -> list[str]:
     given = word.argument.split("|") if "|" in word.argument else word.suggestions(view)
     return list(dict.fromkeys(map(printable, given)))
 
@@ -242,7 +244,9 @@ def _nearest(typed: str, choices: Iterable[str]) -> str:
 
 
 def _usage() -> str:
-    rows = [f"  {f'{name} {word.argument}':<37}{word.description}" for name, word in WORDS.items()]
+    rows = [
+        f"  {f'{name} {word.argument}':<37}{word.description}" for name, word in SUBCOMMANDS.items()
+    ]
     heading = f"Usage: {COMMAND} [word]; alone, it shows the status"
     return "\n".join([heading, *rows[:FIRST_WORDS], "Less often needed:", *rows[FIRST_WORDS:]])
 

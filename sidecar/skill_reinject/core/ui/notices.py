@@ -6,8 +6,8 @@ from ...protocol import Compaction, Effect, Footer, Notify, Refresh, Words
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
 from ..tracking.migration import Skipped
+from .format import COMMAND, how_to_switch_on, names, say
 from .overview import is_lost
-from .wording import COMMAND, how_to_switch_on, names, say
 
 BOTH_COMPACT = (
     "pi-auto-compact and Pi's own compaction are both active, and either may compact. Skills are "
@@ -50,7 +50,7 @@ class Notices:
             problems.append(BOTH_COMPACT)
         new = [problem for problem in problems if problem not in self._problems]
         self._problems = set(problems)
-        if BOTH_COMPACT in new and not view.machine.claim_hint(view.host, "hint"):
+        if BOTH_COMPACT in new and not view.services.claim_hint(view.host, "hint"):
             new.remove(BOTH_COMPACT)
         return [say(problem, "warning") for problem in new]
 
@@ -72,7 +72,7 @@ class Notices:
         by_choice = view.configuration.layers["enabled"] == "session"
         if not is_first or view.settings.enabled or by_choice or not view.host.has_ui:
             return []
-        is_new = view.machine.claim_hint(view.host, "welcome")
+        is_new = view.services.claim_hint(view.host, "welcome")
         return [say(how_to_switch_on(view.configuration))] if is_new else []
 
 

@@ -4,15 +4,15 @@ from datetime import datetime
 from textwrap import fill
 
 from ...stored import Reason
-from ..machine import EMPTY, Unreadable
 from ..restoring.delivery import has_auto_compact
 from ..restoring.rules import Decision, is_in_use, is_lacking
 from ..restoring.view import SessionView
+from ..services import EMPTY, Unreadable
 from ..skill_format import SkillFile
 from ..text import WIDTH, aligned, clipped, printable
 from ..tracking.item import Item
-from .budget_wording import limit_and_advice, typical_budget
-from .wording import COMMAND, NAME, names
+from .budget_text import limit_and_advice, typical_budget
+from .format import COMMAND, NAME, names
 
 VIA_WIDTH = 9
 NOTHING_TRACKED = "no skills are tracked. Load one with /skill:name."
@@ -133,16 +133,16 @@ def _counted(items: list[Item]) -> str:
 
 
 def _last_compaction(view: SessionView) -> str:
-    ledger = view.ledger
-    if not ledger.compaction.at.compactions:
+    state = view.state
+    if not state.compaction.at.compactions:
         return "none"
     try:
-        when = f"{datetime.fromisoformat(ledger.compaction.timestamp):%Y-%m-%d %H:%M} UTC"
+        when = f"{datetime.fromisoformat(state.compaction.timestamp):%Y-%m-%d %H:%M} UTC"
     except ValueError:
         when = "an unknown time"
-    if not ledger.report:
+    if not state.report:
         return f"unknown source, at {when}, not reported yet"
-    facts = ledger.report.snapshot
+    facts = state.report.snapshot
     groups = {"restored": facts.restored, "kept": facts.kept, "left out": facts.left_out}
     outcome = [f"{word} {', '.join(group)}" for word, group in groups.items() if group]
     return "; ".join([f"{facts.compaction_source}, at {when}", *outcome])

@@ -9,7 +9,7 @@ from ..restoring.delivery import Results
 from ..restoring.view import SessionView
 from ..text import clipped, printable
 from . import actions, overview
-from .wording import NAME, say
+from .format import NAME, say
 
 SESSION_VALUES = {"as in settings": None, "on": True, "off": False}
 # Pi aligns labels of up to this width.

@@ -7,16 +7,16 @@ from ..restoring.delivery import Outcome, Results
 from ..restoring.view import SessionView
 from ..text import printable
 from ..tracking.item import Item, how_many
-from .remarks import LEFT_OUT, Remark, about_compaction, about_decisions, restoring
-from .wording import COMMAND, NAME, names, say, snapshot
+from .format import COMMAND, NAME, names, say, snapshot
+from .warnings import LEFT_OUT, Remark, about_compaction, about_decisions, restoring
 
 
 def tell(view: SessionView, outcome: Outcome) -> Results:
     """Report the last compaction if nothing has yet; otherwise say only what is new."""
-    ledger = view.ledger
-    if ledger.compaction.at.compactions and not ledger.report:
+    state = view.state
+    if state.compaction.at.compactions and not state.report:
         return _report(view, outcome)
-    new = about_decisions(view, outcome.decisions, ledger.reported) if outcome.restore else []
+    new = about_decisions(view, outcome.decisions, state.reported) if outcome.restore else []
     return [say(" ".join(remark.text for remark in new), _level(new))] if new else []
 
 
@@ -63,9 +63,9 @@ def _left_out(outcome: Outcome) -> list[Item]:
 
 
 def _just_finished(view: SessionView) -> list[Item]:
-    ledger = view.ledger
+    state = view.state
     finished = view.those("finished")
-    return [i for i in finished if ledger.dropped_at(i.key, "finished") > ledger.compaction.at]
+    return [i for i in finished if state.dropped_at(i.key, "finished") > state.compaction.at]
 
 
 def _dropped(view: SessionView, items: list[Item]) -> list[str]:

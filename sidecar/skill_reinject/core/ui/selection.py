@@ -5,10 +5,10 @@ from typing import TypeVar
 
 from ...protocol import RegisteredSkill
 from ...stored import Target
-from ..machine import EMPTY, Unreadable
 from ..paths import is_skill_file, portable
 from ..patterns import is_a_path, matches
 from ..restoring.view import SessionView
+from ..services import EMPTY, Unreadable
 from ..text import printable
 from ..tracking.item import Item
 

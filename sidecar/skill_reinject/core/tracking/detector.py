@@ -3,15 +3,15 @@
 from ...protocol import Json, RegisteredSkill
 from ...stored import Glance, ListedFile, Load, Read
 from .. import paths
-from ..machine import NOT_TEXT, Unreadable
+from ..services import NOT_TEXT, Unreadable
 from ..skill_format import SkillFile
 from . import coverage, documents, message_loads, tool_loads
 from .calls import ToolCall
-from .fold import Said, Source
 from .item import Item
-from .known import Known
-from .ledger import Ledger
+from .item_index import ItemIndex
 from .registry import Registry
+from .replay import Said, Source
+from .state import SessionState
 
 
 def is_result_wanted(registry: Registry, tool: str, arguments: Json) -> bool:
@@ -22,21 +22,23 @@ def is_result_wanted(registry: Registry, tool: str, arguments: Json) -> bool:
     return paths.is_document(path) or registry.may_be_a_skill(path) or bool(registry.pinned_paths)
 
 
-class RegistryJudge:
+class RegistryDetector:
     def __init__(self, registry: Registry) -> None:
         self.reads: list[Read] = []
         self._registry = registry
-        self._known = Known(registry)
+        self._known = ItemIndex(registry)
 
-    def message(self, ledger: Ledger, source: Source, said: Said) -> Read | None:
-        finding = _Finding(ledger, source, self._registry, self._known)
+    def message(self, state: SessionState, source: Source, said: Said) -> Read | None:
+        finding = _Finding(state, source, self._registry, self._known)
         for skill, file, filled in message_loads.skills_in(self._registry, said, source.time):
             text = {"form": "filled" if filled else "exact", "file": file, "shown": filled}
             finding.add(loads=[finding.skill(skill, said.via).model_copy(update=text)])
         return self._keep(finding.read)
 
-    def tool_result(self, ledger: Ledger, source: Source, calls: list[ToolCall]) -> Read | None:
-        finding = _Finding(ledger, source, self._registry, self._known)
+    def tool_result(
+        self, state: SessionState, source: Source, calls: list[ToolCall]
+    ) -> Read | None:
+        finding = _Finding(state, source, self._registry, self._known)
         for call in calls:
             finding.judge(call, outer=calls[0])
         return self._keep(finding.read)
@@ -49,9 +51,11 @@ class RegistryJudge:
 class _Finding:
     """What one entry loaded. Each part counts at once, as one output may hold a skill's files."""
 
-    def __init__(self, ledger: Ledger, source: Source, registry: Registry, known: Known) -> None:
+    def __init__(
+        self, state: SessionState, source: Source, registry: Registry, known: ItemIndex
+    ) -> None:
         self.read: Read | None = None
-        self._ledger = ledger
+        self._ledger = state
         self._source = source
         self._registry = registry
         self._known = known
@@ -64,7 +68,7 @@ class _Finding:
         self._ledger = self._ledger.with_read(part, self._source.time, None)
 
     @property
-    def known(self) -> Known:
+    def known(self) -> ItemIndex:
         self._known.follow(self._ledger)
         return self._known
 

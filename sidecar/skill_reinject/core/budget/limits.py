@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ...settings import PiCompaction
-from ...stored import Ceiling, Restore
+from ...stored import LearnedLimit, Restore
 from ..text import BYTES_PER_TOKEN
 
 # A server that refused a request has some room above the largest that it accepted.
@@ -17,7 +17,9 @@ LEAST_RESERVE = PIS_ANSWER_MARGIN + 2_048
 # For that cap, Pi sizes new text by its characters: at this many a token, or a little fewer.
 PIS_CHARACTERS_PER_TOKEN = 4
 
-Bound = Literal["setting", "threshold", "small window", "refusal", "loop", "unseen", "undercount"]
+LimitKind = Literal[
+    "setting", "threshold", "small window", "refusal", "loop", "unseen", "undercount"
+]
 
 
 class Budget(NamedTuple):
@@ -25,12 +27,12 @@ class Budget(NamedTuple):
     tokens: float
     wording: float
     # The limit that left the least.
-    bound: Bound
+    bound: LimitKind
     # The request that it was worked out for.
     request: float
 
 
-class Room(NamedTuple):
+class ContextLimits(NamedTuple):
     """What is known about the room in one model. A window or an answer of 0 is unknown."""
 
     model: str
@@ -40,8 +42,8 @@ class Room(NamedTuple):
     max_tokens: int
     bytes_per_token: float = BYTES_PER_TOKEN
     accepted: int = 0
-    refusal: Ceiling | None = None
-    loop: Ceiling | None = None
+    refusal: LearnedLimit | None = None
+    loop: LearnedLimit | None = None
     # Pi's count of the context cannot see our text, so it compacts too late by that much.
     is_unseen: bool = False
 
@@ -59,7 +61,9 @@ class Room(NamedTuple):
 
     def budget(self, request: float, spent: float, wording: float, just_compacted: bool) -> Budget:
         """`spent` is the part of the request that counts against this budget."""
-        shares: dict[Bound, float] = {"setting": self.tokens_in(self.max_tokens * BYTES_PER_TOKEN)}
+        shares: dict[LimitKind, float] = {
+            "setting": self.tokens_in(self.max_tokens * BYTES_PER_TOKEN)
+        }
         if self.window > 0:
             base = request - spent
             rooms = self._rooms(base)
@@ -82,9 +86,9 @@ class Room(NamedTuple):
             return True
         return 0 < self.window < restore.window and restore.request > self.threshold
 
-    def _rooms(self, base: float) -> dict[Bound, float]:
+    def _rooms(self, base: float) -> dict[LimitKind, float]:
         """What is left before each size that a request should not reach."""
-        rooms: dict[Bound, float] = {"threshold": self.threshold - base}
+        rooms: dict[LimitKind, float] = {"threshold": self.threshold - base}
         if self.refusal:
             accepted = max(self.accepted, self.refusal.accepted)
             rooms["refusal"] = min(accepted, self.refusal.tokens) - base
@@ -96,16 +100,16 @@ class Room(NamedTuple):
         return rooms
 
 
-class Purse:
+class RemainingBudget:
     """A budget, as it is being spent."""
 
-    def __init__(self, room: Room, budget: Budget) -> None:
+    def __init__(self, room: ContextLimits, budget: Budget) -> None:
         self.budget = budget
         self._room = room
         self._tokens = 0.0
         self._characters = 0
 
-    def bound_on(self, size_in_bytes: int, characters: int) -> Bound | None:
+    def bound_on(self, size_in_bytes: int, characters: int) -> LimitKind | None:
         """What keeps a text of this size out; None if it fits."""
         room, tokens = self._room, self._tokens + self._room.tokens_in(size_in_bytes)
         if tokens > self.budget.tokens:

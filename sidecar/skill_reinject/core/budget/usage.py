@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from ...protocol import Json
-from ...stored import Ceiling, Report, Restore
+from ...stored import LearnedLimit, Report, Restore
 from ..text import BYTES_PER_TOKEN
 
 # Two compactions with no more answers than this between them may be a loop.
@@ -27,7 +27,7 @@ class Refusal(NamedTuple):
     output_tokens: int | None = None
 
 
-class History(NamedTuple):
+class UsageStats(NamedTuple):
     selected_model: str = ""
     # By model, the largest request that it has taken: ever, and since the last ceiling.
     largest: Mapping[str, int] = {}
@@ -65,7 +65,7 @@ class History(NamedTuple):
         # Pi itself edits a failed answer out of the context.
         if kind == "context_edit" and not self.has_failed:
             return self._replace(edited_ago=0)
-        if entry.get("customType") == Ceiling.custom_type:
+        if entry.get("customType") == LearnedLimit.custom_type:
             return self._replace(largest_since_ceiling={})
         if entry.get("customType") == Restore.custom_type:
             return self._replace(has_restore=True)

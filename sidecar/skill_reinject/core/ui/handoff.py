@@ -4,9 +4,9 @@ from ...protocol import Append, Forked, HandOver, Notify
 from ...stored import Action, Carried, Handoff, Override, Stored, Text
 from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
-from ..tracking.facts import NEVER
+from ..tracking.file_state import NEVER
 from ..tracking.item import Item
-from .wording import COMMAND, names, say
+from .format import COMMAND, names, say
 
 
 def store(entry: Stored) -> Append:

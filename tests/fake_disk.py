@@ -1,8 +1,8 @@
-"""The machine that the core asks about, in memory."""
+"""The services that the core asks about, in memory."""
 
-from skill_reinject.core.machine import EMPTY, Machine, Unreadable
 from skill_reinject.core.paths import is_windows
 from skill_reinject.core.patterns import matches_path
+from skill_reinject.core.services import EMPTY, Services, Unreadable
 from skill_reinject.core.skill_format import SkillFile
 from skill_reinject.settings import SettingsError, SettingsFile
 
@@ -18,7 +18,7 @@ class Clock:
         return self.now
 
 
-class PaperDisk:
+class FakeDisk:
     def __init__(self, clock):
         self.files, self.changed, self.clock = {}, {}, clock
         self.links, self.ours, self.compaction = {}, {}, {"reserveTokens": RESERVE}
@@ -26,8 +26,8 @@ class PaperDisk:
         self.hints, self.skipped, self.asked = {"welcome"}, [], 0
 
     @property
-    def machine(self):
-        return Machine(self, self, self, None, self.claim_hint)
+    def services(self):
+        return Services(self, self, self, None, self.claim_hint)
 
     def save(self, path, text):
         self.files[path], self.changed[path] = text, self.clock()

@@ -8,16 +8,16 @@ from ..restoring.rules import Decision, is_in_use
 from ..restoring.view import SessionView
 from ..text import tokens
 from ..tracking.item import NOT_A_SKILL, UNREGISTERED, how_many
-from ..tracking.ledger import remark_key
-from . import budget_wording
-from .wording import COMMAND, names
+from ..tracking.state import remark_key
+from . import budget_text
+from .format import COMMAND, names
 
 # The other reasons to name an item are no trouble, and the report's own lines give them.
 LEFT_OUT = ("untrusted", "user only", "file", "filtered", "no room")
 
 
 class Remark(NamedTuple):
-    # Stored in the ledger, so that the remark is not repeated while its cause holds.
+    # Stored in the state, so that the remark is not repeated while its cause holds.
     keys: list[str]
     text: str
     warns: bool
@@ -43,7 +43,7 @@ def about_decisions(
 
 
 def about_compaction(view: SessionView, decisions: list[Decision]) -> list[Remark]:
-    reported = view.ledger.reported
+    reported = view.state.reported
     found = [*_ceilings(view), *about_decisions(view, decisions, reported), *_to_forget(view)]
     return _unreported(found, reported)
 
@@ -72,7 +72,7 @@ def _no_room(view: SessionView, left_out: list[Decision], decisions: list[Decisi
     """The remedy first, since only one row of this may be on the screen."""
     first, items = left_out[0], [decision.item for decision in left_out]
     assert first.bound, "what has no room has met a bound"
-    remedy = budget_wording.remedy(view, first, decisions)
+    remedy = budget_text.remedy(view, first, decisions)
     own = view.budget(items, is_own=True).tokens
     is_alone = len(items) == 1
     if first.bound != "undercount" and view.room.tokens_in(min(d.size for d in left_out)) <= own:
@@ -82,7 +82,7 @@ def _no_room(view: SessionView, left_out: list[Decision], decisions: list[Decisi
     size = sum(tokens(decision.size) for decision in left_out)
     return (
         f"No room for {what}: {remedy}. {who} {size:,} tokens; the budget is "
-        f"{view.room.as_shown(own):,}. {budget_wording.cause(first.bound, view.room)}"
+        f"{view.room.as_shown(own):,}. {budget_text.cause(first.bound, view.room)}"
     )
 
 
@@ -141,7 +141,7 @@ def _to_forget(view: SessionView) -> Iterator[Remark]:
         item
         for item in view.items
         if item.is_dropped("finished") and is_in_use(item)
-        if remark_key("done", item.key) not in view.ledger.reported
+        if remark_key("done", item.key) not in view.state.reported
     ]
     if done and view.settings.retire_finished == "read":
         command = f"{COMMAND} forget {' '.join(item.name for item in done)}"

@@ -5,7 +5,7 @@
     Dropped  that it is only to be named    written by a compaction or a handoff
     Sent     the restores that carry it     written by delivery
 
-Dropped is just a `Moment`, in the ledger. No fact is a conclusion, and none undoes another: where
+Dropped is just a `Position`, in the state. No fact is a conclusion, and none undoes another: where
 two disagree, item.py sees which came later.
 """
 
@@ -19,7 +19,7 @@ MAX_LISTED_FILES = 20
 MAX_PAGES = 20
 
 
-class Moment(NamedTuple):
+class Position(NamedTuple):
     """A place on the branch. A later one compares as greater."""
 
     step: int = 0
@@ -27,13 +27,13 @@ class Moment(NamedTuple):
     compactions: int = 0
 
 
-NEVER = Moment()
+NEVER = Position()
 
 
 class Origin(NamedTuple):
     """The entry that a fact comes from."""
 
-    at: Moment
+    at: Position
     # In milliseconds, to compare with a file's time.
     time: float = 0
     messages: tuple[MessageId, ...] = ()
@@ -45,7 +45,7 @@ class Version(NamedTuple):
     file: Fingerprint | None = None
     shown: Fingerprint | None = None
     form: Form = "exact"
-    at: Moment = NEVER
+    at: Position = NEVER
     # Those that brought it: several, if it was read in pages.
     messages: tuple[MessageId, ...] = ()
     # The model's own, since then.
@@ -71,7 +71,7 @@ class Had(NamedTuple):
 
     text: str
     file: str
-    at: Moment = NEVER
+    at: Position = NEVER
 
 
 class Shown(NamedTuple):
@@ -86,12 +86,12 @@ class Shown(NamedTuple):
     listed: tuple[str, ...] = ()
     # Of its first load at this location, in milliseconds.
     first_time: float = 0
-    used: Moment = NEVER
+    used: Position = NEVER
     version: Version = Version()
     had: Had | None = None
     plan: PlanClaim | None = None
     # When it last became the plan.
-    plan_at: Moment = NEVER
+    plan_at: Position = NEVER
 
     @property
     def is_known(self) -> bool:
@@ -123,7 +123,7 @@ class Shown(NamedTuple):
             plan_at=origin.at if load.plan else self.plan_at,
         )
 
-    def seen(self, sighting: stored.Sighting, at: Moment) -> Self:
+    def seen(self, sighting: stored.Sighting, at: Position) -> Self:
         version, had = self.version, self.had
         if sighting.file and (sighting.file != version.file or version.form == "part"):
             version = Version(sighting.file)
@@ -144,19 +144,19 @@ class Glances(NamedTuple):
 
     lines: tuple[int, ...] = ()
     messages: tuple[MessageId, ...] = ()
-    at: Moment = NEVER
+    at: Position = NEVER
 
 
 class Wishes(NamedTuple):
     # The file as the latest command found it.
     target: Target | None = None
-    pin: Moment = NEVER
+    pin: Position = NEVER
     pin_time: float = 0
     # An `unpin` that found no `pin` to cancel. It overrides the settings and the skill's author.
     unpinned: bool = False
-    now: Moment = NEVER
-    restore: Moment = NEVER
-    forget: Moment = NEVER
+    now: Position = NEVER
+    restore: Position = NEVER
+    forget: Position = NEVER
 
     def after(self, action: stored.Action, target: Target, origin: Origin) -> "Wishes":
         wishes = self._replace(target=target)
@@ -177,7 +177,7 @@ class Wishes(NamedTuple):
 
 class Sent(NamedTuple):
     restore: stored.Restore
-    at: Moment
+    at: Position
     # Whether it is a message in Pi's transcript, which Pi sends even when the guard is off.
     is_message: bool = False
     # None until a request has carried it.

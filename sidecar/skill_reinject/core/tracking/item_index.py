@@ -9,17 +9,17 @@ from ..skill_format import SkillFile
 from .calls import ToolCall
 from .item import Item
 from .items import Items
-from .ledger import Ledger
 from .registry import NameIndex, Registry
+from .state import SessionState
 
 # What a shell expands to words that we cannot know.
 _EXPANSION = re.compile(r"\$\{?\w+\}?|\{[^{}]*,[^{}]*\}")
 
 
-class Known:
+class ItemIndex:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._ledger = Ledger()
+        self._ledger = SessionState()
         self._items = Items(self._ledger, registry, registry.settings)
         self._indexed: set[tuple[str, str]] = set()
         self._files: dict[Hashable, str] = {}
@@ -27,13 +27,13 @@ class Known:
         self._folder_names = NameIndex()
         self._skill_texts: dict[str, SkillFile] = {}
 
-    def follow(self, ledger: Ledger) -> None:
-        before, self._ledger = self._ledger, ledger
-        if ledger.shown is before.shown and ledger.wishes is before.wishes:
+    def follow(self, state: SessionState) -> None:
+        before, self._ledger = self._ledger, state
+        if state.shown is before.shown and state.wishes is before.wishes:
             return
-        self._items = Items(ledger, self._registry, self._registry.settings)
-        places = {(key, shown.location) for key, shown in ledger.shown.items()}
-        places |= {(key, "") for key in ledger.wishes}
+        self._items = Items(state, self._registry, self._registry.settings)
+        places = {(key, shown.location) for key, shown in state.shown.items()}
+        places |= {(key, "") for key in state.wishes}
         for key, _ in sorted(places - self._indexed):
             self._add(self._items[key])
         self._indexed = places

@@ -2,17 +2,17 @@
 
 from math import ceil
 
+from ..budget.advice import compaction_for
+from ..budget.limits import PIS_ANSWER_MARGIN, Budget, ContextLimits, LimitKind
 from ..restoring.rules import Decision
 from ..restoring.view import SessionView
-from ..room.advice import compaction_for
-from ..room.room import PIS_ANSWER_MARGIN, Bound, Budget, Room
 from ..text import BYTES_PER_TOKEN, tokens
 
 # Text that is denser than this is worth a word.
 DENSE_BYTES_PER_TOKEN = 3.3
 
 
-def cause(bound: Bound, room: Room) -> str:
+def cause(bound: LimitKind, room: ContextLimits) -> str:
     text = _cause(bound, room)
     if bound != "setting" and room.bytes_per_token < DENSE_BYTES_PER_TOKEN:
         text += f" Text in this session is dense, at {room.bytes_per_token:.1f} bytes a token."
@@ -69,7 +69,7 @@ def remedy(view: SessionView, left_out: Decision, decisions: list[Decision]) -> 
     return f"set {' and '.join(changes)}" if changes else "wait for the next compaction"
 
 
-def _cause(bound: Bound, room: Room) -> str:
+def _cause(bound: LimitKind, room: ContextLimits) -> str:
     if bound == "refusal" and room.refusal:
         return (
             f"The model refused a request of about {room.refusal.tokens:,} tokens. This limit "

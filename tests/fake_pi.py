@@ -1,24 +1,24 @@
 """Pi's side of the protocol, in memory: enough to drive the pure core.
 
-tests/pi/test_paper_pi.py plays the same sessions here and in the real Pi, and compares them.
+tests/pi/test_fake_pi.py plays the same sessions here and in the real Pi, and compares them.
 """
 
 from datetime import UTC, datetime
 from itertools import count, takewhile
 
-from paper_disk import Clock, PaperDisk
+from fake_disk import Clock, FakeDisk
 from skill_reinject.core.session import Session
-from skill_reinject.core.tracking.fold import text_of, time_of
+from skill_reinject.core.tracking.replay import text_of, time_of
 from skill_reinject.protocol import Call, Host
 
 USER_ROLES = ("user", "custom", "bashExecution")
 READ, CHECKPOINT = "skill-reinject:read", "skill-reinject:checkpoint"
 
 
-class PaperPi:
+class FakePi:
     def __init__(self, window=100_000, mode="rpc", **settings):
         self.clock = Clock()
-        self.disk = PaperDisk(self.clock)
+        self.disk = FakeDisk(self.clock)
         self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a paper model.", 0
         self.model, self.longest_answer = "paper/model", 0
         self.disk.ours = {"enabled": True, **settings}
@@ -241,7 +241,7 @@ class PaperPi:
         return effects
 
     def _open(self):
-        self.session = self.session or Session(self._host(), self.disk.machine)
+        self.session = self.session or Session(self._host(), self.disk.services)
         self._entries_sent, self._session_wide_sent = 0, 0
         self._messages_sent, self._texts_to_send = [], []
         checkpoint = [None, *(entry["data"] for entry in self.stored("checkpoint"))][-1]

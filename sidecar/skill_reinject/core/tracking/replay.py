@@ -1,4 +1,4 @@
-"""Fold Pi's session entries into a ledger. The sidecar and the audit both run this."""
+"""Fold Pi's session entries into a state. The sidecar and the audit both run this."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,7 +12,7 @@ from ...stored import Loader, MessageId
 from ..skill_format import FoundBlock, SkillFile, split_blocks
 from . import migration
 from .calls import ToolCall, calls_answered_by, calls_in
-from .ledger import Ledger
+from .state import SessionState
 from .texts import Texts
 
 
@@ -39,29 +39,29 @@ class Said(NamedTuple):
     via: str
 
 
-class Judge(Protocol):
+class LoadDetector(Protocol):
     """Says what an entry loaded, when no finding is stored for it."""
 
     def tool_result(
-        self, ledger: Ledger, source: Source, calls: list[ToolCall]
+        self, state: SessionState, source: Source, calls: list[ToolCall]
     ) -> stored.Read | None:
         """The outer call comes first."""
 
-    def message(self, ledger: Ledger, source: Source, said: Said) -> stored.Read | None: ...
+    def message(self, state: SessionState, source: Source, said: Said) -> stored.Read | None: ...
 
 
-class FaceValue:
+class BlockDetector:
     """The judge that has no files. It takes a message's blocks at their word."""
 
     def tool_result(
-        self, ledger: Ledger, source: Source, calls: list[ToolCall]
+        self, state: SessionState, source: Source, calls: list[ToolCall]
     ) -> stored.Read | None:
         return None
 
-    def message(self, ledger: Ledger, source: Source, said: Said) -> stored.Read | None:
+    def message(self, state: SessionState, source: Source, said: Said) -> stored.Read | None:
         loads = [
             stored.Load(
-                key=ledger.key_for(block.location, block.name),
+                key=state.key_for(block.location, block.name),
                 name=block.name,
                 location=block.location,
                 via=said.via,
@@ -95,7 +95,7 @@ def message_id(entry: Json) -> MessageId:
     return MessageId(str(message["role"]), time, str(message.get("toolCallId", "")))
 
 
-class Fold:
+class Replay:
     def __init__(self) -> None:
         self.skipped: set[migration.Skipped] = set()
         self.texts = Texts()
@@ -117,83 +117,85 @@ class Fold:
     def has_finding(self, source: str) -> bool:
         return source in self._findings
 
-    def take_finding(self, source: str, ledger: Ledger, by: Loader) -> stored.Read | None:
+    def take_finding(self, source: str, state: SessionState, by: Loader) -> stored.Read | None:
         entry = self._findings.pop(source, None)
-        found = self.load(entry, ledger, by) if entry else []
+        found = self.load(entry, state, by) if entry else []
         return next((read for read in found if isinstance(read, stored.Read)), None)
 
     def drop_findings(self) -> None:
         self._findings = {}
 
-    def load(self, entry: Json, ledger: Ledger, by: Loader = "model") -> list[stored.Stored]:
-        loaded = migration.load(entry, ledger, by)
+    def load(self, entry: Json, state: SessionState, by: Loader = "model") -> list[stored.Stored]:
+        loaded = migration.load(entry, state, by)
         if isinstance(loaded, str):
             self.skipped.add(loaded)
             return []
         return loaded
 
-    def step(self, ledger: Ledger, entry: Json, judge: Judge) -> Ledger:
+    def step(self, state: SessionState, entry: Json, judge: LoadDetector) -> SessionState:
         kind, custom_type = entry.get("type"), str(entry.get("customType"))
         if kind == "message":
-            return self._message(ledger, entry, judge)
+            return self._message(state, entry, judge)
         if kind == "model_change":
-            return ledger.with_switch()
+            return state.with_switch()
         if kind == "compaction":
-            return ledger.with_compaction(
+            return state.with_compaction(
                 str(entry.get("timestamp", "")), bool(entry.get("fromHook"))
             )
         if custom_type in (stored.Read.custom_type, stored.Checkpoint.custom_type):
-            return ledger
+            return state
         if custom_type.startswith(stored.PREFIX):
-            return self._ours(ledger, entry)
+            return self._ours(state, entry)
         if kind == "custom_message":
-            return self._said(ledger, entry, entry.get("content"), "extension", judge)
-        return ledger
+            return self._said(state, entry, entry.get("content"), "extension", judge)
+        return state
 
-    def _ours(self, ledger: Ledger, entry: Json) -> Ledger:
+    def _ours(self, state: SessionState, entry: Json) -> SessionState:
         is_stored_text = entry["customType"] == stored.Text.custom_type
-        for ours in self.load(entry, ledger):
+        for ours in self.load(entry, state):
             if isinstance(ours, stored.Text) and not self.texts.take_in(ours, is_stored_text):
                 continue  # Whatever needs it is restored again, from its file.
-            ledger = ledger.with_stored(ours, time_of(entry), entry["type"] == "custom_message")
-        return ledger
+            state = state.with_stored(ours, time_of(entry), entry["type"] == "custom_message")
+        return state
 
-    def _message(self, ledger: Ledger, entry: Json, judge: Judge) -> Ledger:
+    def _message(self, state: SessionState, entry: Json, judge: LoadDetector) -> SessionState:
         message = entry["message"]
         role = message.get("role")
         if role == "assistant":
             self.open_calls = calls_in(message)
             stop_reason, has_calls = message.get("stopReason"), bool(self.open_calls)
-            runs = ledger.runs.with_answer(message_id(entry), stop_reason, has_calls)
-            return ledger._replace(runs=runs)
+            runs = state.runs.with_answer(message_id(entry), stop_reason, has_calls)
+            return state._replace(runs=runs)
         if role == "user":
-            return self._said(ledger, entry, message.get("content"), "/skill", judge)
+            return self._said(state, entry, message.get("content"), "/skill", judge)
         if role in ("custom", "hookMessage"):
-            return self._said(ledger, entry, message.get("content"), "extension", judge)
+            return self._said(state, entry, message.get("content"), "extension", judge)
         arguments = self.open_calls.pop(message.get("toolCallId", ""), {})
         if not (calls := calls_answered_by(message, arguments, text_of(message.get("content")))):
-            return ledger
+            return state
         source = Source(entry, "shell" if role == "bashExecution" else "model")
-        read = self.take_finding(source.id, ledger, source.by)
-        if not (read := read or judge.tool_result(ledger, source, calls)):
-            return ledger
+        read = self.take_finding(source.id, state, source.by)
+        if not (read := read or judge.tool_result(state, source, calls)):
+            return state
         # What the model wrote is in its call, and not in the result.
         is_written = any(load.form == "written" for load in read.loads)
-        holder = ledger.runs.last_answer if is_written else message_id(entry)
-        return ledger.with_read(read, source.time, holder)
+        holder = state.runs.last_answer if is_written else message_id(entry)
+        return state.with_read(read, source.time, holder)
 
-    def _said(self, ledger: Ledger, entry: Json, content: Any, via: str, judge: Judge) -> Ledger:
+    def _said(
+        self, state: SessionState, entry: Json, content: Any, via: str, judge: LoadDetector
+    ) -> SessionState:
         source, message = Source(entry, "message"), message_id(entry)
         said = Said(*split_blocks(text_of(content)), via)
         if via == "/skill":
             # As it was typed: a summariser needs that, and not a skill's first lines.
             typed = "".join(f"/skill:{block.name} " for block in said.blocks) + said.other_text
-            ledger = ledger._replace(runs=ledger.runs.with_prompt(typed, message, ledger.step))
-        read = self.take_finding(source.id, ledger, source.by)
-        if not (read := read or judge.message(ledger, source, said)):
-            return ledger
+            state = state._replace(runs=state.runs.with_prompt(typed, message, state.step))
+        read = self.take_finding(source.id, state, source.by)
+        if not (read := read or judge.message(state, source, said)):
+            return state
         filled = {load.shown for load in read.loads if load.form == "filled"}
         for block in said.blocks if filled else ():
             if fingerprint(block.body) in filled:
                 self.texts.keep(SkillFile(block.body, plain=True))
-        return ledger.with_read(read, source.time, message)
+        return state.with_read(read, source.time, message)

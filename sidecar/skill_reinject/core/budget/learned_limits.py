@@ -2,25 +2,27 @@
 
 from collections.abc import Callable, Mapping
 
-from ...stored import Ceiling
-from .count import Count
-from .history import History
-from .room import Room
+from ...stored import LearnedLimit
+from .limits import ContextLimits
+from .request_size import RequestSize
+from .usage import UsageStats
 
 # A loop's ceiling ends once a request is this many times its size.
 WELL_PAST = 1.5
 
 # Those in force, by model and cause.
-Ceilings = Mapping[tuple[str, str], Ceiling]
+LearnedLimits = Mapping[tuple[str, str], LearnedLimit]
 
 
-def with_ceiling(ceilings: Ceilings, ceiling: Ceiling) -> Ceilings:
+def with_ceiling(ceilings: LearnedLimits, ceiling: LearnedLimit) -> LearnedLimits:
     key = ceiling.model, ceiling.cause
     others = {known: value for known, value in ceilings.items() if known != key}
     return others if ceiling.ended else {**others, key: ceiling}
 
 
-def after_refusal(room: Room, history: History, count: Callable[[], Count]) -> Ceiling | None:
+def after_refusal(
+    room: ContextLimits, history: UsageStats, count: Callable[[], RequestSize]
+) -> LearnedLimit | None:
     refusal = history.refusal
     if not refusal or room.model not in refusal.models or room.refusal:
         return None
@@ -33,22 +35,24 @@ def after_refusal(room: Room, history: History, count: Callable[[], Count]) -> C
     if size >= room.window:
         return None
     proved = most < room.threshold
-    return Ceiling(
+    return LearnedLimit(
         model=room.model, cause="overflow", tokens=size, accepted=accepted, proved=proved
     )
 
 
-def after_loop(room: Room, history: History) -> Ceiling | None:
+def after_loop(room: ContextLimits, history: UsageStats) -> LearnedLimit | None:
     """For a compaction that is neither Pi's own nor typed by hand."""
     size, earlier = history.compacted_at, history.also_compacted_at
     if not (size and earlier) or max(size, earlier) >= room.threshold:
         return None
     if room.loop and room.loop.tokens <= size:
         return None
-    return Ceiling(model=room.model, cause="loop", tokens=size)
+    return LearnedLimit(model=room.model, cause="loop", tokens=size)
 
 
-def disproved(room: Room, history: History, count: Callable[[], Count]) -> list[Ceiling]:
+def disproved(
+    room: ContextLimits, history: UsageStats, count: Callable[[], RequestSize]
+) -> list[LearnedLimit]:
     limits = [(c, factor) for c, factor in ((room.refusal, 1), (room.loop, WELL_PAST)) if c]
     taken = history.largest_since_ceiling.get(room.model, 0)
     if limits and history.answers and not (history.reports_usage or history.has_failed):

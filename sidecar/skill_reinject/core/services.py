@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from ..protocol import Host
 from ..settings import Configuration, Settings, SettingsFile
-from .room.room import Room
+from .budget.limits import ContextLimits
 from .skill_format import SkillFile
 
 
@@ -57,10 +57,10 @@ class Monitor(Protocol):
         """Leave a trace of an entry that could not be judged."""
 
 
-class Facts(NamedTuple):
+class Diagnostics(NamedTuple):
     """What `doctor` can learn only from a running session."""
 
-    room: Room
+    room: ContextLimits
     # The budget and what limits it, in words.
     budget: str
     # The last summary was an extension's own, so the summariser was not asked what is finished.
@@ -71,10 +71,10 @@ class Tools(Protocol):
     def audit(self, host: Host, settings: Settings) -> str:
         """The audit of this session's file."""
 
-    def doctor(self, host: Host, configuration: Configuration, facts: Facts) -> str: ...
+    def doctor(self, host: Host, configuration: Configuration, facts: Diagnostics) -> str: ...
 
 
-class Machine(NamedTuple):
+class Services(NamedTuple):
     files: Files
     settings: SettingsStore
     monitor: Monitor

@@ -1,12 +1,14 @@
 """Find the compaction settings under which some texts would have room."""
 
 from ...settings import PiCompaction
-from .room import LEAST_RESERVE, Budget, Room
+from .limits import LEAST_RESERVE, Budget, ContextLimits
 
 STEP_TOKENS = 1_024
 
 
-def compaction_for(needed: float, room: Room, budget: Budget, fixed: float) -> PiCompaction | None:
+def compaction_for(
+    needed: float, room: ContextLimits, budget: Budget, fixed: float
+) -> PiCompaction | None:
     """The least change that serves, if any does. `fixed` is what no compaction shortens."""
     now = room.compaction
     kept = max(1.0, budget.request - fixed)

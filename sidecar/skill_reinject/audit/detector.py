@@ -8,8 +8,8 @@ from ..core import mentions, paths
 from ..core.skill_format import SkillFile
 from ..core.tracking.calls import ToolCall
 from ..core.tracking.coverage import USE_LINES, USE_SHARE
-from ..core.tracking.fold import FaceValue, Said, Source
-from ..core.tracking.ledger import Ledger
+from ..core.tracking.replay import BlockDetector, Said, Source
+from ..core.tracking.state import SessionState
 from ..core.tracking.tool_loads import copy_in
 from ..stored import Glance, Load, Read
 
@@ -18,7 +18,7 @@ _LINES_LEFT = re.compile(r"\[(\d{1,9}) more lines in file")
 _EXCERPTING = re.compile(r"\b(head|sed|awk|grep)\b")
 
 
-class NameJudge:
+class NameDetector:
     def __init__(self, cwd: str) -> None:
         # The entries in which it found something.
         self.judged: set[str] = set()
@@ -27,8 +27,8 @@ class NameJudge:
         self._cwd = cwd
         self._home = str(Path.home())
 
-    def message(self, ledger: Ledger, source: Source, said: Said) -> Read | None:
-        if not (read := FaceValue().message(ledger, source, said)):
+    def message(self, state: SessionState, source: Source, said: Said) -> Read | None:
+        if not (read := BlockDetector().message(state, source, said)):
             return None
         self.judged.add(source.id)
         bodies = {block.location: block.body for block in said.blocks}
@@ -36,22 +36,24 @@ class NameJudge:
             self._note_text(load.key, SkillFile(bodies[load.location], plain=True))
         return read
 
-    def tool_result(self, ledger: Ledger, source: Source, calls: list[ToolCall]) -> Read | None:
+    def tool_result(
+        self, state: SessionState, source: Source, calls: list[ToolCall]
+    ) -> Read | None:
         loads: list[Load] = []
         glances = []
         for call in calls:
             arguments = call.arguments.values()
             if not any(type(value) is str and _DOCUMENT.search(value) for value in arguments):
                 continue
-            loads += self._references(ledger, source, call)
+            loads += self._references(state, source, call)
             for given in _paths_read(call):
                 path = paths.absolute(given.removeprefix("@"), self._cwd, self._home)
                 shown = SkillFile(call.output)
-                key = ledger.key_for(path, shown.name_at(path))
-                known = ledger.shown_of(key)
+                key = state.key_for(path, shown.name_at(path))
+                known = state.shown_of(key)
                 if known.kind != "skill" if known.location else not paths.is_skill_file(path):
                     continue
-                if glance := _glance(call, key, shown, ledger.glances_of(key).lines):
+                if glance := _glance(call, key, shown, state.glances_of(key).lines):
                     glances.append(glance)
                     continue
                 self._note_text(key, shown)
@@ -74,20 +76,20 @@ class NameJudge:
     def _note_text(self, key: str, text: SkillFile) -> None:
         self._texts.setdefault(key, set()).add(text.searchable)
 
-    def _references(self, ledger: Ledger, source: Source, call: ToolCall) -> Iterator[Load]:
+    def _references(self, state: SessionState, source: Source, call: ToolCall) -> Iterator[Load]:
         """That day's files are unknown, so only a whole read in a skill's own folder counts."""
         if not (given := _path_shown_whole(call)):
             return
         path = paths.absolute(given, self._cwd, self._home)
         for key, texts in self._texts.items():
-            skill = ledger.shown_of(key)
+            skill = state.shown_of(key)
             is_in_a_folder = paths.is_skill_file(skill.location) and not paths.is_skill_file(path)
             inside = is_in_a_folder and paths.relative(path, paths.folder_of(skill.location))
             if inside and any(mentions.names_file(text, inside) for text in texts):
                 text = SkillFile(call.output, plain=True)
                 self._note_text(key, text)
                 yield Load(
-                    key=ledger.key_for(paths.portable(path, self._cwd)),
+                    key=state.key_for(paths.portable(path, self._cwd)),
                     name=f"{skill.name}/{inside}",
                     location=path,
                     kind="file",

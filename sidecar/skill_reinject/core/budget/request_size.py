@@ -22,7 +22,7 @@ LEAST_STEP_BYTES = 400
 LEAST_SAMPLE_TOKENS = 1_000
 
 
-class Sized(NamedTuple):
+class MessageSize(NamedTuple):
     """A message of the request."""
 
     size: int
@@ -42,9 +42,12 @@ class Step:
     growth: int | None = None
 
 
-class Count:
+class RequestSize:
     def __init__(
-        self, fixed_bytes: int, messages: Iterable[Sized], last_density: float = BYTES_PER_TOKEN
+        self,
+        fixed_bytes: int,
+        messages: Iterable[MessageSize],
+        last_density: float = BYTES_PER_TOKEN,
     ) -> None:
         # What comes before the first answer is a step without one.
         self._steps = steps = [Step(Usage(), other_bytes=fixed_bytes)]

@@ -22,9 +22,9 @@ def seen(view: SessionView) -> list[Seen]:
 def absent(view: SessionView) -> list[Absent]:
     """The audit has neither that day's files nor its settings, so it is told what was decided."""
     reasons = {key: d.reason for key, d in view.decisions.items() if d.action != "present"}
-    untracked = (key for key in view.ledger.shown if key not in view.decisions)
-    reasons |= {key: "untracked" for key in untracked if view.ledger.shown_of(key).is_known}
-    return [Absent(reasons=reasons)] if reasons != view.ledger.absent else []
+    untracked = (key for key in view.state.shown if key not in view.decisions)
+    reasons |= {key: "untracked" for key in untracked if view.state.shown_of(key).is_known}
+    return [Absent(reasons=reasons)] if reasons != view.state.absent else []
 
 
 def _sighting(view: SessionView, item: Item) -> Sighting | None:
@@ -35,7 +35,7 @@ def _sighting(view: SessionView, item: Item) -> Sighting | None:
     is_new |= bool(file) and (file != shown.version.file or shown.version.form == "part")
     is_new |= bool(file or had) and item.is_new_here
     # Only a pruner can now take it out, and that may be made up for at once.
-    is_kept = shown.version.at < view.ledger.compaction.at and view.is_in_a_message(item)
+    is_kept = shown.version.at < view.state.compaction.at and view.is_in_a_message(item)
     if is_kept and shown.version.form != "part":
         file = file or shown.version.file
     if not (is_new or is_newly_registered or (is_kept and (file or had))):

@@ -2,9 +2,9 @@
 
 import pytest
 
+from fake_pi import FakePi
 from harness.model import Answer
 from harness.sandbox import last_word, step
-from paper_pi import PaperPi
 from support import ask
 
 PIS_OWN = ("message", "compaction")
@@ -37,7 +37,7 @@ def places(roles, texts):
 def test_the_same_entries_are_stored_and_the_restore_has_the_same_place(newest, guard, when):
     newest.configure(enabled=True, guard=guard)
     newest.add_skill("alpha")
-    real, paper = newest.start(), PaperPi(guard=guard)
+    real, paper = newest.start(), FakePi(guard=guard)
     real.slash("/sr")
     paper.write("alpha")
     paper.begin(paper.block("alpha"))

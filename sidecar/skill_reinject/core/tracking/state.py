@@ -1,6 +1,6 @@
 """All that a branch's entries say: the facts about each item, and how far the session has come.
 
-A ledger is an immutable value, and depends on neither the disk nor the settings.
+A state is an immutable value, and depends on neither the disk nor the settings.
 """
 
 from collections.abc import Mapping
@@ -8,32 +8,32 @@ from typing import NamedTuple, Self, get_args
 
 from ... import stored
 from ...stored import Drop, MessageId, Reason
-from .facts import NEVER, Glances, Had, Moment, Origin, Sent, Shown, Version, Wishes
+from .file_state import NEVER, Glances, Had, Origin, Position, Sent, Shown, Version, Wishes
 from .runs import Runs
 
 NOT_SHOWN, NO_WISHES, NO_GLANCES = Shown(), Wishes(), Glances()
 
 
 class LastCompaction(NamedTuple):
-    at: Moment = NEVER
+    at: Position = NEVER
     timestamp: str = ""
     # An extension wrote the summary.
     is_an_extensions: bool = False
 
 
-class Ledger(NamedTuple):
+class SessionState(NamedTuple):
     # The facts, by each item's key. The restores are those since the last compaction, by number.
     shown: dict[str, Shown] = {}
     glances: dict[str, Glances] = {}
     wishes: dict[str, Wishes] = {}
-    dropped: dict[Drop, dict[str, Moment]] = {}
+    dropped: dict[Drop, dict[str, Position]] = {}
     sent: dict[int, Sent] = {}
 
     step: int = 0
     runs: Runs = Runs()
     compaction: LastCompaction = LastCompaction()
     # When the user last changed the model, or switched restoring on.
-    switched: Moment = NEVER
+    switched: Position = NEVER
 
     # What the user and the audit have been told.
     report: stored.Report | None = None
@@ -53,11 +53,11 @@ class Ledger(NamedTuple):
     def wishes_of(self, key: str) -> Wishes:
         return self.wishes.get(key, NO_WISHES)
 
-    def dropped_at(self, key: str, reason: Drop) -> Moment:
+    def dropped_at(self, key: str, reason: Drop) -> Position:
         return self.dropped.get(reason, {}).get(key, NEVER)
 
     def key_for(self, location: str, trusted_name: str = "") -> str:
-        """A trusted skill keeps its key when it moves, so that one name never has two texts."""
+        """A trusted skill keeps its key when it handoff, so that one name never has two texts."""
         if location in self.shown or location in self.wishes:
             return location
         for key, known in self.shown.items():
@@ -95,53 +95,53 @@ class Ledger(NamedTuple):
         return self._replace(step=self.step + 1, switched=self._next())
 
     def with_read(self, read: stored.Read, time: float, message: MessageId | None) -> Self:
-        ledger = self
+        state = self
         for key in read.used:
-            ledger = ledger._with_shown(key, ledger.shown_of(key)._replace(used=ledger._next()))
+            state = state._with_shown(key, state.shown_of(key)._replace(used=state._next()))
         for glance in read.glances:
-            ledger = ledger._with_glance(glance, message)
+            state = state._with_glance(glance, message)
         for load in read.loads:
-            ledger = ledger._with_load(load, time, message)
+            state = state._with_load(load, time, message)
         for found in read.listed:
-            owner = ledger.shown_of(found.key).with_listed_file(found.path)
-            ledger = ledger._with_shown(found.key, owner)
-        return ledger
+            owner = state.shown_of(found.key).with_listed_file(found.path)
+            state = state._with_shown(found.key, owner)
+        return state
 
     def with_stored(self, entry: stored.Stored, time: float = 0, is_message: bool = False) -> Self:
         at = self._next()
-        ledger = self._replace(step=at.step)
+        state = self._replace(step=at.step)
         match entry:
             case stored.Seen():
                 seen = {s.key: self.shown_of(s.key).seen(s, at) for s in entry.items}
-                return ledger._replace(shown=self.shown | seen)
-            case stored.Wish():
+                return state._replace(shown=self.shown | seen)
+            case stored.UserAction():
                 for target in entry.items:
-                    ledger = ledger._with_wish(entry.action, target, time)
+                    state = state._with_wish(entry.action, target, time)
             case stored.Dropped():
                 keys = self.dropped.get(entry.reason, {}) | dict.fromkeys(entry.keys, at)
-                return ledger._replace(dropped=self.dropped | {entry.reason: keys})
+                return state._replace(dropped=self.dropped | {entry.reason: keys})
             case stored.Handoff():
                 return self._with_handoff(entry, time)
             case stored.Restore():
-                return ledger._with_restore(entry, at, is_message)
+                return state._with_restore(entry, at, is_message)
             case stored.Placed(number=number) if number in self.sent:
                 sent = self.sent[number]._replace(placed=entry, after_answer=self.runs.last_answer)
-                return ledger._replace(sent=self.sent | {number: sent})
+                return state._replace(sent=self.sent | {number: sent})
             case stored.Report():
-                return ledger._replace(report=entry, reported=self.reported.union(entry.reported))
+                return state._replace(report=entry, reported=self.reported.union(entry.reported))
             case stored.Absent():
-                return ledger._replace(absent=entry.reasons)
-            case stored.Ceiling(ended=True):
+                return state._replace(absent=entry.reasons)
+            case stored.LearnedLimit(ended=True):
                 told = remark_key(entry.cause, entry.model)
-                return ledger._replace(reported=self.reported - {told})
+                return state._replace(reported=self.reported - {told})
             case stored.Override(key="enabled", enabled=True):
                 return self.with_switch()
             case stored.Text():
                 return self
-        return ledger
+        return state
 
-    def _next(self) -> Moment:
-        return Moment(self.step + 1, self.runs.current, self.compaction.at.compactions)
+    def _next(self) -> Position:
+        return Position(self.step + 1, self.runs.current, self.compaction.at.compactions)
 
     def _with_shown(self, key: str, shown: Shown) -> Self:
         return self._replace(step=self.step + 1, shown=self.shown | {key: shown})
@@ -149,8 +149,8 @@ class Ledger(NamedTuple):
     def _with_load(self, load: stored.Load, time: float, message: MessageId | None) -> Self:
         pages = self.glances_of(load.key).messages if load.form == "part" else ()
         origin = Origin(self._next(), time, (*pages, message) if message else pages)
-        ledger = self._with_shown(load.key, self.shown_of(load.key).loaded(load, origin))
-        return ledger._replace(absent={k: why for k, why in self.absent.items() if k != load.key})
+        state = self._with_shown(load.key, self.shown_of(load.key).loaded(load, origin))
+        return state._replace(absent={k: why for k, why in self.absent.items() if k != load.key})
 
     def _with_glance(self, glance: stored.Glance, message: MessageId | None) -> Self:
         earlier = self.glances_of(glance.key).messages
@@ -162,7 +162,7 @@ class Ledger(NamedTuple):
         wishes = self.wishes_of(target.key).after(action, target, Origin(self._next(), time))
         return self._replace(step=self.step + 1, wishes=self.wishes | {target.key: wishes})
 
-    def _with_restore(self, restore: stored.Restore, at: Moment, is_message: bool) -> Self:
+    def _with_restore(self, restore: stored.Restore, at: Position, is_message: bool) -> Self:
         if replaced := self.sent.get(restore.number):
             sent = replaced._replace(restore=restore)
             return self._replace(sent=self.sent | {restore.number: sent})
@@ -175,17 +175,17 @@ class Ledger(NamedTuple):
         )
 
     def _with_handoff(self, handoff: stored.Handoff, time: float) -> Self:
-        ledger = self
+        state = self
         for item in handoff.items:
-            ledger = ledger._with_shown(item.key, _carried(item, ledger._next()))
+            state = state._with_shown(item.key, _carried(item, state._next()))
             target = stored.Target.model_validate(item.model_dump())
             for action in item.wishes:
-                ledger = ledger._with_wish(action, target, time)
+                state = state._with_wish(action, target, time)
         keys = [item.key for item in handoff.items]
-        return ledger.with_stored(stored.Dropped(reason="carried", keys=keys))
+        return state.with_stored(stored.Dropped(reason="carried", keys=keys))
 
 
-def _carried(item: stored.Carried, at: Moment) -> Shown:
+def _carried(item: stored.Carried, at: Position) -> Shown:
     return Shown(
         name=item.name,
         location=item.location,

@@ -10,21 +10,21 @@ import { agentSessions } from "./filters.ts";
 
 export type Handlers = () => Promise<AgentMessage[]>;
 
-export interface Tapped {
+export interface RequestObserver {
   /** Runs Pi's context handlers through `handlers`, and may then change the result. */
   aroundContext(ctx: ExtensionContext, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]>;
 }
 
-type Find = (sessionManager: object) => Tapped | undefined;
+type Find = (sessionManager: object) => RequestObserver | undefined;
 
 /** Install once for each process. A session that `find` does not know is left as it is. */
-export function installTaps(find: Find): void {
-  attempt("wrap emitContext", () => tapContext(find));
+export function installPatches(find: Find): void {
+  attempt("wrap emitContext", () => patchContext(find));
   // An embedding program calls the first only if it wants session_start.
   attempt("wrap bindExtensions", () => before("bindExtensions", noteSession));
   attempt("wrap prompt", () => before("prompt", noteSession));
   attempt("wrap compact", () => before("compact", noteInterruption));
-  attempt("wrap resolveModel", tapRouting);
+  attempt("wrap resolveModel", patchRouting);
 }
 
 /** The model that a router chose last, by the abort signal of its run. */
@@ -32,7 +32,7 @@ export function routedModels(): WeakMap<AbortSignal, Model<Api>> {
   return processGlobal("routed models", () => new WeakMap());
 }
 
-function tapRouting(): void {
+function patchRouting(): void {
   const { resolveModel } = ModelRuntime.prototype;
   // Older versions have no virtual models.
   if (typeof resolveModel !== "function") return;
@@ -44,7 +44,7 @@ function tapRouting(): void {
   };
 }
 
-function tapContext(find: Find): void {
+function patchContext(find: Find): void {
   const { emitContext } = ExtensionRunner.prototype;
   if (typeof emitContext !== "function") throw new TypeError();
   ExtensionRunner.prototype.emitContext = function (...given) {

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.text import counted
-from ..core.ui.wording import COMMAND
+from ..core.ui.format import COMMAND
 from ..settings import Settings
 from .findings import Cause, CompactionFinding, Findings
 from .survey import Survey
