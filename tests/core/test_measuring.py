@@ -134,15 +134,6 @@ def test_where_pi_asks_for_all_the_rest_it_must_not_undercount_our_text(longest_
     assert ("Pi would undercount" in "".join(pi.warnings)) == (not copies)
 
 
-@pytest.mark.parametrize(("output", "ceilings"), [(1, 1), (8_000, 0)])
-def test_an_answer_that_is_cut_short_of_the_longest_is_a_refusal(output, ceilings):
-    pi = with_skill(1)
-    pi.longest_answer = 8_000
-    pi.say("I", stopReason="length", inputTokens=32_700, outputTokens=output)
-    pi.announce("session_before_compact", "overflow", "ended")
-    assert len(pi.stored("ceiling")) == ceilings
-
-
 @pytest.mark.parametrize(("result", "is_told"), [(4_000, True), (100_000, False)])
 def test_the_user_is_told_to_correct_the_window_only_on_proof(result, is_told):
     pi = with_skill(1)
@@ -242,3 +233,43 @@ def test_the_density_outlasts_a_stretch_in_which_pi_compacts_at_every_turn():
     pi.restart()
     pi.window = 30_000
     assert "2.0 bytes a token" in " ".join(pi.command("list").split())
+
+
+@pytest.mark.parametrize(
+    ("longest", "request_size", "output", "windows"),
+    [
+        (8_000, 32_700, 68, [32_768]),
+        (8_000, 32_700, 7_999, []),
+        (8_000, 32_700, 5_555, []),
+        (32_000, 32_700, 4_096, []),
+        (32_000, 32_700, 4_095, []),
+        (8_000, 95_000, 900, []),
+        (8_000, 0, 0, []),
+    ],
+    ids=[
+        "at the true window",
+        "at the model's maxTokens",
+        "near the model's maxTokens",
+        "at the server's own cap",
+        "a token short of that cap",
+        "at what Pi asked for",
+        "no usage",
+    ],
+)
+def test_a_cut_answer_shows_a_smaller_window_only_if_nothing_else_explains_it(
+    longest, request_size, output, windows
+):
+    pi = with_skill(1)
+    pi.longest_answer = longest
+    pi.say("I", stopReason="length", inputTokens=request_size, outputTokens=output)
+    pi.announce("session_before_compact", "overflow", "ended")
+    assert [entry["data"]["tokens"] for entry in pi.stored("ceiling")] == windows
+
+
+def test_a_context_edit_blinds_pi_only_until_the_next_answer():
+    pi = with_skill(7_000)
+    pi.disk.compaction = {}
+    pi.add("context_edit")
+    pi.say("Done.")
+    pi.compact()
+    assert held(pi.prompt(), "alpha") == 1

@@ -91,7 +91,7 @@ def _is_unannounced(view: SessionView) -> bool:
 
 def _ceilings(view: SessionView, may_be_a_loop: bool) -> list[LearnedLimit]:
     room, history = view.limits, view.inputs.history
-    found = [learned_limits.after_refusal(room, history, lambda: view.count)]
+    found = [learned_limits.after_overflow(room, history, lambda: view.count)]
     found += learned_limits.disproved(room, history, lambda: view.count)
     found += [learned_limits.after_loop(room, history)] if may_be_a_loop else []
     return [ceiling for ceiling in found if ceiling]

@@ -10,7 +10,7 @@ from .. import protocol
 from ..protocol import Call, Effect, Host, ResumeAfter, SendResults
 from ..settings import Configuration
 from ..stored import LearnedLimit, Override, Text
-from .budget.learned_limits import LearnedLimits, with_ceiling
+from .budget.learned_limits import LearnedLimits, with_limit
 from .events import Response, respond
 from .restoring.context import Context
 from .restoring.payload import PayloadCheck
@@ -74,7 +74,7 @@ class Session:
                     changed = {**self._overrides, loaded.key: getattr(loaded, loaded.key)}
                     self._overrides = {k: v for k, v in changed.items() if v is not None}
                 elif isinstance(loaded, LearnedLimit):
-                    self._ceilings = with_ceiling(self._ceilings, loaded)
+                    self._ceilings = with_limit(self._ceilings, loaded)
                 elif isinstance(loaded, Text):
                     self.branch.fold.texts.take_in(loaded, is_stored=True)
         files, known = self._machine.settings.settings_files(self.host), self._configuration

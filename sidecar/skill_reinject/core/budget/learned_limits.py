@@ -1,64 +1,103 @@
-"""Notice that a model has less room than is declared, and notice when that is disproved."""
+"""Learn that a model has less room than is declared, and notice when that is disproved.
+
+The request's size is passed as a function, since measuring it is seldom needed.
+"""
 
 from collections.abc import Callable, Mapping
 
 from ...stored import LearnedLimit
-from .limits import ContextLimits
+from .limits import PIS_ANSWER_MARGIN, ContextLimits
 from .request_size import RequestSize
-from .usage import UsageStats
+from .usage import CutAnswer, UsageStats
 
-# A loop's ceiling ends once a request is this many times its size.
+# A loop's limit ends once a request is this many times its size.
 WELL_PAST = 1.5
+# Pi's cap on an answer falls below this only for the model's own maxTokens, or for lack of room.
+PIS_USUAL_ANSWER_CAP = 32_768
+# Servers cap answers at round numbers such as 4,096 or 8,000, and some stop a token short.
+SERVER_CAP_STEPS = (1_000, 1_024)
 
 # Those in force, by model and cause.
 LearnedLimits = Mapping[tuple[str, str], LearnedLimit]
 
 
-def with_ceiling(ceilings: LearnedLimits, ceiling: LearnedLimit) -> LearnedLimits:
-    key = ceiling.model, ceiling.cause
-    others = {known: value for known, value in ceilings.items() if known != key}
-    return others if ceiling.ended else {**others, key: ceiling}
+def with_limit(limits: LearnedLimits, limit: LearnedLimit) -> LearnedLimits:
+    changed = {**limits, (limit.model, limit.cause): limit}
+    if limit.ended:
+        del changed[limit.model, limit.cause]
+    return changed
 
 
-def after_refusal(
-    room: ContextLimits, history: UsageStats, count: Callable[[], RequestSize]
+def after_overflow(
+    limits: ContextLimits, usage: UsageStats, measure: Callable[[], RequestSize]
 ) -> LearnedLimit | None:
-    refusal = history.refusal
-    if not refusal or room.model not in refusal.models or room.refusal:
+    overflow = usage.overflow
+    if not overflow or limits.model not in overflow.models:
         return None
-    if refusal.output_tokens is not None and refusal.output_tokens >= room.longest_answer:
-        return None  # The answer was simply too long.
-    request = count()
-    accepted = room.accepted if history.reports_usage else request.last_accepted
-    most = request.at_most(room.model)
-    size = int(min(most, max(request.tokens, accepted + 1)))
-    if size >= room.window:
+    if limits.refusal:
+        return None  # The limit that is in force follows the largest accepted request already.
+    request = measure()
+    accepted = limits.accepted if usage.reports_usage else request.last_accepted
+    if overflow.cut_answer is None:
+        largest_possible = request.at_most(limits.model)
+        size = min(largest_possible, max(request.tokens, accepted + 1))
+    elif _ended_at_the_true_window(overflow.cut_answer, limits, request):
+        # A request of exactly that size would leave no room for an answer, so it counts as over.
+        size = largest_possible = max(sum(overflow.cut_answer), accepted + 1)
+    else:
         return None
-    proved = most < room.threshold
+    if size >= limits.window:
+        return None
     return LearnedLimit(
-        model=room.model, cause="overflow", tokens=size, accepted=accepted, proved=proved
+        model=limits.model,
+        cause="overflow",
+        tokens=int(size),
+        accepted=accepted,
+        proved=largest_possible < limits.threshold,
     )
 
 
-def after_loop(room: ContextLimits, history: UsageStats) -> LearnedLimit | None:
-    """For a compaction that is neither Pi's own nor typed by hand."""
-    size, earlier = history.compacted_at, history.also_compacted_at
-    if not (size and earlier) or max(size, earlier) >= room.threshold:
+def _ended_at_the_true_window(
+    answer: CutAnswer, limits: ContextLimits, request: RequestSize
+) -> bool:
+    """Whether nothing but a smaller window explains the cut. The request itself was accepted."""
+    if not answer.input:
+        return False  # Without usage, neither the window nor the answer's length is known.
+    if sum(answer) < limits.accepted:
+        return False  # The model has taken more than that.
+    if any(answer.output > 1 and (answer.output + 1) % step <= 1 for step in SERVER_CAP_STEPS):
+        return False
+    left_by_pi = limits.window - max(answer.input, request.tokens) - PIS_ANSWER_MARGIN
+    asked_for = min(limits.longest_answer, left_by_pi, PIS_USUAL_ANSWER_CAP)
+    # Only half, since we know what Pi asked for only roughly.
+    return answer.output < asked_for / 2
+
+
+def after_loop(limits: ContextLimits, usage: UsageStats) -> LearnedLimit | None:
+    """Call for a compaction that is neither Pi's own nor typed by hand."""
+    size, earlier_size = usage.compacted_at, usage.also_compacted_at
+    if not size or not earlier_size:
         return None
-    if room.loop and room.loop.tokens <= size:
+    if max(size, earlier_size) >= limits.threshold:
+        return None  # Pi would have compacted there too.
+    if limits.loop and limits.loop.tokens <= size:
         return None
-    return LearnedLimit(model=room.model, cause="loop", tokens=size)
+    return LearnedLimit(model=limits.model, cause="loop", tokens=size)
 
 
 def disproved(
-    room: ContextLimits, history: UsageStats, count: Callable[[], RequestSize]
+    limits: ContextLimits, usage: UsageStats, measure: Callable[[], RequestSize]
 ) -> list[LearnedLimit]:
-    limits = [(c, factor) for c, factor in ((room.refusal, 1), (room.loop, WELL_PAST)) if c]
-    taken = history.largest_since_ceiling.get(room.model, 0)
-    if limits and history.answers and not (history.reports_usage or history.has_failed):
-        taken = count().last_accepted
-    return [
-        ceiling.model_copy(update={"ended": True})
-        for ceiling, factor in limits
-        if taken >= ceiling.tokens * factor
-    ]
+    """Returns an entry that ends each limit which the model has now gone past."""
+    if not limits.refusal and not limits.loop:
+        return []
+    taken = usage.largest_since_limit.get(limits.model, 0)
+    was_last_accepted = usage.answers > 0 and not usage.has_last_answer_failed
+    if was_last_accepted and not usage.reports_usage:
+        taken = measure().last_accepted
+    ended = []
+    if limits.refusal and taken >= limits.refusal.tokens:
+        ended.append(limits.refusal)
+    if limits.loop and taken >= limits.loop.tokens * WELL_PAST:
+        ended.append(limits.loop)
+    return [limit.model_copy(update={"ended": True}) for limit in ended]

@@ -1,4 +1,4 @@
-"""What a branch has shown of its models' limits: what they took, refused, and compacted."""
+"""What a branch's entries show of its models' limits: what they took, refused and compacted."""
 
 import re
 from collections.abc import Mapping
@@ -19,29 +19,36 @@ _ABOUT_BYTES = re.compile(
 )
 
 
-class Refusal(NamedTuple):
-    """The last request failed as too long, or its answer was cut off."""
+class CutAnswer(NamedTuple):
+    """The sizes that the provider reported for an answer that stopped for its length."""
 
+    input: int
+    output: int
+
+
+class Overflow(NamedTuple):
+    """The last request was refused as too long, or its answer was cut."""
+
+    # The model's name as it was selected, and as the answer gives it.
     models: tuple[str, ...]
-    # Of a cut answer. Pi takes one that is under the model's longest for an overflow.
-    output_tokens: int | None = None
+    cut_answer: CutAnswer | None = None
 
 
 class UsageStats(NamedTuple):
     selected_model: str = ""
-    # By model, the largest request that it has taken: ever, and since the last ceiling.
+    # By model, the largest request that it has taken: ever, and since a limit was last learned.
     largest: Mapping[str, int] = {}
-    largest_since_ceiling: Mapping[str, int] = {}
-    refusal: Refusal | None = None
-    has_failed: bool = False
-    # False once an answer has come without usage.
+    largest_since_limit: Mapping[str, int] = {}
+    overflow: Overflow | None = None
+    has_last_answer_failed: bool = False
+    # False if the last answer came without usage.
     reports_usage: bool = True
-    # How many compactions ago another extension last edited the context; None if it never has.
-    edited_ago: int | None = None
+    # Another extension has edited the context since the last answer.
+    is_context_edited: bool = False
     # The times of the answers that came first after a compaction. Their growth is no step's size.
     first_answers: tuple[float, ...] = ()
     bytes_per_token: float = BYTES_PER_TOKEN
-    # Since the last compaction.
+    # These two are counted from the last compaction.
     answers: int = 0
     has_restore: bool = False
     # The sizes at the last compaction and at the one before, if the two came back to back.
@@ -50,69 +57,82 @@ class UsageStats(NamedTuple):
 
     @property
     def hides_our_text(self) -> bool:
-        """Pi then counts only its stored messages, and our text is in none of them."""
-        return not self.reports_usage or self.edited_ago in (0, 1)
+        """Whether Pi counts only its stored messages, in which our text never is."""
+        return self.is_context_edited or not self.reports_usage
 
-    def step(self, entry: Json) -> Self:
-        kind, message = entry.get("type"), entry.get("message", {})
-        if kind == "message":
-            return self._with_answer(message) if message.get("role") == "assistant" else self
+    def after(self, entry: Json) -> Self:
+        kind, custom_type = entry.get("type"), entry.get("customType")
+        if kind == "message" and entry["message"].get("role") == "assistant":
+            return self._after_answer(entry["message"])
         if kind == "model_change":
             return self._replace(selected_model=f"{entry['provider']}/{entry['modelId']}")
         if kind == "compaction":
             size = entry.get("tokensBefore")
-            return self._with_compaction(size if type(size) is int else 0)
-        # Pi itself edits a failed answer out of the context.
-        if kind == "context_edit" and not self.has_failed:
-            return self._replace(edited_ago=0)
-        if entry.get("customType") == LearnedLimit.custom_type:
-            return self._replace(largest_since_ceiling={})
-        if entry.get("customType") == Restore.custom_type:
+            return self._after_compaction(size if type(size) is int else 0)
+        # After a failed answer the edit is Pi's own, which takes that answer out of the context.
+        if kind == "context_edit" and not self.has_last_answer_failed:
+            return self._replace(is_context_edited=True)
+        if custom_type == LearnedLimit.custom_type:
+            return self._replace(largest_since_limit={})
+        if custom_type == Restore.custom_type:
             return self._replace(has_restore=True)
-        if entry.get("customType") == Report.custom_type:
+        if custom_type == Report.custom_type:
             measured = entry["data"].get("bytesPerToken")
             return self._replace(bytes_per_token=float(measured or BYTES_PER_TOKEN))
         return self
 
-    def _with_compaction(self, size: int) -> Self:
+    def _after_compaction(self, size: int) -> Self:
         is_back_to_back = self.has_restore and self.answers <= BACK_TO_BACK_ANSWERS
         return self._replace(
-            refusal=None,
-            edited_ago=None if self.edited_ago is None else self.edited_ago + 1,
+            overflow=None,
             answers=0,
             has_restore=False,
             compacted_at=size,
             also_compacted_at=self.compacted_at if is_back_to_back else 0,
         )
 
-    def _with_answer(self, message: Json) -> Self:
+    def _after_answer(self, answer: Json) -> Self:
         # An answer can carry another name than was selected: an alias's target, a router's choice.
-        names = (self.selected_model, str(message.get("model")))
-        if message.get("stopReason") == "length":
-            cut = Refusal(names, int(message.get("outputTokens") or 0))
-            return self._replace(refusal=cut, has_failed=True)
-        if message.get("stopReason") in ("error", "aborted"):
-            refusal = Refusal(names) if _is_refused_for_tokens(message) else None
-            return self._replace(refusal=refusal, has_failed=True)
-        tokens = int(message.get("inputTokens") or 0)
-        first = () if self.answers else (float(message.get("timestamp") or 0),)
-        return self._replace(
-            first_answers=(*self.first_answers, *first)[-MAX_FIRST_ANSWERS:],
-            largest=_raised(self.largest, names, tokens),
-            largest_since_ceiling=_raised(self.largest_since_ceiling, names, tokens),
-            refusal=None,
-            has_failed=False,
-            reports_usage=tokens > 0,
+        models = (self.selected_model, str(answer.get("model")))
+        stop_reason = answer.get("stopReason")
+        if stop_reason in ("error", "aborted"):
+            overflow = Overflow(models) if _is_refused_for_tokens(answer) else None
+            return self._replace(overflow=overflow, has_last_answer_failed=True)
+
+        input_tokens = int(answer.get("inputTokens") or 0)
+        accepted = self._replace(
+            largest=_raised(self.largest, models, input_tokens),
+            largest_since_limit=_raised(self.largest_since_limit, models, input_tokens),
+        )
+        if stop_reason == "length":
+            cut = CutAnswer(input_tokens, int(answer.get("outputTokens") or 0))
+            return accepted._replace(overflow=Overflow(models, cut), has_last_answer_failed=True)
+
+        first_answers = self.first_answers
+        if self.answers == 0:
+            first_answers = (*first_answers, float(answer.get("timestamp") or 0))
+        return accepted._replace(
+            first_answers=first_answers[-MAX_FIRST_ANSWERS:],
+            overflow=None,
+            has_last_answer_failed=False,
+            reports_usage=input_tokens > 0,
+            is_context_edited=False,
             answers=self.answers + 1,
         )
 
 
-def _raised(largest: Mapping[str, int], names: tuple[str, ...], tokens: int) -> Mapping[str, int]:
-    return {**largest, **{name: tokens for name in names if tokens > largest.get(name, 0)}}
+def _raised(largest: Mapping[str, int], models: tuple[str, ...], tokens: int) -> Mapping[str, int]:
+    raised = dict(largest)
+    for model in models:
+        raised[model] = max(tokens, largest.get(model, 0))
+    return raised
 
 
-def _is_refused_for_tokens(message: Json) -> bool:
+def _is_refused_for_tokens(answer: Json) -> bool:
     """Pi also calls it an overflow when a request has too many bytes, as images cause."""
-    error = str(message.get("errorMessage"))
-    about_bytes = _ABOUT_BYTES.search(error) and "token" not in error.lower()
-    return bool(message.get("isOverflow")) and not about_bytes
+    if not answer.get("isOverflow"):
+        return False
+    error = str(answer.get("errorMessage"))
+    if "token" in error.lower():
+        return True
+    return not _ABOUT_BYTES.search(error)

@@ -8,7 +8,7 @@ from ...fingerprint import Fingerprint
 from ...protocol import Call
 from ...settings import Configuration
 from ...stored import LearnedLimit, Reason, Stored
-from ..budget.learned_limits import LearnedLimits, with_ceiling
+from ..budget.learned_limits import LearnedLimits, with_limit
 from ..budget.limits import Budget, ContextLimits, RemainingBudget
 from ..budget.request_size import RequestSize
 from ..budget.usage import UsageStats
@@ -63,9 +63,7 @@ class SessionView:
         state, ceilings = self.state, self._ceilings
         for entry in entries:
             state = state.with_stored(entry)
-            ceilings = (
-                with_ceiling(ceilings, entry) if isinstance(entry, LearnedLimit) else ceilings
-            )
+            ceilings = with_limit(ceilings, entry) if isinstance(entry, LearnedLimit) else ceilings
         return self if state is self.state else SessionView(self.inputs, state, ceilings)
 
     @cached_property

@@ -94,7 +94,7 @@ class Branch:
             if self.through == self._judged_through:
                 self._judged_through = None
             self._may_checkpoint |= entry["type"] == "compaction"
-            self.history = self.history.step(entry)
+            self.history = self.history.after(entry)
             self.state = self.fold.step(self.state, entry, BlockDetector() if is_judged else judge)
 
         _for_each(entries, step, registry)
