@@ -32,7 +32,10 @@ PURE |= {
     "typing",
     "unicodedata",
     "urllib.parse",
-    "yaml",
+    "ruamel.yaml",
+    "ruamel.yaml.nodes",
+    "ruamel.yaml.error",
+    "warnings",
 }
 
 

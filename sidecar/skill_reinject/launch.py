@@ -29,7 +29,7 @@ def main() -> int:
         from skill_reinject.edge import server
     except ImportError as error:
         advice = (
-            "install pi-skill-reinject into it (or just pydantic, pyyaml, watchdog and "
+            "install pi-skill-reinject into it (or just pydantic, ruamel.yaml, watchdog and "
             "websockets), or unset PI_SKILL_REINJECT_PYTHON"
         )
         print(f"{sys.executable} lacks {error.name}; {advice}", file=sys.stderr)

@@ -48,12 +48,16 @@ def test_a_very_short_body_is_not_found_inside_a_sentence():
         ("description: " + "[" * 2_000, False, None),
         ('description: "\\U99999999"', False, None),
         ("description: Fine.\nreinject: " + "x" * 20_000, False, None),
+        ("description: Fine.\nargument-hint: [file?]\nmetadata: {reinject: never}", True, "never"),
+        ("description: Fine.\nargument-hint: {{file}}", True, None),
+        ("description: &a Fine.\nother: &a again", True, None),
+        ("description: 12", False, None),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_frontmatter_however_hostile(head, is_skill, wish):
     file = SkillFile(f"---\n{head}\n---\nBody.")
-    assert (file.is_skill, file.reinject_metadata, file.body) == (is_skill, wish, "Body.")
+    assert (file.is_skill, file.reinject_metadata, file.body) == (is_skill, wish or "", "Body.")
 
 
 def test_two_blocks_in_one_message_each_with_blocks_quoted_inside():

@@ -100,7 +100,7 @@ def test_a_sidecar_that_keeps_dying_is_reported_once_and_tried_again_at_each_pro
 
 def test_the_environment_cannot_reach_into_the_sidecar(newest):
     marker = newest.root / "imported"
-    for module in ("skill_reinject", "pydantic_core", "yaml", "socket", "usercustomize"):
+    for module in ("skill_reinject", "pydantic_core", "ruamel", "socket", "usercustomize"):
         (newest.project / f"{module}.py").write_text(f"open({str(marker)!r}, 'w')")
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         address = f"http://127.0.0.1:{proxy.getsockname()[1]}"

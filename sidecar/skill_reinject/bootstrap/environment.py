@@ -19,7 +19,8 @@ PACKAGES = ["--require-hashes", "--no-deps", "-r", str(LOCK_FILE)]
 CANNOT_CREATE = "cannot create a Python environment ({}); install uv or python3-venv"
 CANNOT_INSTALL = "cannot install its Python packages ({}); connect to the network once"
 OR_OWN_PYTHON = (
-    "or set PI_SKILL_REINJECT_PYTHON to a Python that has pydantic, pyyaml, watchdog and websockets"
+    "or set PI_SKILL_REINJECT_PYTHON to a Python that has pydantic, ruamel.yaml, watchdog and "
+    "websockets"
 )
 
 
@@ -74,7 +75,7 @@ def _wait_for(lock: IO[str]) -> None:
 
 def _works(environment: Path) -> bool:
     python = interpreter(environment)
-    imports = "import pydantic, watchdog.observers, websockets.server, yaml"
+    imports = "import pydantic, watchdog.observers, websockets.server, ruamel.yaml"
     probe = [str(python), "-I", "-c", imports]
     return python.exists() and subprocess.run(probe, capture_output=True).returncode == 0
 

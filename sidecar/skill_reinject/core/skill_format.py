@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from ..fingerprint import fingerprint
+from . import frontmatter
 from .paths import folder_of, last_part
 from .text import byte_length, tokens, unix_lines
 
@@ -70,10 +71,13 @@ class SkillFile:
         declared = _VALID_NAME.search(self.frontmatter)
         return declared[1] if declared else last_part(folder_of(location))
 
+    @cached_property
+    def _fields(self) -> frontmatter.Frontmatter:
+        return frontmatter.parse(self.frontmatter)
+
     @property
     def description(self) -> str:
-        description = self._fields.get("description")
-        return description.strip() if isinstance(description, str) else ""
+        return self._fields.description
 
     @property
     def is_skill(self) -> bool:
@@ -81,19 +85,11 @@ class SkillFile:
 
     @property
     def is_for_the_user_only(self) -> bool:
-        key = "disable-model-invocation"
-        return key in self.frontmatter and self._fields.get(key) is True
+        return frontmatter.USER_ONLY_KEY in self.frontmatter and self._fields.is_user_only
 
     @property
-    def reinject_metadata(self) -> object:
-        metadata = self._fields.get("metadata") if "reinject" in self.frontmatter else None
-        return metadata.get("reinject") if isinstance(metadata, dict) else None
-
-    @cached_property
-    def _fields(self) -> dict[str, Any]:
-        from .frontmatter import parse  # Most sessions need no YAML, and Pi may be waiting.
-
-        return parse(self.frontmatter)
+    def reinject_metadata(self) -> str:
+        return self._fields.reinject if "reinject" in self.frontmatter else ""
 
 
 def skill_tags(name: str, location: str) -> tuple[str, str]:
