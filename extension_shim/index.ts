@@ -5,15 +5,15 @@ import { attempt, catchErrors } from "./failures.ts";
 import type { AgentMessage } from "./messages.ts";
 import { leaveOutOurEntries } from "./pi/preparation.ts";
 import { handOver, takeOver } from "./session/handoff.ts";
-import { release, type Session, sessionFor, sessions, stopIfUnused } from "./session/sessions.ts";
+import { release, type Session, sessionFor, stopIfUnused, watchRequests } from "./session/sessions.ts";
 import { registerCommands } from "./ui/commands.ts";
 import { registerRenderers } from "./ui/renderers.ts";
 
 export default function skillReinject(pi: ExtensionAPI): void {
   let served: Session | undefined;
-  // The patches must be in place before the first prompt.
-  attempt("prepare for sessions", sessions);
+  attempt("prepare for sessions", watchRequests);
 
+  /** Makes a handler that runs only in the copy of the extension that serves the session. */
   function relayed<Event, Result>(handle: (session: Session, event: Event) => Result) {
     return catchErrors("handle an event", (event: Event, ctx: ExtensionContext) => {
       const session = sessionFor(pi, ctx);
@@ -73,12 +73,12 @@ export default function skillReinject(pi: ExtensionAPI): void {
   pi.on(
     "context_with_system",
     relayed(async ({ relay, requests }, event) => ({
-      messages: await requests.unlessPatched(relay.ctx, event.messages),
+      messages: await requests.onContextEvent(relay.ctx, event.messages),
     })),
   );
   pi.on(
     "before_provider_request",
-    relayed(({ requests }, event) => requests.checkPayload(event.payload)),
+    relayed(({ requests }, event) => requests.onPayloadEvent(event.payload)),
   );
   pi.on(
     "agent_end",

@@ -1,6 +1,7 @@
 // The text of Pi's messages, and which messages and entries are ours.
+import type { ToolCall } from "@earendil-works/pi-ai";
 import type { ContextEvent, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { PREFIX, RESTORE } from "./names.ts";
+import { PREFIX, READ, RESTORE } from "./names.ts";
 import type { Usage } from "./protocol.ts";
 
 // Pi's own estimate for an image is 1,200 tokens.
@@ -14,15 +15,12 @@ export function messageOf(entry: SessionEntry | undefined): AgentMessage | undef
 
 export function textParts(content: unknown): string[] {
   if (typeof content === "string") return [content];
+  if (!Array.isArray(content)) return [];
   const parts: string[] = [];
-  if (Array.isArray(content)) {
-    for (const part of content) if (part?.type === "text" && typeof part.text === "string") parts.push(part.text);
+  for (const part of content) {
+    if (part?.type === "text" && typeof part.text === "string") parts.push(part.text);
   }
   return parts;
-}
-
-export function textLength(messages: AgentMessage[]): number {
-  return messages.flatMap(textOf).reduce((sum, part) => sum + part.length, 0);
 }
 
 export function textOf(message: AgentMessage): string[] {
@@ -32,19 +30,43 @@ export function textOf(message: AgentMessage): string[] {
   return textParts("summary" in message ? message.summary : message.content);
 }
 
-/** What an answer has the model put in a file: by `write`, or inside a command. */
-export function writtenIn(message: AgentMessage): string[] {
+export function textLength(messages: AgentMessage[]): number {
+  return messages.flatMap(textOf).reduce((sum, part) => sum + part.length, 0);
+}
+
+/** The text of a request's system messages, which an extension can change like any other. */
+export function systemText(request: AgentMessage[]): string {
+  const texts: string[] = [];
+  // A later message replaces a section by its name, and null removes one.
+  const sections: Record<string, string | null> = {};
+  for (const message of request) {
+    if (message.role !== "system") continue;
+    texts.push(...textParts(message.content));
+    Object.assign(sections, message.sections);
+  }
+  return [...texts, ...Object.values(sections)].filter(Boolean).join("\n");
+}
+
+export function callsIn(message: AgentMessage): ToolCall[] {
   if (message.role !== "assistant" || !Array.isArray(message.content)) return [];
-  const given = message.content.map(
-    (part) => part?.type === "toolCall" && (part.arguments?.content ?? part.arguments?.command),
-  );
-  return given.filter((text) => typeof text === "string");
+  return message.content.filter((part) => part?.type === "toolCall");
+}
+
+/** Lists and objects become JSON, since arguments can be nested deeper than the sidecar parses. */
+export function flatArguments(given: object | undefined): Record<string, unknown> {
+  const flat = Object.entries(given ?? {}).map(([key, value]) => {
+    const isNested = typeof value === "object" && value !== null;
+    return [key, isNested ? JSON.stringify(value) : value];
+  });
+  return Object.fromEntries(flat);
 }
 
 /** Null for a message that is no answer, or is one that failed. */
 export function usageOf(message: AgentMessage): Usage | null {
-  if (message.role !== "assistant" || ["error", "aborted"].includes(message.stopReason)) return null;
+  if (message.role !== "assistant") return null;
+  if (message.stopReason === "error" || message.stopReason === "aborted") return null;
   const { provider, model, usage } = message;
+  // A missing number makes the sum NaN, which counts as no usage.
   const input = Math.round(usage?.input + usage?.cacheRead + usage?.cacheWrite) || 0;
   return { model: `${provider}/${model}`, input, output: Math.round(usage?.output) || 0 };
 }
@@ -54,9 +76,20 @@ export function imagesIn(message: AgentMessage): number {
   return Array.isArray(parts) ? parts.filter((part) => part?.type === "image").length : 0;
 }
 
+/** The size of all but `textOf`: images, thinking and tool calls. */
+export function otherBytes(message: AgentMessage): number {
+  let bytes = imagesIn(message) * IMAGE_BYTES;
+  if (message.role !== "assistant" || !Array.isArray(message.content)) return bytes;
+  for (const part of message.content) {
+    if (part?.type === "thinking") bytes += Buffer.byteLength(String(part.thinking ?? ""));
+    if (part?.type === "toolCall") bytes += Buffer.byteLength(JSON.stringify(part.arguments ?? {}));
+  }
+  return bytes;
+}
+
 export function isSentAsTheUsers(message: AgentMessage): boolean {
   if (message.role === "bashExecution") return !message.excludeFromContext;
-  return message.role === "user" || message.role === "custom" || message.role === "branchSummary";
+  return ["user", "custom", "branchSummary"].includes(message.role);
 }
 
 export function isOurs(message: AgentMessage): boolean {
@@ -64,16 +97,13 @@ export function isOurs(message: AgentMessage): boolean {
 }
 
 export function isOurEntry(entry: SessionEntry | undefined): boolean {
-  return entry !== undefined && "customType" in entry && String(entry.customType).startsWith(PREFIX);
+  if (!entry || !("customType" in entry)) return false;
+  return String(entry.customType).startsWith(PREFIX);
 }
 
-/** The size of all but `textOf` and `writtenIn`. */
-export function otherBytes(message: AgentMessage): number {
-  if (message.role === "system" || !("content" in message) || !Array.isArray(message.content)) return 0;
-  let bytes = imagesIn(message) * IMAGE_BYTES - Buffer.byteLength(writtenIn(message).join(""));
-  for (const part of message.content) {
-    if (part?.type === "thinking") bytes += Buffer.byteLength(String(part.thinking ?? ""));
-    if (part?.type === "toolCall") bytes += Buffer.byteLength(JSON.stringify(part.arguments ?? {}));
-  }
-  return bytes;
+/** The id of the entry that one of our `read` entries is about. Any other entry has none. */
+export function sourceOf(entry: SessionEntry): string | undefined {
+  if (entry.type !== "custom" || entry.customType !== READ) return undefined;
+  const { source } = Object(entry.data);
+  return typeof source === "string" && source ? source : undefined;
 }

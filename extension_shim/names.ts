@@ -1,14 +1,16 @@
 // The custom types that the shim must know in order to relay and to draw. stored.py defines them.
 export const PREFIX = "skill-reinject:";
-export const RESTORE = `${PREFIX}restore`;
-export const PLACED = `${PREFIX}placed`;
-export const TEXT = `${PREFIX}text`;
-export const REPORT = `${PREFIX}report`;
 export const READ = `${PREFIX}read`;
-export const CHECKPOINT = `${PREFIX}checkpoint`;
+export const SEEN = `${PREFIX}seen`;
+export const TEXT = `${PREFIX}text`;
+export const RESTORE = `${PREFIX}restore`;
+export const REPORT = `${PREFIX}report`;
 /** These count on whichever branch they were stored. */
 export const SESSION_WIDE = [`${PREFIX}override`, `${PREFIX}ceiling`];
 /** These hold what a command of the user's has changed. */
 export const FROM_COMMANDS = [`${PREFIX}override`, `${PREFIX}wish`];
 /** The format that the shim reads by itself. Only the sidecar converts earlier ones. */
-export const FORMAT = 4;
+export const FORMAT = 5;
+/** With these words, Pi opens a skill's text and the text of an `@file`. */
+export const SKILL_BLOCK = "<skill name=";
+export const FILE_BLOCK = "<file name=";

@@ -1,10 +1,17 @@
 // Pi evaluates our modules again on /reload and for subagents. Only globalThis lasts.
+import { FORMAT } from "./names.ts";
+
 const KEY = Symbol.for("pi-skill-reinject/globals");
 
-/** The one value of this name in the whole Pi process. */
+/** The one value of this name in the whole Pi process. Every release must agree on its shape. */
 export function processGlobal<T>(name: string, create: () => T): T {
   const holder = globalThis as { [KEY]?: Map<string, unknown> };
   holder[KEY] ??= new Map();
   if (!holder[KEY].has(name)) holder[KEY].set(name, create());
   return holder[KEY].get(name) as T;
+}
+
+/** For a value that holds our code. After an update and /reload, the new release makes its own. */
+export function releaseGlobal<T>(name: string, create: () => T): T {
+  return processGlobal(`${name}, format ${FORMAT}`, create);
 }

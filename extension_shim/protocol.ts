@@ -1,5 +1,10 @@
 // Generated from the sidecar's models by scripts/generate. Do not edit.
 
+export interface Absent {
+  reason: string;
+  counts: boolean;
+}
+
 export interface AddToRequest {
   type: "add_to_request";
   additions: Addition[];
@@ -16,12 +21,18 @@ export interface Append {
   data: Record<string, unknown>;
 }
 
+export interface Audience {
+  provider: string;
+  filters: string[];
+}
+
 export interface Call {
   session: string;
-  event: Signal | ContextEvent | Open | Results | Refresh | Compaction | PayloadChecked | Forked | Words | PanelChange;
+  event: Signal | ContextEvent | Refresh | Compaction | PayloadChecked | Forked | CommandLine | PanelChange;
   phase: "idle" | "preparing" | "running" | "ended";
   queued: boolean;
-  canFilter: boolean;
+  filters: Filter[];
+  filtersSince: number;
   model: string;
   selectedModel: string;
   window: number;
@@ -30,7 +41,6 @@ export interface Call {
   host: Host | null;
   entries: Record<string, unknown>[];
   findings: Record<string, unknown>[];
-  texts: Record<string, unknown>[];
   sessionWide: Record<string, unknown>[];
   context: ContextChange | null;
 }
@@ -42,6 +52,11 @@ export interface CancelCompaction {
 export interface CheckPayload {
   type: "check_payload";
   texts: string[];
+}
+
+export interface CommandLine {
+  type: "command" | "complete";
+  text: string;
 }
 
 export interface Compaction {
@@ -76,6 +91,14 @@ export interface ContextEvent {
   start: Start;
 }
 
+export type Edit = [string, string];
+
+export interface Filter {
+  id: string;
+  name: string;
+  seesPayload: boolean;
+}
+
 export interface Footer {
   type: "footer";
   text: string;
@@ -105,18 +128,26 @@ export interface Host {
   skills: RegisteredSkill[];
   commands: string[];
   systemPrompt: string;
+  systemMessages: string | null;
   toolBytes: number;
 }
 
 export interface Message {
   role: string;
   parts: string[];
+  calls: MessageCall[];
   otherBytes: number;
   images: number;
   time: number;
   call: string;
   usage: Usage | null;
   ours: boolean;
+}
+
+export interface MessageCall {
+  id: string;
+  tool: string;
+  arguments: Record<string, unknown>;
 }
 
 export type MessageId = [string, number, string];
@@ -133,10 +164,17 @@ export interface Notify {
   afterRedraw: boolean;
 }
 
-export interface Open {
-  type: "open";
-  checkpoint: unknown;
-  lastOfOurs: string | null;
+export interface Observation {
+  key: string;
+  audience: Audience;
+  name: string;
+  path: string;
+  location: string;
+  text: string;
+  edits: Edit[][];
+  continues: boolean;
+  result: string;
+  standsFor: string;
 }
 
 export interface Panel {
@@ -162,12 +200,16 @@ export interface PanelRow {
 export interface Part {
   key: string;
   name: string;
-  role: "skill" | "file" | "reference" | "plan";
-  reason: "untracked" | "not delivered" | "in context" | "excluded" | "untrusted" | "user only" | "finished" | "carried" | "only edited" | "off" | "/compact" | "file" | "filtered" | "no room" | "asked" | "pinned" | "lost";
+  role: "skill" | "file" | "reference" | "document";
+  reason: string;
+  note: string;
   digest: string;
   opening: string;
   closing: string;
-  note: string;
+  file: string;
+  heading: string;
+  wasLost: boolean;
+  isAsked: boolean;
 }
 
 export interface PayloadChecked {
@@ -179,12 +221,6 @@ export interface PiCompaction {
   enabled: boolean;
   reserveTokens: number;
   keepRecentTokens: number;
-}
-
-export interface Placed {
-  v: 4;
-  number: number;
-  message: MessageId | null;
 }
 
 export interface Refresh {
@@ -199,13 +235,14 @@ export interface RegisteredSkill {
 
 export interface Reply {
   type: "effects" | "error" | "changed" | "busy";
-  effects: (ResumeAfter | SendResults | Footer | Notify | Append | HandOver | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | Completions | Panel)[];
+  effects: (Footer | Notify | Append | HandOver | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | Completions | Panel)[];
   error: string;
 }
 
 export interface Report {
-  v: 4;
+  v: 5;
   snapshot: Snapshot;
+  kept: string[];
   told: string[];
   level: "info" | "warning";
   text: string;
@@ -213,27 +250,25 @@ export interface Report {
 }
 
 export interface Restore {
-  v: 4;
+  v: 5;
   number: number;
-  leadIn: string;
+  firstLine: string;
   parts: Part[];
   lastNote: string;
-  window: number;
-  request: number;
+  leadIn: string;
+  leastWindow: number;
+  audience: Audience | null;
   afterRefusal: boolean;
-  besideFilter: boolean;
   outlastsOff: boolean;
   title: string;
 }
 
-export interface Results {
-  type: "results";
-  texts: Record<string, string>;
-}
-
-export interface ResumeAfter {
-  type: "resume_after";
-  entry: string;
+export interface Seen {
+  v: 5;
+  observations: Observation[];
+  registered: string[];
+  anchors: Record<string, MessageId | null>;
+  absent: Record<string, Absent> | null;
 }
 
 export interface Send {
@@ -243,13 +278,8 @@ export interface Send {
   text: string;
 }
 
-export interface SendResults {
-  type: "send_results";
-  entries: string[];
-}
-
 export interface Signal {
-  type: "entries" | "close" | "before_agent_start" | "session_tree" | "leaving";
+  type: "open" | "entries" | "close" | "before_agent_start" | "session_tree" | "leaving";
 }
 
 export interface Snapshot {
@@ -271,7 +301,7 @@ export interface Start {
 }
 
 export interface Text {
-  v: 4;
+  v: 5;
   digest: string;
   text: string;
 }
@@ -280,11 +310,6 @@ export interface Usage {
   model: string;
   input: number;
   output: number;
-}
-
-export interface Words {
-  type: "command" | "complete";
-  text: string;
 }
 
 export type Effect = Reply["effects"][number];

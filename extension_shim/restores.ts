@@ -1,10 +1,8 @@
 // Stored restores as the shim needs them: to draw, and to send while the sidecar is down.
-import { createHash } from "node:crypto";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { digestOf } from "./digest.ts";
 import { FORMAT, TEXT } from "./names.ts";
 import type { Restore, Text } from "./protocol.ts";
-
-const DIGEST_LENGTH = 16;
 
 /** The data of an entry of this type, unless it is of another format. */
 export function dataOf<T>(entry: SessionEntry, customType: string): T | undefined {
@@ -19,25 +17,29 @@ export function textsOf(restore: Restore, entries: Iterable<SessionEntry>): Map<
   const texts = new Map<string, string>();
   for (const entry of entries) {
     const stored = dataOf<Text>(entry, TEXT);
-    if (stored && wanted.has(stored.digest) && digestOf(stored.text) === stored.digest) {
-      texts.set(stored.digest, stored.text);
-    }
+    if (!stored || !wanted.has(stored.digest)) continue;
+    if (digestOf(stored.text) === stored.digest) texts.set(stored.digest, stored.text);
   }
   return texts;
 }
 
-/** As `text_of` in words.py puts it together. */
+/** As `text_of` in prompt_text.py puts it together. */
 export function wholeText(restore: Restore, texts: Map<string, string>): string {
-  if (!restore.leadIn) return "";
-  const intact = restore.parts.filter((part) => texts.has(part.digest));
-  const blocks = intact.map((part) => part.opening + texts.get(part.digest) + part.closing);
-  return [restore.leadIn, ...blocks, notesOf(restore)].filter(Boolean).join("\n\n");
+  if (!restore.firstLine) return "";
+  const sections = [lines(restore.firstLine, notesOf(restore), restore.leadIn)];
+  for (const part of restore.parts) {
+    const text = texts.get(part.digest);
+    if (text) sections.push(lines(part.note, part.opening + text + part.closing));
+  }
+  return sections.join("\n\n");
 }
 
+/** What the model is told of the items that are only named. */
 export function notesOf(restore: Restore): string {
-  return [...restore.parts.map((part) => part.note), restore.lastNote].filter(Boolean).join("\n");
+  const named = restore.parts.filter((part) => !part.digest);
+  return lines(...named.map((part) => part.note), restore.lastNote);
 }
 
-function digestOf(text: string): string {
-  return createHash("sha256").update(String(text)).digest("hex").slice(0, DIGEST_LENGTH);
+function lines(...texts: string[]): string {
+  return texts.filter(Boolean).join("\n");
 }

@@ -1,25 +1,111 @@
-// Whether another extension can change what the model reads. Pi's own check counts our handlers too.
+// Which other extensions can change what the model reads (SPEC.md, "Other extensions' filters").
+// Any does, unless it is known to be harmless, since the other mistake would leak what it hides.
+import { basename, dirname, parse } from "node:path";
 import type { AgentSession, Extension } from "@earendil-works/pi-coding-agent";
+import { digestOf } from "../digest.ts";
 import { RESTORE } from "../names.ts";
-import { processGlobal } from "../process-globals.ts";
+import type { Filter } from "../protocol.ts";
+import { agentSessions } from "./patches.ts";
 
-const FILTERING_EVENTS = ["tool_result", "message_end", "context", "context_with_system"];
+/** Nothing that a handler of these returns can change a prompt, a message, a call or a result. */
+const HARMLESS_EVENTS = new Set([
+  "project_trust",
+  "resources_discover",
+  "session_start",
+  "session_info_changed",
+  "session_before_switch",
+  "session_before_fork",
+  "session_compact",
+  "session_compact_failed",
+  "session_shutdown",
+  "session_tree",
+  "mcp_servers_change",
+  "cache_warming_decision",
+  "before_provider_headers",
+  "after_provider_response",
+  "provider_stream_event",
+  "agent_start",
+  "agent_end",
+  "agent_settled",
+  "ui_prompt_start",
+  "ui_prompt_end",
+  "turn_start",
+  "message_start",
+  "message_update",
+  "tool_execution_start",
+  "tool_execution_update",
+  "tool_execution_end",
+  "model_select",
+  "thinking_level_select",
+]);
+const PIS_TOOLS = ["read", "bash", "powershell", "edit", "write", "grep", "find", "ls", "codemode"];
 
-/** By session manager. The patches fill it in. */
-export function agentSessions(): WeakMap<object, AgentSession> {
-  return processGlobal("agent sessions", () => new WeakMap());
+const UNKNOWN: Filter = { id: "unknown", name: "an extension that we cannot see", seesPayload: true };
+const EMBEDDER: Filter = { id: "embedder", name: "the program that runs Pi", seesPayload: false };
+
+/** AgentSession's private fields, for the tools that an embedding program has given it. */
+interface Internals {
+  _customTools?: { name: string }[];
+  _baseToolsOverride?: object;
 }
 
-export function canFilter(sessionManager: object): boolean {
-  return othersHandle(sessionManager, FILTERING_EVENTS);
+/** One session's filters, and since when it has had them all. */
+export class FilterWatch {
+  private known: Set<string> | undefined;
+  private since = Date.now();
+
+  /** An extension can add a handler or a tool at any time, so this looks again at each call. */
+  look(sessionManager: object): { filters: Filter[]; filtersSince: number } {
+    const filters = filtersOf(sessionManager);
+    const { known } = this;
+    if (known && filters.some(({ id }) => !known.has(id))) this.since = Date.now();
+    this.known = new Set(filters.map(({ id }) => id));
+    return { filters, filtersSince: this.since };
+  }
 }
 
-/** True when in doubt, since the other answer could leak what a filter hides. */
-export function othersHandle(sessionManager: object, events: string[]): boolean {
-  const runner = agentSessions().get(sessionManager)?.extensionRunner;
-  const { extensions } = (runner ?? {}) as { extensions?: Extension[] };
-  if (!Array.isArray(extensions)) return true;
+export function filtersOf(sessionManager: object): Filter[] {
+  const session = agentSessions().get(sessionManager);
+  const { extensions } = (session?.extensionRunner ?? {}) as { extensions?: Extension[] };
+  if (!session || !Array.isArray(extensions)) return [UNKNOWN];
+  if (!extensions.every(hasKnownShape)) return [UNKNOWN];
+  const filters = extensions.filter(canFilter).map(describe);
+  return hasReplacedTools(session) ? [...filters, EMBEDDER] : filters;
+}
+
+function hasKnownShape({ handlers, tools }: Extension): boolean {
+  return handlers instanceof Map && tools instanceof Map;
+}
+
+function canFilter(extension: Extension): boolean {
   // We may be loaded twice, and from any path.
-  const others = extensions.filter((extension) => !extension.messageRenderers?.has(RESTORE));
-  return others.some(({ handlers }) => !(handlers instanceof Map) || events.some((name) => handlers.get(name)?.length));
+  if (extension.messageRenderers?.has(RESTORE)) return false;
+  if (extension.sourceInfo?.source === "builtin") return false;
+  if (PIS_TOOLS.some((name) => extension.tools.has(name))) return true;
+  return eventsOf(extension).some((event) => !HARMLESS_EVENTS.has(event));
+}
+
+function eventsOf({ handlers }: Extension): string[] {
+  return [...handlers.keys()].filter((event) => handlers.get(event)?.length);
+}
+
+function hasReplacedTools(session: AgentSession): boolean {
+  const { _customTools: added, _baseToolsOverride: replaced } = session as unknown as Internals;
+  if (replaced || !Array.isArray(added)) return true;
+  return added.some(({ name }) => PIS_TOOLS.includes(name));
+}
+
+function describe(extension: Extension): Filter {
+  return {
+    id: digestOf(extension.resolvedPath),
+    name: nameOf(extension),
+    seesPayload: eventsOf(extension).includes("before_provider_request"),
+  };
+}
+
+/** As the user knows it: by its package, or else by its file. */
+function nameOf({ resolvedPath, sourceInfo }: Extension): string {
+  if (sourceInfo?.origin === "package" && sourceInfo.baseDir) return basename(sourceInfo.baseDir);
+  const { name } = parse(resolvedPath);
+  return name === "index" ? basename(dirname(resolvedPath)) : name;
 }

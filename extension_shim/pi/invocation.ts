@@ -13,5 +13,6 @@ export function sessionWillFollow(): boolean {
   const words = process.argv.slice(2);
   if (!isPisCommandLine() || SUBCOMMANDS.includes(words[0] ?? "")) return false;
   const { help, version, listModels, export: exported } = parseArgs(words);
-  return !help && !version && listModels === undefined && exported === undefined;
+  if (help || version) return false;
+  return listModels === undefined && exported === undefined;
 }

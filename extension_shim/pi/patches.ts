@@ -6,55 +6,23 @@ import { AgentSession, type ExtensionContext, ExtensionRunner, ModelRuntime } fr
 import { attempt } from "../failures.ts";
 import type { AgentMessage } from "../messages.ts";
 import { processGlobal } from "../process-globals.ts";
-import { agentSessions } from "./filters.ts";
+import { wrapMethod } from "./wrap-method.ts";
 
-export type Handlers = () => Promise<AgentMessage[]>;
-
+/** Each method runs every extension's handlers through `handlers`, and so sees their last word. */
 export interface RequestObserver {
-  /** Runs Pi's context handlers through `handlers`, and may then change the result. */
-  aroundContext(ctx: ExtensionContext, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]>;
+  aroundContext(
+    ctx: ExtensionContext,
+    stored: AgentMessage[],
+    handlers: () => Promise<AgentMessage[]>,
+  ): Promise<AgentMessage[]>;
+  aroundPayload(handlers: () => Promise<unknown>): Promise<unknown>;
 }
 
-type Find = (sessionManager: object) => RequestObserver | undefined;
+type FindObserver = (sessionManager: object) => RequestObserver | undefined;
 
-/** Install once for each process. A session that `find` does not know is left as it is. */
-export function installPatches(find: Find): void {
-  attempt("wrap emitContext", () => patchContext(find));
-  // An embedding program calls the first only if it wants session_start.
-  attempt("wrap bindExtensions", () => before("bindExtensions", noteSession));
-  attempt("wrap prompt", () => before("prompt", noteSession));
-  attempt("wrap compact", () => before("compact", noteInterruption));
-  attempt("wrap resolveModel", patchRouting);
-}
-
-/** The model that a router chose last, by the abort signal of its run. */
-export function routedModels(): WeakMap<AbortSignal, Model<Api>> {
-  return processGlobal("routed models", () => new WeakMap());
-}
-
-function patchRouting(): void {
-  const { resolveModel } = ModelRuntime.prototype;
-  // Older versions have no virtual models.
-  if (typeof resolveModel !== "function") return;
-  ModelRuntime.prototype.resolveModel = async function (...given) {
-    const route = await resolveModel.apply(this, given);
-    const signal = given[2]?.signal;
-    if (signal) attempt("note a router's choice", () => routedModels().set(signal, route.model));
-    return route;
-  };
-}
-
-function patchContext(find: Find): void {
-  const { emitContext } = ExtensionRunner.prototype;
-  if (typeof emitContext !== "function") throw new TypeError();
-  ExtensionRunner.prototype.emitContext = function (...given) {
-    const handlers: Handlers = () => emitContext.apply(this, given);
-    const guarded = attempt("see a request", () => {
-      const ctx = this.createContext();
-      return find(ctx.sessionManager)?.aroundContext(ctx, given[0], handlers);
-    });
-    return guarded ?? handlers();
-  };
+/** By session manager. Pi gives an extension no way to reach its AgentSession. */
+export function agentSessions(): WeakMap<object, AgentSession> {
+  return processGlobal("agent sessions", () => new WeakMap());
 }
 
 /** By session manager: whether the last call of compact() came while a run was going on. */
@@ -62,20 +30,64 @@ export function interruptions(): WeakMap<object, boolean> {
   return processGlobal("interruptions", () => new WeakMap());
 }
 
-function noteInterruption(session: AgentSession): void {
-  interruptions().set(session.sessionManager, session.isStreaming);
+/** The model that a router chose last, by the abort signal of its run. */
+export function routedModels(): WeakMap<AbortSignal, Model<Api>> {
+  return processGlobal("routed models", () => new WeakMap());
+}
+
+/** Each load of the extension calls this, and replaces the patches of the one before. */
+export function installPatches(find: FindObserver): void {
+  attempt("wrap emitContext", () => patchContext(find));
+  attempt("wrap emitBeforeProviderRequest", () => patchPayload(find));
+  // An embedding program calls the first only if it wants session_start, and /reload calls neither.
+  attempt("wrap bindExtensions", () => before("bindExtensions", noteSession));
+  attempt("wrap prompt", () => before("prompt", noteSession));
+  attempt("wrap getActiveToolNames", () => before("getActiveToolNames", noteSession));
+  attempt("wrap compact", () => before("compact", noteInterruption));
+  attempt("wrap resolveModel", patchRouting);
+}
+
+function patchContext(find: FindObserver): void {
+  wrapMethod(ExtensionRunner.prototype, "emitContext", (runner, handlers, [stored]) => {
+    const observed = attempt("see a request", () => {
+      const ctx = runner.createContext();
+      return find(ctx.sessionManager)?.aroundContext(ctx, stored, handlers);
+    });
+    return observed ?? handlers();
+  });
+}
+
+function patchPayload(find: FindObserver): void {
+  wrapMethod(ExtensionRunner.prototype, "emitBeforeProviderRequest", (runner, handlers) => {
+    const observer = attempt("see a payload", () => find(runner.createContext().sessionManager));
+    return observer ? observer.aroundPayload(handlers) : handlers();
+  });
+}
+
+function patchRouting(): void {
+  // Older versions have no virtual models.
+  if (typeof ModelRuntime.prototype.resolveModel !== "function") return;
+  wrapMethod(ModelRuntime.prototype, "resolveModel", async (_runtime, resolve, [, , options]) => {
+    const route = await resolve();
+    const signal = options?.signal;
+    if (signal) attempt("note a router's choice", () => routedModels().set(signal, route.model));
+    return route;
+  });
 }
 
 function noteSession(session: AgentSession): void {
   agentSessions().set(session.sessionManager, session);
 }
 
-function before(name: "bindExtensions" | "prompt" | "compact", look: (session: AgentSession) => void): void {
-  const method = AgentSession.prototype[name];
-  if (typeof method !== "function") throw new TypeError();
-  function wrapped(this: AgentSession, ...given: unknown[]): unknown {
-    attempt(`look at the session in ${name}`, () => look(this));
-    return Reflect.apply(method, this, given);
-  }
-  Object.assign(AgentSession.prototype, { [name]: wrapped });
+function noteInterruption(session: AgentSession): void {
+  interruptions().set(session.sessionManager, session.isStreaming);
+}
+
+type SessionMethod = "bindExtensions" | "prompt" | "getActiveToolNames" | "compact";
+
+function before(name: SessionMethod, look: (session: AgentSession) => void): void {
+  wrapMethod(AgentSession.prototype, name, (session, proceed) => {
+    attempt(`look at the session in ${name}`, () => look(session));
+    return proceed();
+  });
 }

@@ -27,7 +27,9 @@ export function undoSplitAtOurEntries({ preparation, branchEntries }: SessionBef
   const cut = branchEntries.findLastIndex((entry) => entry.id === preparation.firstKeptEntryId);
   const firstOfPis = branchEntries.slice(cut).find((entry) => !isOurEntry(entry));
   const [firstKept] = firstOfPis ? sessionEntryToContextMessages(firstOfPis) : [];
-  if (cut < 0 || !firstKept || !STARTS_A_TURN.includes(firstKept.role)) return;
+  if (cut < 0 || !firstKept) return;
+  // The cut really is in the middle of a turn, as it would be in bare Pi.
+  if (!STARTS_A_TURN.includes(firstKept.role)) return;
   preparation.messagesToSummarize = [...preparation.messagesToSummarize, ...preparation.turnPrefixMessages];
   preparation.turnPrefixMessages = [];
   preparation.isSplitTurn = false;

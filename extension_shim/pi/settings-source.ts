@@ -6,8 +6,8 @@ import type { Api, Model } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import type { Host, PiCompaction } from "../protocol.ts";
-import { agentSessions } from "./filters.ts";
 import { isPisCommandLine } from "./invocation.ts";
+import { agentSessions } from "./patches.ts";
 
 type Settings = Record<string, Record<string, unknown> | undefined>;
 type Source = Pick<Host, "agentDir" | "hasSettingsFiles" | "givenSettings">;
@@ -29,6 +29,7 @@ export function settingsSource(pi: ExtensionAPI, sessionManager: object): Source
     givenSettings: beyond(all as Settings, []),
   });
   if (!manager || !settings || !storage) {
+    // Pi's private fields have changed, so its public word has to do.
     if (!isPisCommandLine() && typeof pi.getSettings === "function") return inMemory(pi.getSettings());
     return { agentDir: getAgentDir(), hasSettingsFiles: true, givenSettings: {} };
   }
@@ -46,7 +47,9 @@ export function settingsSource(pi: ExtensionAPI, sessionManager: object): Source
 export function loadedCompaction(sessionManager: object, model: Model<Api>): PiCompaction | null {
   const manager = agentSessions().get(sessionManager)?.settingsManager;
   const loaded = attempt("read Pi's compaction settings", () => manager?.getCompactionSettings(model));
-  if (!loaded || !Number.isInteger(loaded.reserveTokens) || !Number.isInteger(loaded.keepRecentTokens)) return null;
+  if (!loaded) return null;
+  // Pi does not check what the files hold.
+  if (![loaded.reserveTokens, loaded.keepRecentTokens].every(Number.isInteger)) return null;
   return { ...loaded, enabled: Boolean(loaded.enabled) };
 }
 

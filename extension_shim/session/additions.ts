@@ -5,19 +5,28 @@ import type { Addition, Start } from "../protocol.ts";
 
 /** `isOwnSummary` says whether an extension wrote the last summary. It is asked only if need be. */
 export function startOf(request: AgentMessage[], stored: AgentMessage[], isOwnSummary: () => boolean): Start {
-  const summary = stored.findLast(isSummary);
-  const isMissing = summary && !request.some((message) => isSummary(message) && message.summary === summary.summary);
-  if (isMissing && isOwnSummary()) {
-    // What that extension has put in its place may be swapped later, but only if it is untouched.
-    const isPis = (message: AgentMessage) =>
-      message.role !== "system" && !isSummary(message) && stored.some((own) => isSame(own, message));
-    const first = indexOr(request.findIndex(isPis), request.length);
-    const prompt = request.findIndex((message) => message.role === "user" && isPis(message));
-    return { first, message: indexOr(prompt, null) };
-  }
+  if (lacksTheSummary(request, stored) && isOwnSummary()) return startAfterStandIns(request, stored);
   const first = request[0]?.role === "system" ? 1 : 0;
+  const summary = request.findLastIndex(isSummary);
+  if (summary >= 0) return { first, message: summary };
   const firstOfTheUsers = request.findIndex((message) => isSentAsTheUsers(message) && !isOurs(message));
-  return { first, message: indexOr(request.findLastIndex(isSummary), indexOr(firstOfTheUsers, null)) };
+  return { first, message: indexOr(firstOfTheUsers, null) };
+}
+
+function lacksTheSummary(request: AgentMessage[], stored: AgentMessage[]): boolean {
+  const last = stored.findLast(isSummary);
+  if (!last) return false;
+  return !request.filter(isSummary).some(({ summary }) => summary === last.summary);
+}
+
+/** What an extension has put in its summary's place may be swapped later, but only if it is untouched. */
+function startAfterStandIns(request: AgentMessage[], stored: AgentMessage[]): Start {
+  const isPis = (message: AgentMessage): boolean => {
+    if (message.role === "system" || isSummary(message)) return false;
+    return stored.some((own) => isSame(own, message));
+  };
+  const prompt = request.findIndex((message) => message.role === "user" && isPis(message));
+  return { first: indexOr(request.findIndex(isPis), request.length), message: indexOr(prompt, null) };
 }
 
 export function withAdditions(request: AgentMessage[], additions: Addition[], start: Start): AgentMessage[] {
@@ -42,8 +51,9 @@ function isSame(one: AgentMessage, other: AgentMessage): boolean {
 
 /** Our text follows a summary, and goes before the user's own words. */
 function join(message: AgentMessage, additions: Addition[]): AgentMessage {
+  if (additions.length === 0) return message;
   const ours = partsOf(additions);
-  const [sent] = ours.length > 0 ? convertToLlm([message]) : [];
+  const [sent] = convertToLlm([message]);
   if (sent?.role !== "user") return message;
   const own = typeof sent.content === "string" ? [asPart(sent.content)] : sent.content;
   return { ...sent, content: isSummary(message) ? [...own, ...ours] : [...ours, ...own] };

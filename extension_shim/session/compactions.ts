@@ -1,7 +1,6 @@
 // Relays the two events of a compaction, and carries the note's tag from the first to the second.
 import { randomBytes } from "node:crypto";
 import type { SessionBeforeCompactEvent, SessionCompactEvent } from "@earendil-works/pi-coding-agent";
-import { othersHandle } from "../pi/filters.ts";
 import { interruptions } from "../pi/patches.ts";
 import { addNote, hasKnownShape, leaveOutOurMessages, undoSplitAtOurEntries } from "../pi/preparation.ts";
 import type { Compaction } from "../protocol.ts";
@@ -47,8 +46,7 @@ export class Compactions {
       isIdle: ctx.isIdle(),
       interruptedRun: given.reason === "manual" && interruptions().get(ctx.sessionManager) === true,
       tag,
-      // Another extension may change the input after we have seen it.
-      lastInput: othersHandle(ctx.sessionManager, ["input"]) ? "" : this.lastInput,
+      lastInput: this.lastInput,
     };
   }
 }

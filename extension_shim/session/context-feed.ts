@@ -1,53 +1,69 @@
 // The messages of a request, described to the sidecar by what is new.
-import { type AgentMessage, imagesIn, isOurs, otherBytes, textOf, usageOf, writtenIn } from "../messages.ts";
+import { isDeepStrictEqual } from "node:util";
+import {
+  type AgentMessage,
+  callsIn,
+  flatArguments,
+  imagesIn,
+  isOurs,
+  otherBytes,
+  textOf,
+  usageOf,
+} from "../messages.ts";
 import type { ContextChange, Message } from "../protocol.ts";
 
-type Described = Pick<Message, "role" | "parts" | "time" | "call">;
+/** Pi clones the messages for each request, so one is known again by these. */
+type Identity = Pick<Message, "role" | "time" | "call" | "parts" | "calls">;
 
 export class ContextFeed {
-  private readonly sent: Described[] = [];
+  private sent: Identity[] = [];
 
   get isEmpty(): boolean {
     return this.sent.length === 0;
   }
 
-  /** Pi clones the messages for each request, so they are compared by their text and time. */
   next(messages: AgentMessage[]): ContextChange {
     const before = this.sent;
+    const identities = messages.map(identityOf);
+    this.sent = identities;
     let keep = 0;
-    while (isSame(messages[keep], before[keep])) keep++;
+    while (isSame(identities[keep], before[keep])) keep++;
+
     // A pruner shifts the rest. What the sidecar has already seen goes by its old index.
-    const earlier = new Map<string, number>();
-    for (let index = keep; index < before.length; index++) earlier.set(keyOf(before[index]), index);
-    before.length = keep;
+    const oldIndexes = new Map(before.slice(keep).map((identity, n) => [keyOf(identity), keep + n]));
     const add = messages.slice(keep).map((message) => {
-      const described = describe(message);
-      before.push(described);
-      const known = earlier.size > 0 ? earlier.get(keyOf(described)) : undefined;
-      if (known !== undefined && described.parts.length > 0) return known;
-      const sizes = { otherBytes: otherBytes(message), images: imagesIn(message), usage: usageOf(message) };
-      return { ...described, ...sizes, ours: isOurs(message) };
+      const identity = identityOf(message);
+      const oldIndex = oldIndexes.get(keyOf(identity));
+      // Two messages with no text can still differ, as in their images.
+      const isKnown = oldIndex !== undefined && identity.parts.length > 0 && isSame(identity, before[oldIndex]);
+      return isKnown ? oldIndex : { ...identity, ...measuresOf(message) };
     });
     return { keep, add };
   }
 }
 
-function describe(message: AgentMessage): Described {
+function identityOf(message: AgentMessage): Identity {
   return {
     role: message.role,
-    parts: textOf(message).concat(writtenIn(message)),
     time: Number(message.timestamp) || 0,
     call: message.role === "toolResult" ? String(message.toolCallId) : "",
+    parts: textOf(message),
+    calls: callsIn(message).map((call) => ({
+      id: String(call.id),
+      tool: String(call.name),
+      arguments: flatArguments(call.arguments),
+    })),
   };
 }
 
-function isSame(message: AgentMessage | undefined, known: Described | undefined): boolean {
-  if (!message || !known) return false;
-  const { role, parts, time, call } = describe(message);
-  if (role !== known.role || time !== known.time || call !== known.call) return false;
-  return parts.length === known.parts.length && parts.every((part, index) => part === known.parts[index]);
+function measuresOf(message: AgentMessage): Omit<Message, keyof Identity> {
+  return { otherBytes: otherBytes(message), images: imagesIn(message), usage: usageOf(message), ours: isOurs(message) };
 }
 
-function keyOf(described: Described | undefined): string {
-  return `${described?.role}\0${described?.time}\0${described?.call}\0${described?.parts.join("\0")}`;
+function isSame(one: Identity | undefined, other: Identity | undefined): boolean {
+  return one !== undefined && isDeepStrictEqual(one, other);
+}
+
+function keyOf({ role, time, call }: Identity): string {
+  return `${role} ${time} ${call}`;
 }

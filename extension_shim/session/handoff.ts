@@ -1,11 +1,11 @@
 // Keeps what one session hands over until the next has started, and shows whether it is its child.
-import { processGlobal } from "../process-globals.ts";
+import { releaseGlobal } from "../process-globals.ts";
 import type { HandOver } from "../protocol.ts";
 import type { Relay } from "./relay.ts";
 
 /** By the file of the session that was left. */
 function waiting(): Map<string, HandOver> {
-  return processGlobal("handoffs", () => new Map());
+  return releaseGlobal("handoffs", () => new Map());
 }
 
 export async function handOver(parent: Relay): Promise<void> {

@@ -12,54 +12,86 @@ import {
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
-import { messageOf } from "../messages.ts";
+import { type AgentMessage, messageOf, systemText } from "../messages.ts";
 import { routedModels } from "../pi/patches.ts";
 import { loadedCompaction, settingsSource } from "../pi/settings-source.ts";
 import type { Call, Host } from "../protocol.ts";
 import { newest } from "./branch.ts";
 
-/** Pi trusts a project without resources unasked. That must not extend to settings that appear later. */
-export function wasAskedAboutTrust(ctx: ExtensionContext): boolean {
-  return hasTrustRequiringProjectResources(ctx.cwd) || parseArgs(process.argv.slice(2)).projectTrustOverride === true;
-}
-
-export function hostFacts(pi: ExtensionAPI, ctx: ExtensionContext, askedAboutTrust: boolean): Host {
-  const commands = pi.getCommands();
-  const active = new Set(pi.getActiveTools());
-  const tools = pi.getAllTools().filter((tool) => active.has(tool.name));
-  const projectDir = join(ctx.cwd, CONFIG_DIR_NAME);
-  const source = settingsSource(pi, ctx.sessionManager);
-  const isApproved = askedAboutTrust || (existsSync(projectDir) && hasSavedTrust(source.agentDir, ctx.cwd));
-  const trusted = ctx.isProjectTrusted() && isApproved;
-  return {
-    version: VERSION,
-    mode: ctx.mode,
-    cwd: ctx.cwd,
-    home: homedir(),
-    ...source,
-    sessionFile: ctx.sessionManager.getSessionFile() ?? null,
-    projectDir: trusted ? projectDir : null,
-    skills: commands
-      .filter((command) => command.source === "skill")
-      .map((command) => ({ name: command.name.slice("skill:".length), location: command.sourceInfo.path })),
-    commands: commands.filter((command) => command.source === "extension").map((command) => command.name),
-    systemPrompt: ctx.getSystemPrompt(),
-    toolBytes: Buffer.byteLength(JSON.stringify(tools.map((tool) => [tool.name, tool.description, tool.parameters]))),
-  };
-}
-
+type Prompts = Pick<Host, "systemPrompt" | "systemMessages">;
 type ModelFacts = Pick<Call, "model" | "selectedModel" | "window" | "longestAnswer" | "compaction">;
+
+export class HostFacts {
+  private readonly pi: ExtensionAPI;
+  /** Pi trusts a project without resources unasked. That must not extend to settings that appear later. */
+  private readonly wasAskedAboutTrust: boolean;
+  private lastRequest: { provider: string | undefined; prompts: Prompts } | undefined;
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
+    this.pi = pi;
+    const isTrustedByFlag = parseArgs(process.argv.slice(2)).projectTrustOverride === true;
+    this.wasAskedAboutTrust = isTrustedByFlag || hasTrustRequiringProjectResources(ctx.cwd);
+  }
+
+  /** Other extensions change the system prompt for each run, so only a request shows it whole. */
+  noteRequest(ctx: ExtensionContext, request: AgentMessage[]): void {
+    const prompts = { systemPrompt: ctx.getSystemPrompt(), systemMessages: systemText(request) };
+    this.lastRequest = { provider: ctx.model?.provider, prompts };
+  }
+
+  current(ctx: ExtensionContext): Host {
+    const commands = this.pi.getCommands();
+    const source = settingsSource(this.pi, ctx.sessionManager);
+    return {
+      version: VERSION,
+      mode: ctx.mode,
+      cwd: ctx.cwd,
+      home: homedir(),
+      ...source,
+      sessionFile: ctx.sessionManager.getSessionFile() ?? null,
+      projectDir: this.trustedProjectDir(ctx, source.agentDir),
+      skills: commands
+        .filter((command) => command.source === "skill")
+        .map((command) => ({ name: command.name.slice("skill:".length), location: command.sourceInfo.path })),
+      commands: commands.filter((command) => command.source === "extension").map((command) => command.name),
+      ...this.prompts(ctx),
+      toolBytes: this.toolBytes(),
+    };
+  }
+
+  private prompts(ctx: ExtensionContext): Prompts {
+    const { lastRequest } = this;
+    if (lastRequest && lastRequest.provider === ctx.model?.provider) return lastRequest.prompts;
+    return { systemPrompt: ctx.getSystemPrompt(), systemMessages: null };
+  }
+
+  private toolBytes(): number {
+    const active = new Set(this.pi.getActiveTools());
+    const tools = this.pi.getAllTools().filter((tool) => active.has(tool.name));
+    return Buffer.byteLength(JSON.stringify(tools.map((tool) => [tool.name, tool.description, tool.parameters])));
+  }
+
+  private trustedProjectDir(ctx: ExtensionContext, agentDir: string): string | null {
+    const projectDir = join(ctx.cwd, CONFIG_DIR_NAME);
+    if (!ctx.isProjectTrusted()) return null;
+    if (this.wasAskedAboutTrust) return projectDir;
+    if (!existsSync(projectDir)) return null;
+    const savedTrust = attempt("read Pi's saved trust", () => new ProjectTrustStore(agentDir).get(ctx.cwd));
+    return savedTrust === true ? projectDir : null;
+  }
+}
 
 /** As in Pi, the reserve is the selected model's, and the window that of the model that answers. */
 export function modelFacts(ctx: ExtensionContext): ModelFacts {
   const selected = ctx.model;
   if (!selected) return { model: "", selectedModel: "", window: 0, longestAnswer: 0, compaction: null };
-  const physical = (selected.api === "pi-virtual" && routedModel(ctx)) || selected;
+  const routed = selected.api === "pi-virtual" ? routedModel(ctx) : undefined;
+  const answering = routed ?? selected;
   return {
-    model: `${physical.provider}/${physical.id}`,
+    model: `${answering.provider}/${answering.id}`,
     selectedModel: `${selected.provider}/${selected.id}`,
-    window: Math.floor(physical.contextWindow) || 0,
-    longestAnswer: Math.floor(physical.maxTokens) || 0,
+    window: Math.floor(answering.contextWindow) || 0,
+    longestAnswer: Math.floor(answering.maxTokens) || 0,
     compaction: loadedCompaction(ctx.sessionManager, selected),
   };
 }
@@ -70,8 +102,4 @@ function routedModel(ctx: ExtensionContext): ExtensionContext["model"] {
   if (routed) return routed;
   const answer = messageOf(newest(ctx.sessionManager, (entry) => messageOf(entry)?.role === "assistant"));
   return answer?.role === "assistant" ? ctx.modelRegistry.find(answer.provider, answer.model) : undefined;
-}
-
-function hasSavedTrust(agentDir: string, cwd: string): boolean {
-  return attempt("read Pi's saved trust", () => new ProjectTrustStore(agentDir).get(cwd)) === true;
 }

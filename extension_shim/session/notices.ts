@@ -4,7 +4,7 @@ import { catchErrors, logPath } from "../failures.ts";
 import type { Notify } from "../protocol.ts";
 import { SetupError } from "../sidecar/python.ts";
 import { STILL_STARTING } from "../sidecar/supervisor.ts";
-import { DiskNearlyFull } from "./store.ts";
+import { DiskNearlyFull } from "./disk-space.ts";
 
 const STATUS_KEY = "skill-reinject";
 // Long enough for the terminal UI to finish the redraw that would erase a notification.
@@ -29,17 +29,24 @@ export function warnUnavailable(ctx: ExtensionContext, cause: Error | undefined)
   // An error of set-up names its own remedy.
   const remedy = cause instanceof SetupError ? "" : " Run /skill-reinject doctor";
   const why = cause?.message ?? STILL_STARTING;
-  warn(ctx, `the sidecar is unavailable, so skills are not restored: ${why}.${remedy}`);
+  warn(ctx, `The sidecar is unavailable, so skills are not restored: ${why}.${remedy}`);
 }
 
 export function warnFailed(ctx: ExtensionContext, task: string, error: unknown): void {
-  if (error instanceof DiskNearlyFull)
-    warn(ctx, "the session's disk is nearly full, so we save nothing there. Pi goes on.");
-  else warn(ctx, `could not ${task}, so a skill may be missing. Pi goes on. See ${logPath()}`);
+  if (error instanceof DiskNearlyFull) {
+    warn(ctx, "The session's disk is nearly full, so nothing new is restored. Pi goes on.");
+  } else {
+    warn(ctx, `Could not ${task}, so a skill may be missing. Pi goes on. See ${logPath()}`);
+  }
+}
+
+export function warnSkipped(ctx: ExtensionContext): void {
+  const advice = "If it loaded a skill, load that again.";
+  warn(ctx, `One message or tool result stopped the sidecar twice, and is skipped. ${advice}`);
 }
 
 export function warnNotSaved(ctx: ExtensionContext): void {
-  const text = "skill-reinject: that could not be saved in the session, so it holds only until Pi closes.";
+  const text = "skill-reinject: That could not be saved in the session, so nothing has changed.";
   notify(ctx, { level: "warning", text });
 }
 

@@ -1,14 +1,22 @@
-// Looks for our text in a provider's payload, whatever shape that has.
+// Looks for texts in a provider's payload, whatever shape that has.
 
-/** Only strings are looked at. Some payloads hold images as arrays of bytes. */
 export function missingFrom(payload: unknown, texts: string[]): string[] {
-  let missing = texts;
-  const objects = new Set([{ payload } as object]);
+  const all = stringsIn(payload).join("\n");
+  // Some providers take a tool call's arguments as one string of JSON.
+  const asInJson = (text: string) => JSON.stringify(text).slice(1, -1);
+  return texts.filter((text) => !all.includes(text) && !all.includes(asInJson(text)));
+}
+
+function stringsIn(payload: unknown): string[] {
+  const strings: string[] = [];
+  // The loop also visits what is added during it, and visits nothing twice.
+  const objects = new Set<object>([{ payload }]);
   for (const object of objects) {
     for (const value of Object.values(object)) {
-      if (typeof value === "string") missing = missing.filter((text) => !value.includes(text));
-      else if (value && typeof value === "object" && !ArrayBuffer.isView(value)) objects.add(value);
+      if (typeof value === "string") strings.push(value);
+      // Some payloads hold images as arrays of bytes.
+      if (value && typeof value === "object" && !ArrayBuffer.isView(value)) objects.add(value);
     }
   }
-  return missing;
+  return strings;
 }

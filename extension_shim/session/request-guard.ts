@@ -1,15 +1,17 @@
 // Shows each outgoing request to the sidecar, and adds the text that the sidecar gives.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { attempt } from "../failures.ts";
+import { attempt, catchErrors } from "../failures.ts";
 import { type AgentMessage, textLength, textOf } from "../messages.ts";
-import { canFilter } from "../pi/filters.ts";
-import type { Handlers, RequestObserver } from "../pi/patches.ts";
+import { FILE_BLOCK, SKILL_BLOCK } from "../names.ts";
+import { filtersOf } from "../pi/filters.ts";
+import type { RequestObserver } from "../pi/patches.ts";
 import type { Start } from "../protocol.ts";
 import { startOf, withAdditions } from "./additions.ts";
 import { newest, storedContext } from "./branch.ts";
 import { modelFacts } from "./host.ts";
 import { missingFrom } from "./payload.ts";
-import type { Answer, Relay, Urgency } from "./relay.ts";
+import type { Answer, Relay } from "./relay.ts";
+import type { Urgency } from "./waiting.ts";
 import { storedAdditions } from "./without-sidecar.ts";
 
 export class RequestGuard implements RequestObserver {
@@ -22,33 +24,54 @@ export class RequestGuard implements RequestObserver {
   }
 
   /** `handlers` turns the stored messages into the request: Pi's copy, after every extension. */
-  async aroundContext(ctx: ExtensionContext, stored: AgentMessage[], handlers: Handlers): Promise<AgentMessage[]> {
+  async aroundContext(
+    ctx: ExtensionContext,
+    stored: AgentMessage[],
+    handlers: () => Promise<AgentMessage[]>,
+  ): Promise<AgentMessage[]> {
     const { relay } = this;
     relay.ctx = ctx;
     relay.run.saw("context");
-    this.isInsidePatch = true;
-    const request = await handlers().finally(() => {
-      this.isInsidePatch = false;
+    const request = await this.insidePatch(handlers);
+    const start = relay.tryOrWarn("read a request", () => {
+      relay.sync.host.noteRequest(ctx, request);
+      return startOf(request, stored, () => this.isOwnSummary());
     });
-    const start = relay.tryOrWarn("read a request", () => startOf(request, stored, () => this.isOwnSummary()));
     if (!start) return request;
-    const urgency = relay.supervisor.isUp
-      ? "needed"
-      : attempt("weigh a request", () => this.urgencyOf(request, stored));
-    const answer = await relay.forward({ event: { type: "context", start }, request }, urgency ?? "needed");
+    const urgency = attempt("weigh a request", () => this.urgencyOf(request, stored)) ?? "needed";
+    const answer = await relay.forward({ event: { type: "context", start }, request }, urgency);
     this.toFindInPayload = answer?.find((effect) => effect.type === "check_payload")?.texts ?? this.toFindInPayload;
     return relay.tryOrWarn("add to a request", () => this.withOurText(request, start, answer)) ?? request;
   }
 
-  /** Pi's own event, for a version in which the patch no longer works. */
-  async unlessPatched(ctx: ExtensionContext, request: AgentMessage[]): Promise<AgentMessage[]> {
-    return this.isInsidePatch
-      ? request
-      : this.aroundContext(ctx, storedContext(ctx.sessionManager), async () => request);
+  /** An extension may have rebuilt the payload without our text, or have masked a text in it. */
+  async aroundPayload(handlers: () => Promise<unknown>): Promise<unknown> {
+    const payload = await this.insidePatch(handlers);
+    await catchErrors("check a payload", () => this.checkPayload(payload))();
+    return payload;
   }
 
-  /** An extension that is loaded before us may have rebuilt the payload without our text. */
-  async checkPayload(payload: unknown): Promise<void> {
+  /** Pi's own event, for a version in which the patch no longer works. */
+  async onContextEvent(ctx: ExtensionContext, request: AgentMessage[]): Promise<AgentMessage[]> {
+    if (this.isInsidePatch) return request;
+    return this.aroundContext(ctx, storedContext(ctx.sessionManager), async () => request);
+  }
+
+  /** Likewise. Pi also shows the payload to nobody unless some extension handles this event. */
+  async onPayloadEvent(payload: unknown): Promise<void> {
+    if (!this.isInsidePatch) await this.checkPayload(payload);
+  }
+
+  private async insidePatch<T>(handlers: () => Promise<T>): Promise<T> {
+    this.isInsidePatch = true;
+    try {
+      return await handlers();
+    } finally {
+      this.isInsidePatch = false;
+    }
+  }
+
+  private async checkPayload(payload: unknown): Promise<void> {
     const texts = this.toFindInPayload;
     if (!texts) return;
     this.toFindInPayload = undefined;
@@ -61,21 +84,28 @@ export class RequestGuard implements RequestObserver {
     return last?.type === "compaction" && last.fromHook === true;
   }
 
-  /** A load is judged while it is fresh: later, its file may have changed, or a filter's work be gone. */
   private urgencyOf(request: AgentMessage[], stored: AgentMessage[]): Urgency {
-    if (textLength(request) < textLength(stored)) return "needed";
-    const hasResult = request.some(({ role }) => role === "toolResult" || role === "bashExecution");
-    const hasSkill = request.flatMap(textOf).some((text) => text.includes("<skill name="));
-    return hasResult || (hasSkill && canFilter(this.relay.ctx.sessionManager))
-      ? "unless setting up"
-      : "if history is cut";
+    if (this.relay.supervisor.isUp) return "needed";
+    const isPruned = textLength(request) < textLength(stored);
+    if (isPruned) return "needed";
+    return this.mayHoldALoad(request) ? "unless setting up" : "if history is cut";
+  }
+
+  /** A load is judged while it is fresh: later, its file may have changed, or a filter's work be gone. */
+  private mayHoldALoad(request: AgentMessage[]): boolean {
+    if (request.some(({ role }) => role === "toolResult" || role === "bashExecution")) return true;
+    const texts = request.flatMap(textOf);
+    if (texts.some((text) => text.includes(FILE_BLOCK))) return true;
+    // A skill block says itself what it loaded, unless a filter has changed it.
+    if (filtersOf(this.relay.ctx.sessionManager).length === 0) return false;
+    return texts.some((text) => text.includes(SKILL_BLOCK));
   }
 
   private withOurText(request: AgentMessage[], start: Start, answer: Answer): AgentMessage[] {
     const { ctx } = this.relay;
     if (!answer) {
-      const facts = { ...modelFacts(ctx), canFilter: canFilter(ctx.sessionManager) };
-      return withAdditions(request, storedAdditions(ctx.sessionManager, request, start, facts), start);
+      const recipient = { ...modelFacts(ctx), filters: filtersOf(ctx.sessionManager) };
+      return withAdditions(request, storedAdditions(ctx.sessionManager, request, start, recipient), start);
     }
     // With the guard off there is no such effect, and our messages stay in the request.
     const effect = answer.find((effect) => effect.type === "add_to_request");

@@ -1,7 +1,7 @@
 // The sessions of this Pi process, which share one sidecar.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { installPatches } from "../pi/patches.ts";
-import { processGlobal } from "../process-globals.ts";
+import { releaseGlobal } from "../process-globals.ts";
 import { sharedSupervisor } from "../sidecar/supervisor.ts";
 import { Compactions } from "./compactions.ts";
 import { Relay } from "./relay.ts";
@@ -14,12 +14,13 @@ export interface Session {
 }
 
 /** By session manager, which is the one object that every view of a session has. */
-export function sessions(): Map<object, Session> {
-  return processGlobal("sessions", () => {
-    const known = new Map<object, Session>();
-    installPatches((sessionManager) => known.get(sessionManager)?.requests);
-    return known;
-  });
+function sessions(): Map<object, Session> {
+  return releaseGlobal("sessions", () => new Map());
+}
+
+/** Call before the first prompt. A session that we do not serve is left as it is. */
+export function watchRequests(): void {
+  installPatches((sessionManager) => sessions().get(sessionManager)?.requests);
 }
 
 /** If the extension is loaded twice, the session belongs to the copy that saw it first. */

@@ -1,22 +1,27 @@
 // A session entry for the sidecar: in Pi's own shape, without the bulk that it never looks at.
-import { type AssistantMessage, isContextOverflow } from "@earendil-works/pi-ai";
+import { type AssistantMessage, isContextOverflow, type ToolResultMessage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, isOurEntry, textOf, textParts, usageOf } from "../messages.ts";
-import { CHECKPOINT, READ } from "../names.ts";
+import {
+  type AgentMessage,
+  callsIn,
+  flatArguments,
+  isOurEntry,
+  sourceOf,
+  textOf,
+  textParts,
+  usageOf,
+} from "../messages.ts";
 
 type Json = Record<string, unknown>;
 
-export function slimEntry(entry: SessionEntry, withResult: boolean): Json | undefined {
-  const { id, timestamp } = entry;
-  const head = { type: entry.type, id, timestamp };
-  if (isOurEntry(entry)) {
-    // The data of these two is sent in fields of its own.
-    const isSentApart = entry.type === "custom" && [READ, CHECKPOINT].includes(entry.customType);
-    return isSentApart ? { ...head, customType: entry.customType } : { ...entry };
-  }
+/** An entry that has been judged goes without its calls' arguments and its result's text. */
+export function slimEntry(entry: SessionEntry, isJudged: boolean): Json | undefined {
+  // A finding is sent ahead, in a field of its own.
+  if (isOurEntry(entry)) return sourceOf(entry) ? undefined : { ...entry };
+  const head = { type: entry.type, id: entry.id, timestamp: entry.timestamp, isJudged };
   switch (entry.type) {
     case "message":
-      return { ...head, message: slimMessage(entry.message, withResult) };
+      return { ...head, message: slimMessage(entry.message, isJudged) };
     case "custom_message":
       return { ...head, content: textParts(entry.content).join("\n") };
     case "compaction":
@@ -30,34 +35,36 @@ export function slimEntry(entry: SessionEntry, withResult: boolean): Json | unde
   }
 }
 
-function slimMessage(message: AgentMessage, withResult: boolean): Json {
-  const { role, timestamp } = message;
-  if (role === "user" || role === "custom") return { role, timestamp, content: textOf(message).join("\n") };
-  if (role === "assistant") return slimAnswer(message);
-  if (role === "bashExecution") {
-    const { command, output, excludeFromContext } = message;
-    return { role, timestamp, command, output, excludeFromContext };
+function slimMessage(message: AgentMessage, isJudged: boolean): Json {
+  const head = { role: message.role, timestamp: message.timestamp };
+  switch (message.role) {
+    case "user":
+    case "custom":
+      return { ...head, content: textOf(message).join("\n") };
+    case "assistant":
+      return { ...head, ...slimAnswer(message, isJudged) };
+    case "toolResult":
+      return { ...head, toolCallId: message.toolCallId, ...(isJudged ? {} : slimResult(message)) };
+    case "bashExecution": {
+      const { command, output, excludeFromContext } = message;
+      return { ...head, command, output, excludeFromContext };
+    }
+    default:
+      return head;
   }
-  if (role !== "toolResult") return { role };
-  const { toolCallId, toolName, isError, nestedCalls } = message;
-  const calls = nestedCalls?.calls.map(({ name, status, arguments: given }) => ({
-    name,
-    status,
-    arguments: flat(given),
-  }));
-  const content = withResult ? textOf(message).join("\n") : undefined;
-  return { role, timestamp, toolCallId, toolName, isError, content, nestedCalls: calls && { calls } };
 }
 
-function slimAnswer(answer: AssistantMessage): Json {
-  const { role, stopReason, timestamp, errorMessage } = answer;
-  const calls = answer.content.filter((part) => part.type === "toolCall");
+function slimAnswer(answer: AssistantMessage, isJudged: boolean): Json {
+  const calls = callsIn(answer).map(({ type, id, arguments: given }) => ({
+    type,
+    id,
+    arguments: isJudged ? {} : flatArguments(given),
+  }));
+  const { stopReason, errorMessage } = answer;
   const usage = usageOf(answer);
   return {
-    role,
-    content: calls.map(({ type, id, arguments: given }) => ({ type, id, arguments: flat(given) })),
+    content: calls,
     stopReason,
-    timestamp,
     model: `${answer.provider}/${answer.model}`,
     inputTokens: usage?.input,
     outputTokens: usage?.output,
@@ -65,8 +72,12 @@ function slimAnswer(answer: AssistantMessage): Json {
   };
 }
 
-/** Arguments can be nested deeper than the sidecar's parser goes. */
-function flat(given: object | undefined): Json {
-  const scalar = (value: unknown) => (typeof value === "object" ? JSON.stringify(value) : value);
-  return Object.fromEntries(Object.entries(given ?? {}).map(([key, value]) => [key, scalar(value)]));
+function slimResult(result: ToolResultMessage): Json {
+  const calls = result.nestedCalls?.calls.map(({ name, status, arguments: given }) => ({
+    name,
+    status,
+    arguments: flatArguments(given),
+  }));
+  const { toolName, isError } = result;
+  return { toolName, isError, content: textOf(result).join("\n"), nestedCalls: calls && { calls } };
 }

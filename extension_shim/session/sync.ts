@@ -1,15 +1,17 @@
 // One session's calls to the sidecar. Each carries only what that sidecar has not seen.
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, isOurEntry } from "../messages.ts";
-import { canFilter } from "../pi/filters.ts";
-import type { Call, Effect } from "../protocol.ts";
+import type { AgentMessage } from "../messages.ts";
+import { FilterWatch } from "../pi/filters.ts";
+import type { Call, Effect, Host } from "../protocol.ts";
 import type { SidecarProcess } from "../sidecar/process.ts";
-import { lastCheckpoint, newest, storedContext } from "./branch.ts";
+import { storedContext } from "./branch.ts";
 import { ContextFeed } from "./context-feed.ts";
-import { EntryFeed } from "./entries.ts";
-import { hostFacts, modelFacts, wasAskedAboutTrust } from "./host.ts";
+import { type Batch, EntryFeed } from "./entries.ts";
+import { HostFacts, modelFacts } from "./host.ts";
 import type { RunPhase } from "./run-phase.ts";
+import { Suspects } from "./suspects.ts";
 
 export interface PendingEvent {
   event: Call["event"];
@@ -21,38 +23,42 @@ export interface PendingEvent {
   sameContext?: true;
 }
 
+/** What one sidecar has been told. */
 interface Opened {
   sidecar: SidecarProcess;
-  host: string;
+  host: Host;
   entries: EntryFeed;
   context: ContextFeed;
 }
 
 export class SessionSync {
-  private readonly pi: ExtensionAPI;
+  readonly host: HostFacts;
   private readonly run: RunPhase;
+  private readonly onSkipped: () => void;
   private readonly session: string;
-  private readonly askedAboutTrust: boolean;
+  private readonly filters = new FilterWatch();
+  private readonly suspects = new Suspects();
   private opened: Opened | undefined;
   private isClosed = false;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, run: RunPhase) {
-    this.pi = pi;
+  /** `onSkipped` is called when an entry has taken the sidecar down for the second time. */
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, run: RunPhase, onSkipped: () => void) {
+    this.host = new HostFacts(pi, ctx);
     this.run = run;
+    this.onSkipped = onSkipped;
     // One process can have the same session file open twice.
     this.session = `${ctx.sessionManager.getSessionId()}/${randomUUID().slice(0, 8)}`;
-    this.askedAboutTrust = wasAskedAboutTrust(ctx);
   }
 
   async call(sidecar: SidecarProcess, ctx: ExtensionContext, pending: PendingEvent): Promise<Effect[]> {
     const opened = this.opened?.sidecar === sidecar ? this.opened : await this.open(sidecar, ctx);
     while (this.opened === opened && opened.entries.readOn()) {
-      const batch = { ...opened.entries.takeBatch(), canFilter: canFilter(ctx.sessionManager) } as Partial<Call>;
-      if (opened.entries.hasMore) {
-        await this.send(opened, { event: { type: "entries" }, ...batch });
+      const batch = opened.entries.takeBatch();
+      if (opened.entries.hasMore || batch.goesAlone) {
+        await this.send(sidecar, ctx, { event: { type: "entries" } }, batch);
         continue;
       }
-      const effects = await this.send(opened, { ...this.describe(opened, ctx, pending), ...batch });
+      const effects = await this.send(sidecar, ctx, this.describe(opened, ctx, pending), batch);
       // Effects meant for a branch that Pi has left since must not land on the new one.
       return this.opened === opened ? effects : [];
     }
@@ -73,45 +79,53 @@ export class SessionSync {
   }
 
   private async open(sidecar: SidecarProcess, ctx: ExtensionContext): Promise<Opened> {
-    const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
-    const lastOfOurs = newest(ctx.sessionManager, (entry) => entry.type === "custom" && isOurEntry(entry))?.id ?? null;
-    const event = { type: "open", checkpoint: lastOfOurs && lastCheckpoint(ctx.sessionManager), lastOfOurs } as const;
-    const entries = new EntryFeed(ctx.sessionManager);
-    const opened = { sidecar, host: JSON.stringify(host), entries, context: new ContextFeed() };
+    const host = this.host.current(ctx);
+    const entries = new EntryFeed(ctx.sessionManager, this.suspects);
+    const opened = { sidecar, host, entries, context: new ContextFeed() };
     this.opened = opened;
-    const effects = await sidecar.call({ session: this.session, event, host });
-    const resumed = effects.find((effect) => effect.type === "resume_after");
-    if (resumed) entries.startAfter(resumed.entry);
+    await sidecar.call({ session: this.session, event: { type: "open" }, host });
     return opened;
   }
 
-  private async send({ sidecar, entries }: Opened, call: Partial<Call>): Promise<Effect[]> {
-    const { session } = this;
-    const effects = await sidecar.call({ session, ...call });
-    const wanted = effects.find((effect) => effect.type === "send_results");
-    if (!wanted || this.isClosed) return effects;
-    return sidecar.call({ session, event: { type: "results", texts: entries.results(wanted.entries) } });
+  private async send(
+    sidecar: SidecarProcess,
+    ctx: ExtensionContext,
+    call: Partial<Call>,
+    batch: Batch,
+  ): Promise<Effect[]> {
+    const fields = batch.fields as Partial<Call>;
+    const filters = this.filters.look(ctx.sessionManager);
+    try {
+      const effects = await sidecar.call({ session: this.session, ...call, ...fields, ...filters });
+      this.suspects.clear(batch.unjudged);
+      return effects;
+    } catch (error) {
+      if (!sidecar.isAlive && this.suspects.blame(batch.unjudged)) this.onSkipped();
+      throw error;
+    }
   }
 
   private describe(opened: Opened, ctx: ExtensionContext, pending: PendingEvent): Partial<Call> {
-    const { event, request, prompt, sameContext } = pending;
-    // A sidecar that has just been restarted has no last request.
-    const messages =
-      sameContext && !opened.context.isEmpty ? undefined : (request ?? storedContext(ctx.sessionManager));
     return {
-      event,
+      event: pending.event,
       phase: this.run.phase,
       queued: ctx.hasPendingMessages(),
       ...modelFacts(ctx),
-      ...(request || sameContext ? {} : this.changedHost(opened, ctx)),
-      context: messages ? opened.context.next(prompt ? [...messages, prompt] : messages) : null,
+      host: this.changedHost(opened, ctx),
+      context: contextChange(opened.context, ctx, pending),
     };
   }
 
-  private changedHost(opened: Opened, ctx: ExtensionContext): Partial<Call> {
-    const host = hostFacts(this.pi, ctx, this.askedAboutTrust);
+  private changedHost(opened: Opened, ctx: ExtensionContext): Host | null {
     const known = opened.host;
-    opened.host = JSON.stringify(host);
-    return opened.host === known ? {} : { host };
+    opened.host = this.host.current(ctx);
+    return isDeepStrictEqual(opened.host, known) ? null : opened.host;
   }
+}
+
+function contextChange(feed: ContextFeed, ctx: ExtensionContext, pending: PendingEvent): Call["context"] {
+  // A sidecar that has just been restarted has no last request.
+  if (pending.sameContext && !feed.isEmpty) return null;
+  const messages = pending.request ?? storedContext(ctx.sessionManager);
+  return feed.next(pending.prompt ? [...messages, pending.prompt] : messages);
 }

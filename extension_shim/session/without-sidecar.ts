@@ -1,39 +1,51 @@
 // What is added to a request while the sidecar is down: the restores that are stored already.
+// Each holds the results of the sidecar's rules, so this only compares.
 import type { AgentMessage } from "../messages.ts";
-import { PLACED, RESTORE } from "../names.ts";
-import type { Addition, Call, Placed, Restore, Start } from "../protocol.ts";
+import { RESTORE, SEEN } from "../names.ts";
+import type { Addition, Call, MessageId, Restore, Seen, Start } from "../protocol.ts";
 import { dataOf, textsOf, wholeText } from "../restores.ts";
-import { newestFirst, sinceCompaction } from "./branch.ts";
-import type { Sessions } from "./store.ts";
+import { newestFirst, type SessionManager, sinceCompaction } from "./branch.ts";
+
+type Recipient = Pick<Call, "model" | "window" | "filters">;
 
 export function storedAdditions(
-  sessions: Sessions,
+  manager: SessionManager,
   request: AgentMessage[],
   start: Start,
-  { window, canFilter }: Pick<Call, "window" | "canFilter">,
+  recipient: Recipient,
 ): Addition[] {
   // By number, so that a replacement takes the place of the original.
   const restores = new Map<number, Restore>();
-  const places = new Map<number, Placed>();
-  for (const entry of sinceCompaction(sessions)) {
-    const [restore, placed] = [dataOf<Restore>(entry, RESTORE), dataOf<Placed>(entry, PLACED)];
+  const anchors: Seen["anchors"] = {};
+  for (const entry of sinceCompaction(manager)) {
+    const restore = dataOf<Restore>(entry, RESTORE);
     if (restore && Array.isArray(restore.parts)) restores.set(restore.number, restore);
-    if (placed) places.set(placed.number, placed);
+    Object.assign(anchors, dataOf<Seen>(entry, SEEN)?.anchors);
   }
   const additions: Addition[] = [];
   for (const restore of restores.values()) {
-    const placed = places.get(restore.number);
-    const isTooLarge = window > 0 && restore.window > window;
-    const mayGetRoundAFilter = canFilter && !placed && !restore.besideFilter;
-    const text = isTooLarge || mayGetRoundAFilter ? "" : wholeText(restore, textsOf(restore, newestFirst(sessions)));
-    if (text) additions.push({ message: indexOf(placed, request, start), text });
+    if (!fitsWindow(restore, recipient) || !isForAudience(restore, recipient)) continue;
+    const text = wholeText(restore, textsOf(restore, newestFirst(manager)));
+    if (text) additions.push({ message: indexOf(anchors[restore.number], request, start), text });
   }
   return additions;
 }
 
-function indexOf(placed: Placed | undefined, request: AgentMessage[], start: Start): number | null {
-  if (placed?.message === null) return null;
-  const [role, time] = placed?.message ?? [];
+function fitsWindow({ leastWindow }: Restore, { window }: Recipient): boolean {
+  return window === 0 || window >= leastWindow;
+}
+
+/** As `Audience.vouches_for` in stored.py. A restore with no audience bypasses the filters. */
+function isForAudience({ audience }: Restore, { model, filters }: Recipient): boolean {
+  if (audience === null || filters.length === 0) return true;
+  if (!model.startsWith(`${audience.provider}/`)) return false;
+  return filters.every(({ id }) => audience.filters.includes(id));
+}
+
+/** An anchor is null for a message of our own, and undefined if no request has chosen one yet. */
+function indexOf(anchor: MessageId | null | undefined, request: AgentMessage[], start: Start): number | null {
+  if (anchor === null) return null;
+  const [role, time] = anchor ?? [];
   const index = request.findIndex((message) => message.role === role && message.timestamp === time);
   return index < start.first ? start.message : index;
 }

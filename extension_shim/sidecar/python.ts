@@ -101,11 +101,13 @@ export async function buildEnvironment(folder: string): Promise<void> {
   for (const command of BUILDERS) {
     const { code, said } = await attemptBuild(command, folder);
     if (code === 0) return;
+    // This Python works, and the build failed for a reason that any other would meet too.
     if (code === 1 && said.startsWith("cannot ")) throw new SetupError(said);
     if (code === TOO_OLD) tooOld ||= said;
     if (code !== null && command[0] === "uv") fromUv = ` (uv could not supply one: ${said})`;
   }
-  throw new SetupError(`${tooOld || "no Python found; install Python 3.11 or later"}${fromUv}, or set ${OWN_PYTHON}`);
+  const cause = tooOld || "no Python found; install Python 3.11 or later";
+  throw new SetupError(`${cause}${fromUv}, or set ${OWN_PYTHON}`);
 }
 
 /** If one command cannot even be started, the others are still tried. */

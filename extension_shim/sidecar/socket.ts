@@ -8,6 +8,12 @@ const FINAL = 0x80;
 const MASKED = 0x80;
 const TEXT = 0x1;
 const CLOSE = 0x8;
+// A frame starts with two bytes. The second holds the length, or one of these two marks, which say
+// that the length follows in 2 or 8 bytes (RFC 6455, section 5.2).
+const HEAD_BYTES = 2;
+const MEDIUM = 126;
+const LONG = 127;
+const MASK_BYTES = 4;
 
 interface Listener {
   opened(): void;
@@ -28,7 +34,10 @@ export class LoopbackSocket {
     this.socket = connect({ host: "127.0.0.1", port, noDelay: true }).unref();
     const closed = catchErrors("close the connection", (cause: string) => listener.closed(cause));
     const receive = catchErrors("read an answer", (chunk: Buffer) => this.receive(chunk));
-    this.socket.on("data", (chunk: Buffer) => receive(chunk) ?? closed("its answer could not be read"));
+    this.socket.on("data", (chunk: Buffer) => {
+      const wasRead = receive(chunk);
+      if (!wasRead) closed("its answer could not be read");
+    });
     this.socket.on("error", (error) => closed(error.message));
     this.socket.on("close", () => closed("the connection closed"));
     const headers = [
@@ -45,14 +54,14 @@ export class LoopbackSocket {
 
   send(text: string): void {
     const length = Buffer.byteLength(text);
-    const lengthBytes = length < 126 ? 0 : length < 0x10000 ? 2 : 8;
+    const mark = lengthMark(length);
     // The mask stays zero. Masking protects proxies, and there is none on this path.
-    const start = 2 + lengthBytes + 4;
+    const start = HEAD_BYTES + lengthBytes(mark) + MASK_BYTES;
     const frame = Buffer.allocUnsafe(start + length).fill(0, 0, start);
     frame[0] = FINAL | TEXT;
-    frame[1] = MASKED | (lengthBytes === 0 ? length : lengthBytes === 2 ? 126 : 127);
-    if (lengthBytes === 2) frame.writeUInt16BE(length, 2);
-    if (lengthBytes === 8) frame.writeBigUInt64BE(BigInt(length), 2);
+    frame[1] = MASKED | mark;
+    if (mark === MEDIUM) frame.writeUInt16BE(length, HEAD_BYTES);
+    if (mark === LONG) frame.writeBigUInt64BE(BigInt(length), HEAD_BYTES);
     frame.write(text, start);
     this.socket.write(frame);
   }
@@ -76,8 +85,8 @@ export class LoopbackSocket {
   /** Each reader returns the bytes that it used, and sets how many the next one needs. */
   private readUpgrade(data: Buffer): number {
     const end = data.indexOf("\r\n\r\n");
-    this.needed = end < 0 ? data.length + 1 : 2;
-    if (end < 0) return 0;
+    if (end < 0) return this.waitFor(data.length + 1);
+    this.needed = HEAD_BYTES;
     this.upgraded = data.toString("latin1", 0, end).startsWith("HTTP/1.1 101");
     if (this.upgraded) this.listener.opened();
     else this.socket.destroy(new Error("it refused the connection"));
@@ -86,16 +95,34 @@ export class LoopbackSocket {
 
   /** The sidecar sends whole text frames: no fragments, no pings. */
   private readFrame(data: Buffer): number {
-    const short = data.readUInt8(1);
-    const start = short < 126 ? 2 : short === 126 ? 4 : 10;
-    this.needed = start;
-    if (data.length < start) return 0;
-    const length = start === 2 ? short : start === 4 ? data.readUInt16BE(2) : Number(data.readBigUInt64BE(2));
-    const end = start + length;
-    this.needed = data.length < end ? end : 2;
-    if (data.length < end) return 0;
+    const mark = data.readUInt8(1);
+    const start = HEAD_BYTES + lengthBytes(mark);
+    if (data.length < start) return this.waitFor(start);
+    const end = start + lengthIn(data, mark);
+    if (data.length < end) return this.waitFor(end);
+    this.needed = HEAD_BYTES;
     if (data[0] === (FINAL | TEXT)) this.listener.message(data.toString("utf8", start, end));
     if (data[0] === (FINAL | CLOSE)) this.close();
     return end;
   }
+
+  private waitFor(bytes: number): 0 {
+    this.needed = bytes;
+    return 0;
+  }
+}
+
+function lengthMark(length: number): number {
+  if (length < MEDIUM) return length;
+  return length <= 0xffff ? MEDIUM : LONG;
+}
+
+function lengthBytes(mark: number): number {
+  if (mark === LONG) return 8;
+  return mark === MEDIUM ? 2 : 0;
+}
+
+function lengthIn(frame: Buffer, mark: number): number {
+  if (mark === LONG) return Number(frame.readBigUInt64BE(HEAD_BYTES));
+  return mark === MEDIUM ? frame.readUInt16BE(HEAD_BYTES) : mark;
 }

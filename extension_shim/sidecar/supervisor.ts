@@ -8,7 +8,7 @@
 // Any state ends in "closed", when Pi has no session left.
 import { existsSync } from "node:fs";
 import { asError, attempt, log } from "../failures.ts";
-import { processGlobal } from "../process-globals.ts";
+import { releaseGlobal } from "../process-globals.ts";
 import { BrokenEnvironment, SidecarProcess } from "./process.ts";
 import { buildEnvironment, givenInterpreter, managedEnvironment, SetupError } from "./python.ts";
 
@@ -100,9 +100,13 @@ export class Supervisor {
 
   /** After giving up, try again at each prompt or command. */
   tryAgain(): void {
-    if (this.#state !== "unavailable") return;
+    if (this.#state === "unavailable") this.forgetFailures();
+  }
+
+  /** For when their cause may have gone. */
+  forgetFailures(): void {
     this.#failures = [];
-    this.#enter("down");
+    if (this.#state === "unavailable") this.#enter("down");
   }
 
   close(): void {
@@ -113,8 +117,10 @@ export class Supervisor {
   /** The one place where the state changes. */
   #enter(state: State): void {
     if (this.#state === state || this.#state === "closed") return;
-    const cause = state === "down" || state === "unavailable" ? this.#failures.at(-1) : undefined;
-    if (cause || state === "setting up") log(`the sidecar is ${state}${cause ? `: ${cause.message}` : ""}`);
+    const cause = this.#failures.at(-1);
+    const isAFailure = state === "down" || state === "unavailable";
+    if (isAFailure && cause) log(`the sidecar is ${state}: ${cause.message}`);
+    if (state === "setting up") log(`the sidecar is ${state}`);
     this.#state = state;
     this.#hasBeenUp ||= state === "up";
     this.#announce(state);
@@ -147,7 +153,10 @@ export class Supervisor {
     const startMs = START_MS * (this.#failures.length + 1);
     this.#process = new SidecarProcess(interpreter, startMs, {
       fileChanged: () => this.#fileChanged(),
-      died: (cause) => this.isUp && this.failed(cause),
+      died: (cause) => {
+        // A death during the start is thrown below.
+        if (this.isUp) this.failed(cause);
+      },
     });
     await this.#process.ready;
     this.#process.throwIfDead();
@@ -165,7 +174,7 @@ export class Supervisor {
 }
 
 export function sharedSupervisor(): Supervisor {
-  const slot = processGlobal<{ current?: Supervisor }>("supervisor", () => ({}));
+  const slot = releaseGlobal<{ current?: Supervisor }>("supervisor", () => ({}));
   if (!slot.current || slot.current.state === "closed") slot.current = new Supervisor();
   return slot.current;
 }

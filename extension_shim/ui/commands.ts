@@ -30,8 +30,9 @@ async function run(relay: Relay, event: Call["event"]): Promise<void> {
   const troubleIsOld = supervisor.trouble !== undefined;
   supervisor.tryAgain();
   const effects = await relay.forward({ event }, "command");
+  const isDoctor = event.type === "command" && event.text.trim() === "doctor";
   // A command always gets an answer, even one that the user has heard before.
-  if (!effects && event.type === "command" && event.text.trim() === "doctor") {
+  if (!effects && isDoctor) {
     const { diagnosis } = await import("./doctor.ts");
     notify(relay.ctx, { level: "warning", text: diagnosis(supervisor.trouble) });
   } else if (!effects && troubleIsOld) {
@@ -41,5 +42,6 @@ async function run(relay: Relay, event: Call["event"]): Promise<void> {
   const panel = effects?.find((effect) => effect.type === "panel");
   if (!panel) return;
   const { showPanel } = await import("./panel.ts");
-  for (const [row, value] of await showPanel(relay.ctx, panel)) await run(relay, { type: "panel_change", row, value });
+  const changes = await showPanel(relay.ctx, panel);
+  for (const [row, value] of changes) await run(relay, { type: "panel_change", row, value });
 }

@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 from skill_reinject.protocol import Call, Reply
 from skill_reinject.settings import Settings
-from skill_reinject.stored import Placed, Report, Restore, Text
+from skill_reinject.stored import Report, Restore, Seen, Text
 
 from .toolchain import ROOT
 
@@ -33,7 +33,7 @@ def generated() -> dict[Path, str]:
 
 
 def _typescript() -> str:
-    models = (Call, Reply, Restore, Placed, Text, Report)
+    models = (Call, Reply, Restore, Seen, Text, Report)
     _, schema = models_json_schema([(model, "serialization") for model in models])
     declarations = ["// Generated from the sidecar's models by scripts/generate. Do not edit."]
     for name, definition in schema["$defs"].items():

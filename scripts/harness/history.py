@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
-from skill_reinject.core.skill_format import SkillFile
+from skill_reinject.core.file_text import FileText
+from skill_reinject.core.skill_format import skill_block
 
 from .dialects import Json
 from .model import SUMMARY_MARK
@@ -19,7 +20,8 @@ _USAGE = {"input": 20_000, "output": 100, "cacheRead": 0, "cacheWrite": 0, "tota
 
 def write_session(path: Path, cwd: Path, skill: Path, shape: str, megabytes: int) -> None:
     """It starts by loading the skill, and ends with a compaction."""
-    block = SkillFile(skill.read_text(encoding="utf-8")).block(skill.parent.name, str(skill))
+    body = FileText(skill.read_text(encoding="utf-8")).body
+    block = skill_block(skill.parent.name, str(skill), body)
     stamp = {"timestamp": "2026-01-01T00:00:00.000Z"}
     with path.open("w", encoding="utf-8") as file:
         header = {"type": "session", "version": 3, "id": "history", "cwd": str(cwd), **stamp}

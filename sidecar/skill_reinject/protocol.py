@@ -3,7 +3,9 @@
 `scripts/generate` writes extension_shim/protocol.ts from these models.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from .record import Record
 from .settings import PiCompaction
@@ -34,7 +36,11 @@ class Host(Record):
     session_file: str | None = None
     skills: list[RegisteredSkill]
     commands: list[str]
+    # As the last request had it, with what other extensions added.
     system_prompt: str
+    # The system messages of that request, after every handler. An older Pi has none, and the
+    # value is None until this provider has had a request.
+    system_messages: str | None = None
     tool_bytes: int
 
     @property
@@ -50,10 +56,27 @@ class Usage(Record):
     output: int = 0
 
 
+class Filter(Record):
+    """Another extension that can change what the model reads."""
+
+    # It stays the same from one start of Pi to the next, and tells nothing of the path.
+    id: str
+    name: str
+    # It can change the provider's payload, which is built after we have seen the request.
+    sees_payload: bool = False
+
+
+class MessageCall(Record):
+    id: str
+    tool: str
+    arguments: Json
+
+
 class Message(Record):
     role: str
-    # Its texts, and what it has the model write to a file.
     parts: list[str]
+    # For an answer, its tool calls.
+    calls: list[MessageCall] = []
     other_bytes: int = 0
     images: int = 0
     # When it was made, in milliseconds.
@@ -76,7 +99,7 @@ class ContextChange(Record):
 class Signal(Record):
     """An event that carries nothing but its name."""
 
-    type: Literal["entries", "close", "before_agent_start", "session_tree", "leaving"]
+    type: Literal["open", "entries", "close", "before_agent_start", "session_tree", "leaving"]
 
 
 class Start(Record):
@@ -94,21 +117,6 @@ class ContextEvent(Record):
 
     type: Literal["context"]
     start: Start
-
-
-class Open(Record):
-    type: Literal["open"]
-    # The data of the last checkpoint on the branch.
-    checkpoint: Any = None
-    # The id of our newest entry after it. The entries up to that one have been judged.
-    last_of_ours: str | None = None
-
-
-class Results(Record):
-    """The answer to `send_results`: the text of each tool result, by the id of its entry."""
-
-    type: Literal["results"]
-    texts: dict[str, str]
 
 
 class Refresh(Record):
@@ -135,7 +143,7 @@ class PayloadChecked(Record):
     missing: list[str]
 
 
-class Words(Record):
+class CommandLine(Record):
     """What follows the slash command: to be run, or to be completed."""
 
     type: Literal["command", "complete"]
@@ -156,18 +164,17 @@ class PanelChange(Record):
     value: str
 
 
-Event = (
+Event = Annotated[
     Signal
     | ContextEvent
-    | Open
-    | Results
     | Refresh
     | Compaction
     | PayloadChecked
     | Forked
-    | Words
-    | PanelChange
-)
+    | CommandLine
+    | PanelChange,
+    Field(discriminator="type"),
+]
 
 
 class Call(Record):
@@ -176,8 +183,9 @@ class Call(Record):
     phase: Phase = "idle"
     # Whether a message of the user's is waiting in Pi's queue.
     queued: bool = False
-    # Whether another extension can change what the model reads.
-    can_filter: bool = False
+    filters: list[Filter] = []
+    # When the last of those was loaded, in milliseconds. It has not seen an older message made.
+    filters_since: float = 0
     # The model that answers, and the one that the user chose. They differ under a router.
     model: str = ""
     selected_model: str = ""
@@ -187,28 +195,17 @@ class Call(Record):
     # As Pi has loaded them, which is not always as they are in the files.
     compaction: PiCompaction | None = None
     host: Host | None = None
+    # One that has `isJudged` set was looked at by an earlier sidecar, and lacks its bulk.
     entries: list[Json] = []
     # Our `read` entries. They come ahead of the entries that they judge.
     findings: list[Json] = []
-    # Our `text` entries from before the checkpoint.
-    texts: list[Json] = []
-    # Overrides and ceilings, from every branch.
+    # Overrides and learned limits, from every branch.
     session_wide: list[Json] = []
     context: ContextChange | None = None
 
-
-class ResumeAfter(Record):
-    """The checkpoint is good, so only the entries after this one are needed."""
-
-    type: Literal["resume_after"] = "resume_after"
-    entry: str
-
-
-class SendResults(Record):
-    """The call waits for the texts of these tool results."""
-
-    type: Literal["send_results"] = "send_results"
-    entries: list[str]
+    @property
+    def provider(self) -> str:
+        return self.model.partition("/")[0]
 
 
 class Footer(Record):
@@ -306,10 +303,8 @@ class Panel(Record):
     rows: list[PanelRow]
 
 
-Effect = (
-    ResumeAfter
-    | SendResults
-    | Footer
+Effect = Annotated[
+    Footer
     | Notify
     | Append
     | HandOver
@@ -319,8 +314,9 @@ Effect = (
     | NoteForSummary
     | CancelCompaction
     | Completions
-    | Panel
-)
+    | Panel,
+    Field(discriminator="type"),
+]
 
 
 class Reply(Record):

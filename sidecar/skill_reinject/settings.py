@@ -84,7 +84,12 @@ class Settings(Record):
     exclude: list[str] = Field(
         default=[],
         title="never restore",
-        description="Names or globs of skills and files not to restore.",
+        description="Skills and files not to restore, by name, path or glob.",
+    )
+    bypass_filters: bool = Field(
+        default=False,
+        title="bypass other extensions' filters",
+        description="Send files from disk, even text that another extension would hide.",
     )
     postpone_final_compaction: bool = Field(
         default=False,
@@ -126,18 +131,32 @@ class Configuration:
         self.problems = [file.problem for file in files if file.problem]
         values: dict[str, Any] = {}
         for file in files:
-            section = file.content.get(SECTION, {})
-            if not isinstance(section, dict):
-                self.problems.append(f'{file.path}: {SECTION} must be like {{"enabled": true}}.')
-                continue
-            for key, value in section.items():
-                if problem := problem_with(key, value):
-                    self.problems.append(f"{file.path}: {problem}")
-                else:
-                    values[key], self.layers[key] = value, file.layer
+            for key, value in self._valid_values_in(file).items():
+                values[key], self.layers[key] = value, file.layer
         for key, value in overrides.items():
             values[key], self.layers[key] = value, "session"
         self.settings = Settings.model_validate(values)
+
+    def _valid_values_in(self, file: SettingsFile) -> dict[str, Any]:
+        """What is wrong with the others is added to `problems`."""
+        section = file.content.get(SECTION, {})
+        if not isinstance(section, dict):
+            self.problems.append(f'{file.path}: {SECTION} must be like {{"enabled": true}}.')
+            return {}
+        valid = {}
+        for key, value in section.items():
+            if problem := problem_with(key, value):
+                self.problems.append(f"{file.path}: {problem}")
+            else:
+                valid[key] = value
+        return valid
+
+    def with_override(self, key: str, value: object) -> "Configuration":
+        """A value of None removes the session's override."""
+        overrides = {**self.overrides, key: value}
+        if value is None:
+            del overrides[key]
+        return Configuration(self.files, overrides)
 
     def layer_over_global(self, key: str) -> Layer | None:
         """The layer whose value wins over whatever is saved globally."""

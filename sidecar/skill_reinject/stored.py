@@ -1,52 +1,33 @@
 """What we keep in Pi's session (docs/reference.md, "Stored entries").
 
-Users' sessions hold these for good, so a change here needs a new version and a migration.
-An item is one file. Entries refer to it by its key, which is the path that it had at first.
+Users' sessions hold these for good, so a change here needs a new version, and a conversion in
+old_formats.py. An item is one file. Entries refer to it by its key, which is the path that it had
+at first. They refer to a text by its digest, so they hold no piece of a file by accident.
 """
 
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from .fingerprint import Fingerprint
 from .record import Record
 from .settings import Integration
 
-VERSION = 4
+VERSION = 5
 PREFIX = "skill-reinject:"
 
 Delivery = Literal["steer", "defer", "immediate", "guard", "skip"]
 Level = Literal["info", "warning"]
-# Why an item is, or is not, in a request. rules.py says when each applies.
-Reason = Literal[
-    "untracked",
-    "not delivered",
-    "in context",
-    "excluded",
-    "untrusted",
-    "user only",
-    "finished",
-    "carried",
-    "only edited",
-    "off",
-    "/compact",
-    "file",
-    "filtered",
-    "no room",
-    "asked",
-    "pinned",
-    "lost",
-]
 # How a file is read: a skill has frontmatter, which is no part of its text.
 Kind = Literal["skill", "file"]
-# What an item is called.
-Role = Literal["skill", "file", "reference", "plan"]
+# What an item is called. A "file" is one that is only pinned.
+Role = Literal["skill", "file", "reference", "document"]
 # A tool of the model's, the user's `!` command, or a message of the user or of an extension.
 Loader = Literal["model", "shell", "message"]
-# How the text in the conversation relates to the file.
-Form = Literal["exact", "altered", "part", "filled", "written", "edited"]
-# "own" if the model wrote the file or the user named it.
-PlanClaim = Literal["own", "edited"]
+# What a load put in the conversation. A handoff puts nothing there, and has the form "carried".
+Form = Literal["whole", "part", "written", "edited", "carried"]
+# "own" if the model wrote the document whole or was sent to it, and "edited" if it only changed it.
+DocumentClaim = Literal["own", "edited"]
+# `restore` is `on`, or `now` without a name.
 Action = Literal["pin", "unpin", "now", "restore", "forget"]
 Drop = Literal["finished", "/compact", "carried"]
 
@@ -55,7 +36,7 @@ class MessageId(NamedTuple):
     """Requests carry no ids, so a message is known by these."""
 
     role: str
-    # In milliseconds. Clocks can step back, so two times are only ever tested for equality.
+    # In milliseconds.
     time: float
     # For a tool result, the id of its call.
     call: str = ""
@@ -66,9 +47,23 @@ class Edit(NamedTuple):
     new: str
 
 
+class Audience(Record):
+    """Who gets a request: a provider, behind some filters."""
+
+    provider: str = ""
+    # The id of each extension that can filter.
+    filters: list[str] = []
+
+    def vouches_for(self, now: "Audience") -> bool:
+        """Whether a text that went to this audience may go to today's as well."""
+        if not now.filters:
+            return True
+        return now.provider == self.provider and set(now.filters) <= set(self.filters)
+
+
 class Stored(Record):
     custom_type: ClassVar[str]
-    v: Literal[4] = 4
+    v: Literal[5] = 5
 
 
 class Target(Record):
@@ -80,63 +75,77 @@ class Target(Record):
 
 
 class Load(Target):
-    """One item's text, as one entry brought it into the conversation."""
+    """One item, as one entry brought it into the conversation."""
 
-    via: str = ""
-    by: Loader = "model"
+    # None if its text was merely found in the conversation, which is no use of it.
+    by: Loader | None = "model"
     registered: bool = False
     # The keys of the skills that name it.
     owners: list[str] = []
-    form: Form = "exact"
-    # The file's text at that time.
-    file: Fingerprint | None = None
-    # What the conversation holds, where that differs.
-    shown: Fingerprint | None = None
-    edits: list[Edit] = []
-    plan: PlanClaim | None = None
-
-
-class Glance(Record):
-    """The lines of an item that a call showed, while they are too few for a use."""
-
-    key: str
-    lines: list[int]
-
-
-class ListedFile(Record):
-    """A file that was read under a skill's folder, and is no reference."""
-
-    key: str
-    # From that folder.
-    path: str
+    document: DocumentClaim | None = None
+    form: Form = "whole"
+    # The digest of the file's text at that time, and its size in bytes.
+    file: str = ""
+    size: int = 0
+    # The digest of the skill's text as a loader filled it in, if one did.
+    filled: str = ""
+    # How many lines with text its message had. With fewer, a pruner has cut that message.
+    lines: int = 0
+    # These two are set only in a `Read` that has no source to give them.
+    message: MessageId | None = None
+    time: float = 0
 
 
 class Read(Stored):
-    """What the entry `source` loaded, judged by the registry and the files of that moment."""
+    """What an entry loaded, as the registry and the files of that moment showed."""
 
     custom_type = PREFIX + "read"
-    source: str
+    # The id of that entry. It is empty for a handoff, and for a text that was found in a request.
+    source: str = ""
     loads: list[Load] = []
-    listed: list[ListedFile] = []
-    glances: list[Glance] = []
     # The keys of the skills whose files or scripts it used.
     used: list[str] = []
 
 
-class Sighting(Record):
+class Observation(Record):
+    """What the model has had of one item, as it stood in requests after every filter."""
+
     key: str
-    # The version of the file that the request held, if it held one whole.
-    file: Fingerprint | None = None
-    # The digest of the text as the model got it, after every other extension.
-    had: str = ""
-    registered: bool = False
+    audience: Audience
+    # The item's name and path, in words that those requests held. Both are empty if none did.
+    name: str = ""
+    path: str = ""
+    # The digest of the item's true path at that time, which shows when the file has moved.
+    location: str = ""
+    # The digest of the last whole text that the model read or wrote. It is empty if there is none.
+    text: str = ""
+    # The model's `edit` calls since. If `continues` is set, they follow the last observation's.
+    edits: list[list[Edit]] = []
+    continues: bool = False
+    # The digest of the body that the text and the edits come to.
+    result: str = ""
+    # The digest of the file for which `text` stands, if the model got it masked or filled in.
+    stands_for: str = ""
+
+
+class Absent(Record):
+    """Why a request lacks an item. It is for the audit, which has no files and no settings."""
+
+    reason: str
+    counts: bool
 
 
 class Seen(Stored):
     """What an outgoing request held, where the earlier entries do not say so already."""
 
     custom_type = PREFIX + "seen"
-    items: list[Sighting]
+    observations: list[Observation] = []
+    # The keys of the skills that Pi has registered since they were loaded.
+    registered: list[str] = []
+    # By a restore's number, the message that carries it from now on; None for one of its own.
+    anchors: dict[int, MessageId | None] = {}
+    # By key, all that the requests lack from here on. It is None if that has not changed.
+    absent: dict[str, Absent] | None = None
 
 
 class Text(Stored):
@@ -148,7 +157,7 @@ class Text(Stored):
 
 
 class UserAction(Stored):
-    """A command of the user's. `restore` is `on`, or `now` without a name."""
+    """A command of the user's."""
 
     custom_type = PREFIX + "wish"
     action: Action
@@ -163,43 +172,29 @@ class Dropped(Stored):
     keys: list[str]
 
 
-class Carried(Target):
-    """One item's facts, as the parent session had them."""
-
-    loaders: list[Loader] = []
-    registered: bool = False
-    owners: list[str] = []
-    listed: list[str] = []
-    first_time: float = 0
-    form: Form = "exact"
-    file: Fingerprint | None = None
-    shown: Fingerprint | None = None
-    edits: list[Edit] = []
-    # The digests of the text that the model had, and of the file at that time.
-    had: tuple[str, str] | None = None
-    plan: PlanClaim | None = None
-    wishes: list[Action] = []
-
-
-class Handoff(Stored):
-    """What this session took over from its parent, the most recently used last."""
-
-    custom_type = PREFIX + "handoff"
-    items: list[Carried]
-
-
 class Part(Record):
     """One item in a restore: its text, or only a note that names it."""
 
     key: str
     name: str
     role: Role
-    reason: Reason
-    # Empty if the item is only named.
+    # That of its row in rules.py. It is a plain string, so a new row needs no new format.
+    reason: str
+    # For the model. It goes just before the text, or stands in its place.
+    note: str = ""
+
+    # The rest is empty if the item is only named.
     digest: str = ""
     opening: str = ""
     closing: str = ""
-    note: str = ""
+    # The digest of the file's text, which differs from `digest` if that was masked or filled in.
+    file: str = ""
+    # The words under which the lead-in lists it, such as "Skills restored".
+    heading: str = ""
+    # The model had it before, in this session or in the one that handed it over.
+    was_lost: bool = False
+    # The user asked for it with `now`, so it is sent even beside another copy.
+    is_asked: bool = False
 
 
 class Restore(Stored):
@@ -208,16 +203,18 @@ class Restore(Stored):
     custom_type = PREFIX + "restore"
     # Counted from each compaction. A later entry with the same number replaces this one.
     number: int
-    # Empty if there was no room even for names. Nothing is sent then.
-    lead_in: str
+    # It is empty if there was no room even for names, and then nothing is sent.
+    first_line: str
     parts: list[Part]
+    # These two follow the notes of the named parts, and come before the texts.
     last_note: str = ""
-    # The context window that it was made for, and the size of that request.
-    window: int
-    request: int = 0
-    # Made with the knowledge that the model has refused a request.
+    lead_in: str = ""
+    # It is taken out of requests to a model with a smaller context window than this.
+    least_window: int = 0
+    # Who may get it. It is None if it was made under `bypassFilters`.
+    audience: Audience | None = Audience()
+    # It was made with the knowledge that the model has refused a request.
     after_refusal: bool = False
-    beside_filter: bool = False
     outlasts_off: bool = False
     # Its one line in the terminal.
     title: str = ""
@@ -225,22 +222,6 @@ class Restore(Stored):
     @property
     def blocks(self) -> list[Part]:
         return [part for part in self.parts if part.digest]
-
-
-class Placed(Stored):
-    """Where a restore rides, from the first request that carried it."""
-
-    custom_type = PREFIX + "placed"
-    number: int
-    # None for a message of its own.
-    message: MessageId | None
-
-
-class Absent(Stored):
-    """For the audit: what the requests lack from here on, and why. No decision reads it."""
-
-    custom_type = PREFIX + "absent"
-    reasons: dict[str, Reason]
 
 
 class Override(Stored):
@@ -268,16 +249,6 @@ class LearnedLimit(Stored):
     ended: bool = False
 
 
-class Checkpoint(Stored):
-    """What the branch said, up to the entry `through`. It is only a cache."""
-
-    custom_type = PREFIX + "checkpoint"
-    # The release that wrote it. No other reads `state`.
-    release: str
-    through: str
-    state: Any
-
-
 class Snapshot(Record):
     reason: str
     compaction_source: Literal["auto", "manual"]
@@ -296,6 +267,9 @@ class Report(Stored):
 
     custom_type = PREFIX + "report"
     snapshot: Snapshot
+    # The keys of the items that are still in the messages which Pi kept.
+    kept: list[str] = []
+    # The warnings that it gives, so that none is given twice.
     reported: Annotated[list[str], Field(alias="told")]
     level: Level
     text: str

@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import pytest
 from typer.testing import CliRunner
 
-from skill_reinject.audit.replay import audit
+from skill_reinject.audit.session_audit import audit
 from skill_reinject.cli.main import app
 
 

@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from fake_disk import RESERVE
 from fake_pi import CHECKPOINT, FakePi, held
-from skill_reinject.audit.replay import audit
+from skill_reinject.audit.session_audit import audit
 from skill_reinject.core import events
 from skill_reinject.core.restoring.rules import is_lacking
 from skill_reinject.core.tracking import branch

@@ -1,103 +1,115 @@
-"""Judge an entry that no finding covers. That day's registry is unknown, so go by name."""
+"""Detect loads in an entry that no finding covers. That day's files are unknown, so go by name."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..core import mentions, paths
-from ..core.skill_format import SkillFile
+from ..core.file_text import FileText
 from ..core.tracking.calls import ToolCall
 from ..core.tracking.coverage import USE_LINES, USE_SHARE
-from ..core.tracking.replay import BlockDetector, Said, Source
+from ..core.tracking.references import reference_name
+from ..core.tracking.replay import BlockDetector, MessageText, Source
 from ..core.tracking.state import SessionState
-from ..core.tracking.tool_loads import copy_in
-from ..stored import Glance, Load, Read
+from ..stored import Load, Read
 
-_DOCUMENT = re.compile("|".join(map(re.escape, paths.DOCUMENT_ENDINGS)), re.IGNORECASE)
+_PROSE_ENDING = re.compile("|".join(map(re.escape, paths.PROSE_ENDINGS)), re.IGNORECASE)
+# The two ways in which `read` says how much of a file it has left out.
 _LINES_LEFT = re.compile(r"\[(\d{1,9}) more lines in file")
-_EXCERPTING = re.compile(r"\b(head|sed|awk|grep)\b")
+_LINES_IN_ALL = re.compile(r"\[Showing lines \d{1,9}-\d{1,9} of (\d{1,9})")
+_EXCERPTING_COMMAND = re.compile(r"\b(head|sed|awk|grep)\b")
 
 
 class NameDetector:
     def __init__(self, cwd: str) -> None:
-        # The entries in which it found something.
-        self.judged: set[str] = set()
+        # The ids of the entries in which it found something.
+        self.sources: set[str] = set()
         # By a skill's key: its text and its references', as the session shows them.
         self._texts: dict[str, set[str]] = {}
         self._cwd = cwd
         self._home = str(Path.home())
 
-    def message(self, state: SessionState, source: Source, said: Said) -> Read | None:
-        if not (read := BlockDetector().message(state, source, said)):
+    def in_message(self, state: SessionState, source: Source, message: MessageText) -> Read | None:
+        read = BlockDetector().in_message(state, source, message)
+        if not read:
             return None
-        self.judged.add(source.id)
-        bodies = {block.location: block.body for block in said.blocks}
+        self.sources.add(source.id)
+        bodies = {block.location: block.body for block in message.blocks}
         for load in read.loads:
-            self._note_text(load.key, SkillFile(bodies[load.location], plain=True))
+            self._note_text(load.key, FileText(bodies[load.location], "file"))
         return read
 
-    def tool_result(
-        self, state: SessionState, source: Source, calls: list[ToolCall]
-    ) -> Read | None:
+    def in_result(self, state: SessionState, source: Source, calls: list[ToolCall]) -> Read | None:
         loads: list[Load] = []
-        glances = []
         for call in calls:
-            arguments = call.arguments.values()
-            if not any(type(value) is str and _DOCUMENT.search(value) for value in arguments):
-                continue
-            loads += self._references(state, source, call)
-            for given in _paths_read(call):
-                path = paths.absolute(given.removeprefix("@"), self._cwd, self._home)
-                shown = SkillFile(call.output)
-                key = state.key_for(path, shown.name_at(path))
-                known = state.shown_of(key)
-                if known.kind != "skill" if known.location else not paths.is_skill_file(path):
-                    continue
-                if glance := _glance(call, key, shown, state.glances_of(key).lines):
-                    glances.append(glance)
-                    continue
-                self._note_text(key, shown)
-                whole = shown if call.tool != "read" and _is_plain_cat(call) else None
-                # Where the extension has judged this file, its finding stands.
-                load = Load(
-                    key=key,
-                    name=known.name or shown.name_at(path),
-                    location=path,
-                    by=source.by,
-                    registered=known.registered or not known.location,
-                )
-                copy = copy_in(calls[0], "skill", whole, may_be_filtered=False)
-                loads.append(load.model_copy(update=copy._asdict()))
-        if not (loads or glances):
+            if _names_prose(call):
+                loads += self._references(state, source, call)
+                loads += self._skills(state, source, call)
+        if not loads:
             return None
-        self.judged.add(source.id)
-        return Read(source=source.id, loads=loads, glances=glances)
+        self.sources.add(source.id)
+        return Read(source=source.id, loads=loads)
 
-    def _note_text(self, key: str, text: SkillFile) -> None:
+    def _note_text(self, key: str, text: FileText) -> None:
         self._texts.setdefault(key, set()).add(text.searchable)
 
+    def _skills(self, state: SessionState, source: Source, call: ToolCall) -> Iterator[Load]:
+        if not (given := _path_read(call)):
+            return
+        path = paths.absolute(given.removeprefix("@"), self._cwd, self._home)
+        shown = FileText(call.output)
+        key = state.key_for(path, shown.name_at(path))
+        known = state.file(key)
+        is_a_skill = known.kind == "skill" if known.location else paths.is_skill_file(path)
+        if not is_a_skill or _is_a_glance(call, shown):
+            return
+        self._note_text(key, shown)
+        is_whole = call.is_uncut_read or _is_plain_cat(call)
+        yield Load(
+            key=key,
+            name=known.name or shown.name_at(path),
+            location=path,
+            by=source.by,
+            # Where the extension has seen this file, its finding stands.
+            registered=known.registered or not known.location,
+            form="whole" if is_whole else "part",
+            file=shown.digest if is_whole else "",
+            size=shown.size if is_whole else _estimated_size(call, shown),
+        )
+
     def _references(self, state: SessionState, source: Source, call: ToolCall) -> Iterator[Load]:
-        """That day's files are unknown, so only a whole read in a skill's own folder counts."""
+        """Only a whole read in a skill's own folder counts."""
         if not (given := _path_shown_whole(call)):
             return
         path = paths.absolute(given, self._cwd, self._home)
+        if paths.is_skill_file(path):
+            return
         for key, texts in self._texts.items():
-            skill = state.shown_of(key)
-            is_in_a_folder = paths.is_skill_file(skill.location) and not paths.is_skill_file(path)
-            inside = is_in_a_folder and paths.relative(path, paths.folder_of(skill.location))
+            skill = state.file(key)
+            if not paths.is_skill_file(skill.location):
+                continue
+            inside = paths.relative(path, paths.folder_of(skill.location))
             if inside and any(mentions.names_file(text, inside) for text in texts):
-                text = SkillFile(call.output, plain=True)
+                text = FileText(call.output, "file")
                 self._note_text(key, text)
                 yield Load(
                     key=state.key_for(paths.portable(path, self._cwd)),
-                    name=f"{skill.name}/{inside}",
+                    name=reference_name(path, skill.name, skill.location),
                     location=path,
                     kind="file",
                     by=source.by,
                     owners=[key],
-                    file=text.fingerprint,
+                    file=text.digest,
+                    size=text.size,
                 )
                 return
+
+
+def _names_prose(call: ToolCall) -> bool:
+    for value in call.arguments.values():
+        if type(value) is str and _PROSE_ENDING.search(value):
+            return True
+    return False
 
 
 def _path_shown_whole(call: ToolCall) -> str | None:
@@ -106,35 +118,47 @@ def _path_shown_whole(call: ToolCall) -> str | None:
     if call.tool == "read":
         return call.path if call.is_uncut_read else None
     # The words are `cat`, the path, and the whole command.
-    return words[1] if _is_plain_cat(call) and len(words := call.words) == 3 else None
+    words = call.words
+    return words[1] if _is_plain_cat(call) and len(words) == 3 else None
 
 
-def _paths_read(call: ToolCall) -> list[str]:
+def _path_read(call: ToolCall) -> str | None:
     if call.tool == "read":
         # A script may read a skill, and show the model none of it.
         is_shown = not call.is_nested or "description:" in call.output
-        return [call.path] if call.path and is_shown else []
+        return call.path if is_shown else None
     # `ls` and `grep -l` name the file too, but do not print its frontmatter.
-    if not call.has_frontmatter:
-        return []
-    return [word for word in call.words if word.endswith(".md") and "*" not in word][:1]
-
-
-def _glance(call: ToolCall, key: str, shown: SkillFile, earlier: tuple[int, ...]) -> Glance | None:
-    """The body's length is unknown, unless `read` says how many lines are left."""
-    left = _LINES_LEFT.search(shown.body[-200:])
-    if not (left or _EXCERPTING.search(str(call.arguments.get("command", "")))):
+    if not call.output.removeprefix("\ufeff").startswith("---"):
         return None
-    offset = call.arguments.get("offset")
-    first = offset if type(offset) is int else 1
+    return next((word for word in call.words if word.endswith(".md") and "*" not in word), None)
+
+
+def _lines_shown_and_in_all(call: ToolCall, shown: FileText) -> tuple[int, int | None]:
+    """The file's length is known only if `read` says it."""
+    count, end = shown.body.count("\n") + 1, shown.body[-200:]
     # Pi's remark about the rest takes two lines.
-    count = shown.body.count("\n") + 1 - 2 * bool(left)
-    lines = sorted({*earlier, *range(first, first + min(count, USE_LINES))})
-    if len(lines) >= USE_LINES or (
-        left and len(lines) >= USE_SHARE * (first + count + int(left[1]))
-    ):
-        return None
-    return Glance(key=key, lines=lines)
+    if in_all := _LINES_IN_ALL.search(end):
+        return count - 2, int(in_all[1])
+    if left := _LINES_LEFT.search(end):
+        offset = call.arguments.get("offset")
+        skipped = offset if type(offset) is int else 1
+        return count - 2, skipped + count - 2 + int(left[1])
+    return count, None
+
+
+def _is_a_glance(call: ToolCall, shown: FileText) -> bool:
+    lines, in_all = _lines_shown_and_in_all(call, shown)
+    if lines >= USE_LINES:
+        return False
+    if in_all is not None:
+        return lines < USE_SHARE * in_all
+    return bool(_EXCERPTING_COMMAND.search(str(call.arguments.get("command", ""))))
+
+
+def _estimated_size(call: ToolCall, shown: FileText) -> int:
+    """Of the whole file, if its other lines are like those that were shown."""
+    lines, in_all = _lines_shown_and_in_all(call, shown)
+    return shown.size * in_all // lines if in_all and lines > 0 else shown.size
 
 
 def _is_plain_cat(call: ToolCall) -> bool:

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ..protocol import Json
-from ..stored import Reason
 
 Presence = Literal["loaded", "restored", "lost", "finished"]
-# Why a request lacked a skill: the extension's own reason, if it was there to give one.
-Cause = Reason | Literal["not running"]
+# Why a request lacked a skill, if the extension was not there to give a reason of its own.
+NOT_RUNNING = "not running"
 
 
 def recorded_cost(usage: Any) -> float | None:
@@ -76,7 +75,7 @@ class Findings:
     last_time: float = 0
     restored_requests: int = 0
     blind_requests: int = 0
-    blind_by_cause: Counter[Cause] = field(default_factory=Counter)
+    blind_by_cause: Counter[str] = field(default_factory=Counter)
     conversation: Spending = field(default_factory=Spending)
     compaction: Spending = field(default_factory=Spending)
     other: Spending = field(default_factory=Spending)

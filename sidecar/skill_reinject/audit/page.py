@@ -1,16 +1,14 @@
 """The audit as one HTML page, with no script and nothing to fetch."""
 
 from html import escape
-from itertools import groupby
 
 from ..core.text import counted, printable
-from . import sentences
+from . import sentences, timeline
 from .findings import Findings
 from .survey import Survey
 
 # A chart is stretched to the page's width, so its words stand outside it.
 WIDTH, HEIGHT = 1_000, 100
-MAX_BARS = 250
 STYLE = """
 :root { color-scheme: light dark; --line: #8885; --bar: #8b9bb4; --mark: #d97706;
   --loaded: #2f9e6e; --restored: #3b82f6; --lost: #e5484d; --finished: #a3a3a3 }
@@ -61,11 +59,12 @@ def render(survey: Survey) -> str:
             "content=\"default-src 'none'; style-src 'unsafe-inline'\">",
             f"<title>Compaction audit</title><style>{STYLE}</style><h1>Compaction audit</h1>",
             _element("p", sentences.verdict(survey.totals), ' class="verdict"'),
+            *_sessions(survey.sessions),
+            "<h2>In all</h2>",
             _figures(survey),
             *(_element("p", line, ' class="advice"') for line in advice),
             *(_element("small", caveat) for caveat in caveats),
             *_skills(survey),
-            *_sessions(survey.sessions),
             "</html>\n",
         ]
     )
@@ -82,10 +81,10 @@ def _figures(survey: Survey) -> str:
 
 
 def _skills(survey: Survey) -> list[str]:
-    if not (rows := sentences.skill_rows(survey.totals)):
+    if not (rows := sentences.skill_table(survey.totals)):
         return []
-    cells = [[_element("th", column) for column in sentences.SKILL_COLUMNS]]
-    cells += [[_element("td", cell) for cell in row] for row in rows]
+    cells = [[_element("th", heading) for heading in rows[0]]]
+    cells += [[_element("td", cell) for cell in row] for row in rows[1:]]
     table = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
     return ["<h2>Skills</h2>", f"<table>{table}</table>", _element("small", sentences.SKILL_KEY)]
 
@@ -93,7 +92,7 @@ def _skills(survey: Survey) -> list[str]:
 def _sessions(sessions: list[Findings]) -> list[str]:
     """The worst first, and only that one open."""
     lost = sorted((s for s in sessions if s.lost_something), key=lambda s: -s.blind_requests)
-    parts = ["<h2>Sessions</h2>", LEGEND]
+    parts = [LEGEND]
     parts += [_session(findings, is_open=findings is lost[0]) for findings in lost]
     if rest := [_session(s, is_open=False) for s in sessions if not s.lost_something]:
         title = _element("summary", f"{counted(len(rest), 'session')} that lost nothing")
@@ -104,23 +103,23 @@ def _sessions(sessions: list[Findings]) -> list[str]:
 def _session(findings: Findings, is_open: bool) -> str:
     title = escape(printable(sentences.title(findings)))
     title += _element("small", sentences.requests(findings))
-    parts = [_element("p", fact) for fact in (sentences.cost(findings), *findings.notes)]
-    if findings.requests:
-        parts += _chart(findings)
-    items = (_element("li", sentences.compaction(found)) for found in findings.compactions)
-    parts += [f"<ol>{''.join(items)}</ol>", _element("small", findings.path)]
-    return f"<details{' open' * is_open}><summary>{title}</summary>{''.join(parts)}</details>"
+    parts = _chart(findings) if findings.requests else []
+    parts += [_element("p", fact) for fact in (sentences.cost(findings), *findings.notes)]
+    parts.append(_element("small", findings.path))
+    opening = "<details open>" if is_open else "<details>"
+    return f"{opening}<summary>{title}</summary>{''.join(parts)}</details>"
 
 
 def _chart(findings: Findings) -> list[str]:
     step, peak = WIDTH / findings.requests, max(findings.context_sizes)
     marks = sorted({round(found.after_request * step) for found in findings.compactions})
     lines = "".join(f"M{x} 0V{HEIGHT}" for x in marks)
-    shapes = f'<path class="bar" d="{_outline(findings, step, peak)}"/>'
+    shapes = f'<path class="bar" d="{timeline.outline(findings, WIDTH, HEIGHT)}"/>'
     shapes += f'<path class="mark" d="{lines}"/>'
     parts = _figure(f"Context size of each request, up to {peak:,} tokens", shapes, "sizes")
-    names = dict.fromkeys(name for stretch in findings.stretches for name in stretch.skills)
-    return parts + [part for name in names for part in _figure(name, _lane(findings, name, step))]
+    for name in timeline.names_in(findings):
+        parts += _figure(name, _lane(findings, name, step))
+    return parts
 
 
 def _figure(label: str, shapes: str, kind: str = "lane") -> list[str]:
@@ -128,27 +127,11 @@ def _figure(label: str, shapes: str, kind: str = "lane") -> list[str]:
     return [_element("small", label), f"<svg {frame}>{_element('title', label)}{shapes}</svg>"]
 
 
-def _outline(findings: Findings, step: float, peak: int) -> str:
-    """In a long session, one bar stands for several requests and shows the largest."""
-    group = -(-findings.requests // MAX_BARS)
-    outline = f"M0 {HEIGHT}"
-    for first in range(0, findings.requests, group):
-        sizes = findings.context_sizes[first : first + group]
-        outline += (
-            f"V{HEIGHT - HEIGHT * max(sizes) // (peak or 1)}H{(first + len(sizes)) * step:.0f}"
-        )
-    return f"{outline}V{HEIGHT}Z"
-
-
 def _lane(findings: Findings, name: str, step: float) -> str:
-    by_state = groupby(findings.stretches, lambda stretch: stretch.skills.get(name))
-    starts = [(next(run).first_request, state) for state, run in by_state]
-    ends = [first for first, _ in starts[1:]] + [findings.requests]
     shapes = ""
-    for (first, state), end in zip(starts, ends, strict=True):
-        if state:
-            span = f"request {end:,}" if end == first + 1 else f"requests {first + 1:,}-{end:,}"
-            place = f'x="{first * step:.1f}" width="{max(1, (end - first) * step):.1f}"'
-            title = _element("title", f"{name}, {span}: {state}")
-            shapes += f'<rect class="{state}" {place} height="{HEIGHT}">{title}</rect>'
+    for first, end, presence in timeline.spans(findings, name):
+        requests = f"request {end:,}" if end == first + 1 else f"requests {first + 1:,}-{end:,}"
+        place = f'x="{first * step:.1f}" width="{max(1, (end - first) * step):.1f}"'
+        title = _element("title", f"{name}, {requests}: {presence}")
+        shapes += f'<rect class="{presence}" {place} height="{HEIGHT}">{title}</rect>'
     return shapes

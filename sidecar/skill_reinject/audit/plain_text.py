@@ -11,8 +11,8 @@ from .survey import Survey
 
 def render(survey: Survey, shown: list[Findings]) -> list[str]:
     lines = [row for line in sentences.headline(survey.totals) for row in _wrapped(line)]
-    if rows := sentences.skill_rows(survey.totals):
-        cells = [list(map(printable, row)) for row in (sentences.SKILL_COLUMNS, *rows)]
+    if rows := sentences.skill_table(survey.totals):
+        cells = [list(map(printable, row)) for row in rows]
         lines += ["", *aligned(cells, right=range(1, len(rows[0]))), sentences.SKILL_KEY]
     for findings in shown:
         lines += ["", *_session(findings)]

@@ -1,80 +1,44 @@
 """The audit's words, the same in the terminal, in Pi and on the page."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
+from ..core.names import COMMAND
+from ..core.restoring.decision import Loss
+from ..core.restoring.rules import loss_for
 from ..core.text import counted
-from ..core.ui.format import COMMAND
-from ..settings import Settings
-from .findings import Cause, CompactionFinding, Findings
+from .findings import NOT_RUNNING, CompactionFinding, Findings
 from .survey import Survey
 from .totals import Extra, Totals
 
 PRUNER_CAVEAT = (
     "A pruner's cuts leave no trace unless the extension was running, so those are not counted."
 )
-SKILL_COLUMNS = ("skill", "tokens", "times lost", "lacked", "restored", "reloaded", "to restore")
-SKILL_KEY = "Lacked and restored count requests. ~ marks an estimate."
+SKILL_KEY = "Lacked and restored count requests. ~ and the last column are estimates."
 # Only while restoring is on does a session record which skills are finished.
-_WITHOUT_VERDICTS: tuple[Cause, ...] = ("not running", "off")
-
-
-class _Advice(NamedTuple):
-    why: str
-    remedy: str
-    # Whether today's settings have followed it already, and what to say then.
-    is_followed: Callable[[Settings], bool] = lambda _: False
-    instead: str = ""
-
-
-_SWITCH_IT_ON = f"Switch it on, with {COMMAND} global on in Pi."
-_ADVICE: dict[Cause, _Advice] = {
-    "not running": _Advice(
-        "the extension was not running",
-        _SWITCH_IT_ON,
-        lambda settings: settings.enabled,
-        "It is switched on now, wherever Pi loads it.",
+_WITHOUT_VERDICTS = (NOT_RUNNING, "off")
+_NOT_RUNNING = Loss(
+    is_expected=False,
+    cause="the extension was not running",
+    remedy=lambda settings: (
+        "It is switched on now, wherever Pi loads it."
+        if settings.enabled
+        else f"Switch it on, with {COMMAND} global on in Pi."
     ),
-    "off": _Advice(
-        "restoring was off", _SWITCH_IT_ON, lambda settings: settings.enabled, "It is on now."
-    ),
-    "/compact": _Advice(
-        "your own /compact had removed it",
-        f"To restore after /compact too, run {COMMAND} manual on, or pin the skill.",
-        lambda settings: settings.reinject_on_manual_compaction,
-        "Skills are now restored after /compact too.",
-    ),
-    "no room": _Advice(
-        "there was no room for it",
-        f"{COMMAND} list says what limits the budget. Raise that, or forget finished skills.",
-    ),
-    "not delivered": _Advice(
-        "the restore was not delivered",
-        f"Another extension rebuilt the request, or the sidecar was down. Run {COMMAND} doctor.",
-    ),
-    "file": _Advice(
-        "its file was missing, unreadable or not registered",
-        f"Fix the file, or run {COMMAND} forget with its name.",
-    ),
-    "excluded": _Advice("it was excluded", "If that was not meant, pin the skill."),
-    "filtered": _Advice(
-        "another extension can filter, and the model had not had that text",
-        "The model was told to read it.",
-    ),
-    "lost": _Advice("it was waiting for the next prompt", f"{COMMAND} now sends it at once."),
-}
+)
 
 
 def money(amount: float | None) -> str:
+    """In dollars and cents."""
     if amount is None:
         return "unknown"
-    return f"${amount:,.4f}" if amount < 10 else f"${amount:,.2f}"
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
-def _price(extra: Extra) -> str:
+def _estimate(extra: Extra) -> str:
     """In tokens, where Pi recorded no price."""
-    return money(extra.cost) if extra.cost else counted(extra.tokens, "token")
+    if not extra.cost:
+        return f"about {counted(extra.tokens, 'token')}"
+    return "less than a cent" if extra.cost < 0.005 else f"about {money(extra.cost)}"
 
 
 def _spent(totals: Totals) -> str:
@@ -88,9 +52,11 @@ def _share(part: int, totals: Totals) -> str:
 def verdict(totals: Totals) -> str:
     lacked, held = totals.blind_requests, totals.restored_requests
     is_a_bound = any(totals.blind_by_cause[cause] for cause in _WITHOUT_VERDICTS)
-    count = f"{'At most ' * is_a_bound}{counted(lacked, 'request')}{_share(lacked, totals)}"
+    sentence = (
+        f"{counted(lacked, 'request')}{_share(lacked, totals)} lacked a skill loaded earlier."
+    )
     if lacked:
-        return f"{count} lacked a skill loaded earlier."
+        return f"At most {sentence}" if is_a_bound else sentence
     if held:
         return "No request lacked a skill, thanks to restoring."
     return "No request lacked a skill."
@@ -105,7 +71,7 @@ def headline(totals: Totals) -> list[str]:
     if held := totals.restored_requests:
         lines.append(
             f"{counted(held, 'request')}{_share(held, totals)} held a skill only because it was "
-            f"restored. That text cost about {_price(totals.restored)}."
+            f"restored. That text cost {_estimate(totals.restored)}."
         )
     if totals.blind_requests or totals.reloads:
         lines.append(f"A lost skill was loaded again {counted(totals.reloads, 'time')}.")
@@ -121,25 +87,35 @@ def figures(totals: Totals) -> list[tuple[str, str]]:
     ]
     if totals.restored_requests:
         found.append((f"{totals.restored_requests:,}", "requests held a restored skill"))
-        found.append((f"~{_price(totals.restored)}", "for the restored text"))
+        restored = totals.restored
+        price = money(restored.cost) if restored.cost else counted(restored.tokens, "token")
+        found.append((price, "of that went on restored text (an estimate)"))
     if totals.blind_requests or totals.reloads:
         found.append((f"{totals.reloads:,}", "lost skills loaded again"))
     return found
 
 
-def skill_rows(totals: Totals) -> list[list[str]]:
-    return [
-        [
-            name,
-            f"~{skill.tokens:,}",
-            f"{skill.times_lost:,}",
-            f"{skill.blind_requests:,}",
-            f"{skill.restored_requests:,}",
-            f"{skill.reloads:,}",
-            f"~{_price(skill.to_restore)}" if skill.blind_requests else "-",
-        ]
-        for name, skill in totals.worst_first()
-    ]
+def skill_table(totals: Totals) -> list[list[str]]:
+    """The headings, and then a row for each skill. It is empty if no skill was ever lost."""
+    # A column has one unit, so one skill without a price puts all of them in tokens.
+    lacked = [skill for skill in totals.skills.values() if skill.blind_requests]
+    is_priced = all(skill.to_restore.cost for skill in lacked)
+    rows = []
+    for name, skill in totals.worst_first():
+        extra = skill.to_restore
+        to_restore = money(extra.cost) if is_priced else f"{extra.tokens:,}"
+        counts = (skill.times_lost, skill.blind_requests, skill.restored_requests, skill.reloads)
+        rows.append(
+            [
+                name,
+                f"~{skill.tokens:,}",
+                *(f"{count:,}" for count in counts),
+                to_restore if skill.blind_requests else "-",
+            ]
+        )
+    last = "to restore" if is_priced else "tokens to add"
+    headings = ["skill", "tokens", "times lost", "lacked", "restored", "reloaded", last]
+    return [headings, *rows] if rows else []
 
 
 def title(findings: Findings) -> str:
@@ -160,12 +136,12 @@ def cost(findings: Findings) -> str:
     if not findings.total:
         tokens = sum(part.tokens for part in findings.spending.values())
         return f"{counted(tokens, 'token')}; Pi recorded no price"
-    parts = [
-        f"{name} {money(part.amount)}"
-        + (f" (at least {money(part.recorded)})" if part.amount is None and part.recorded else "")
-        for name, part in findings.spending.items()
-        if part.amount != 0
-    ]
+    parts = []
+    for name, part in findings.spending.items():
+        if part.amount is None and part.recorded:
+            parts.append(f"{name} unknown (at least {money(part.recorded)})")
+        elif part.amount != 0:
+            parts.append(f"{name} {money(part.amount)}")
     return f"{' + '.join(parts)} = {money(findings.total)} as Pi counts it"
 
 
@@ -212,9 +188,14 @@ def advice(survey: Survey) -> list[str]:
         return ["Do not bother: no request lacked a skill, so restoring would change nothing."]
     lines = []
     for cause, count in totals.blind_by_cause.most_common():
-        known = _ADVICE[cause]
-        remedy = known.instead if survey.is_set(known.is_followed) else known.remedy
-        lines.append(f"{counted(count, 'request')} lacked a skill because {known.why}. {remedy}")
+        lacked = f"{counted(count, 'request')} lacked a skill"
+        loss = _NOT_RUNNING if cause == NOT_RUNNING else loss_for(cause)
+        if not loss:
+            lines.append(f'{lacked} for a reason of a later release, "{cause}".')
+            continue
+        # The projects of the sessions can have settings of their own.
+        remedies = sorted({loss.remedy(settings) for settings in survey.settings})
+        lines.append(f"{lacked} because {loss.cause}. {' In other projects: '.join(remedies)}")
     extra = totals.to_restore
     share = f", or {extra.cost / totals.cost:.1%} more" if extra.cost and totals.cost else ""
-    return [*lines, f"Restoring would have cost about {_price(extra)}{share} (an estimate)."]
+    return [*lines, f"To restore what was lacking would have cost {_estimate(extra)}{share}."]

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..protocol import Json
 from ..settings import Settings
 from .findings import Findings
-from .replay import SessionAudit
+from .session_audit import SessionAudit
 from .session_file import BadSession, NotASession, SessionFile
 from .totals import Totals
 

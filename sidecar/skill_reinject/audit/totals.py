@@ -1,13 +1,13 @@
 """What several sessions come to. A fork repeats its parent's entries, and each counts once."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
 
 from ..core.tracking.replay import time_of
 from ..protocol import Json
-from .findings import Cause
 
 
 class Extra(NamedTuple):
@@ -50,7 +50,7 @@ class Totals:
     sessions: int = 0
     requests: int = 0
     blind_requests: int = 0
-    blind_by_cause: Counter[Cause] = field(default_factory=Counter)
+    blind_by_cause: Counter[str] = field(default_factory=Counter)
     compactions: int = 0
     cost: float = 0.0
     tokens: int = 0
@@ -71,6 +71,29 @@ class Totals:
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
+
+    def add_request(
+        self,
+        lost: list[str],
+        causes: Collection[str],
+        restored: list[str],
+        usage: Any,
+        is_new: bool,
+    ) -> None:
+        """`is_new` says that it is the first after a compaction, so no restore is cached yet."""
+        self.requests += 1
+        if not lost and not restored:
+            return
+        price = token_price(usage, is_new)
+        if lost:
+            self.blind_requests += 1
+            self.blind_by_cause.update(causes)
+        if restored:
+            self.restored_requests += 1
+        for name in lost:
+            self.skills[name].add_blind_request(price)
+        for name in restored:
+            self.skills[name].add_restored_request(price)
 
     @property
     def to_restore(self) -> Extra:

@@ -66,12 +66,12 @@ def choose_task(
     if not skill:
         return task
     path = (skill / SKILL_FILE if skill.is_dir() else skill).absolute()
-    file = Disk().skill_file(str(path))
+    file = Disk().read(str(path), "skill")
     if isinstance(file, Unreadable):
         fail(f"{path} {file.cause}", 2)
     if not file.is_skill:
         fail(f"{path} is no skill: it needs frontmatter with a description, in UTF-8", 2)
-    return task.model_copy(update={"skill": path, "skill_digest": file.fingerprint.digest})
+    return task.model_copy(update={"skill": path, "skill_digest": file.digest})
 
 
 def run(design: Design, places: Places, pi: str, folder: Path | None, confirmed: bool) -> Path:

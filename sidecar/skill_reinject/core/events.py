@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .. import protocol
 from ..protocol import AddToRequest, Compaction, ContextEvent, Effect, Send
-from ..stored import LearnedLimit, Stored
+from ..stored import LearnedLimit, Seen, Stored
 from .budget import learned_limits
 from .restoring import delivery, finished, observations
 from .restoring.delivery import Outcome, Results
@@ -26,27 +26,32 @@ class Response:
         self.view = self.view.after(result for result in results if isinstance(result, Stored))
 
     def effects(self) -> list[Effect]:
-        """A text goes before the entries that need it, so that none is ever stored without it."""
-        texts, results = self.view.texts, self._results
-        if texts.has_unstored and any(isinstance(result, Stored | Send) for result in results):
-            sent = (result.restore for result in results if isinstance(result, Send))
-            needed = {part.digest for restore in sent for part in restore.blocks}
-            results = [*texts.to_store(needed | self.view.state.digests()), *results]
+        # A text goes before the entries that need it, so that none is ever stored without it.
+        results = [*self._new_texts(), *self._results]
         return [handoff.store(r) if isinstance(r, Stored) else r for r in results]
+
+    def _new_texts(self) -> Sequence[Stored]:
+        stores_something = any(isinstance(result, Stored | Send) for result in self._results)
+        if not stores_something or not self.view.texts.has_unstored:
+            return []
+        needed = self.view.state.digests()
+        for result in self._results:
+            if isinstance(result, Send):
+                needed.update(part.digest for part in result.restore.blocks)
+        return self.view.texts.to_store(needed)
 
 
 def respond(response: Response, payload: PayloadCheck, items_before: list[Item]) -> None:
     match event := response.view.call.event:
         case protocol.Signal(type="before_agent_start"):
-            response.add(_ceilings(response.view, _is_unannounced(response.view)))
+            response.add(_learned_limits(response.view, _is_unannounced(response.view)))
             _carry_out(response, delivery.before_prompt(response.view))
         case ContextEvent():
-            _before_request(response, event)
-            response.add(payload.ask(response.view))
+            _before_request(response, event, payload)
         case protocol.PayloadChecked():
-            response.add(observations.absent(response.view))
+            _after_payload(response, event, payload)
         case Compaction(type="session_before_compact"):
-            response.add(_ceilings(response.view, may_be_a_loop=False))
+            response.add(_learned_limits(response.view, may_be_a_loop=False))
             response.add(delivery.before_compaction(response.view, event))
         case Compaction():
             _after_compaction(response, event)
@@ -56,23 +61,46 @@ def respond(response: Response, payload: PayloadCheck, items_before: list[Item])
             response.add(handoff.hand_over(response.view))
         case protocol.Forked():
             response.add(handoff.after_fork(response.view, event))
-        case protocol.Words() | protocol.PanelChange():
+        case protocol.CommandLine() | protocol.PanelChange():
             _answer_the_user(response, event)
 
 
-def _before_request(response: Response, event: ContextEvent) -> None:
-    response.add(_ceilings(response.view, _is_unannounced(response.view)))
+def _before_request(response: Response, event: ContextEvent, payload: PayloadCheck) -> None:
+    response.add(_learned_limits(response.view, _is_unannounced(response.view)))
+    response.add(observations.found_copies(response.view))
+    observed = observations.through_filters(response.view)
+    response.add(observed)
+
+    anchors = {}
     if response.view.settings.guard:
         amended, was_cut = response.view.request.amended, delivery.was_anything_cut(response.view)
         response.add(amended)
         _carry_out(response, delivery.before_request(response.view, was_cut or bool(amended)))
-        response.add(delivery.places(response.view, event, was_cut))
+        anchors = delivery.anchors(response.view, event, was_cut)
+
+    view = response.view
+    seen = Seen(
+        registered=observations.newly_registered(view),
+        anchors=anchors,
+        absent=observations.absent(view),
+    )
+    if seen.registered or seen.anchors or seen.absent is not None:
+        response.add([seen])
+    if view.settings.guard:
         response.add([AddToRequest(additions=response.view.request.additions)])
-    response.add([*observations.seen(response.view), *observations.absent(response.view)])
+    response.add(payload.ask(response.view, observed[0].observations if observed else []))
+
+
+def _after_payload(
+    response: Response, event: protocol.PayloadChecked, payload: PayloadCheck
+) -> None:
+    response.add(payload.corrections(event))
+    if (absent := observations.absent(response.view)) is not None:
+        response.add([Seen(absent=absent)])
 
 
 def _after_compaction(response: Response, event: Compaction) -> None:
-    response.add(_ceilings(response.view, delivery.may_be_a_loop(response.view, event)))
+    response.add(_learned_limits(response.view, delivery.may_be_a_loop(response.view, event)))
     response.add(finished.verdict(response.view, event))
     response.add(delivery.dropped_by_the_user(response.view, event))
     _carry_out(response, delivery.after_compaction(response.view, event))
@@ -86,27 +114,32 @@ def _carry_out(response: Response, outcome: Outcome) -> None:
 
 
 def _is_unannounced(view: SessionView) -> bool:
-    return not view.state.report
+    """Whether no event came for the last compaction, so that it has no report yet."""
+    return view.state.report is None
 
 
-def _ceilings(view: SessionView, may_be_a_loop: bool) -> list[LearnedLimit]:
-    room, history = view.limits, view.inputs.history
-    found = [learned_limits.after_overflow(room, history, lambda: view.count)]
-    found += learned_limits.disproved(room, history, lambda: view.count)
-    found += [learned_limits.after_loop(room, history)] if may_be_a_loop else []
-    return [ceiling for ceiling in found if ceiling]
+def _learned_limits(view: SessionView, may_be_a_loop: bool) -> list[LearnedLimit]:
+    limits, usage = view.unmeasured_limits, view.inputs.usage
+    found = [learned_limits.after_overflow(limits, usage, lambda: view.size)]
+    found += learned_limits.disproved(limits, usage, lambda: view.size)
+    if may_be_a_loop:
+        found.append(learned_limits.after_loop(limits, usage))
+    return [limit for limit in found if limit]
 
 
-def _answer_the_user(response: Response, event: protocol.Words | protocol.PanelChange) -> None:
+def _answer_the_user(
+    response: Response, event: protocol.CommandLine | protocol.PanelChange
+) -> None:
     from .ui import commands, panel  # Most runs have no command, and Pi may wait for the start.
 
-    # The answer goes by a ceiling that has begun or ended, though only a request stores that.
-    view = response.view = response.view.after(_ceilings(response.view, may_be_a_loop=False))
+    # The answer goes by a limit that has begun or ended, though only a request stores that.
+    response.view = response.view.after(_learned_limits(response.view, may_be_a_loop=False))
+    before = response.view
     if isinstance(event, protocol.PanelChange):
-        response.add(panel.change(view, event))
+        response.add(panel.change(before, event))
     elif event.type == "complete":
-        response.add([commands.complete(view, event.text)])
+        response.add([commands.complete(before, event.text)])
     else:
-        response.add(commands.run(view, event.text))
-    if response.view.state.wishes is not view.state.wishes:
+        response.add(commands.run(before, event.text))
+    if response.view.state.files is not before.state.files:
         response.add(delivery.withdrawals(response.view))

@@ -7,6 +7,7 @@ from itertools import islice
 from .paths import SKILL_FILE
 
 MAX_PATH_LENGTH = 300
+# A path may hold spaces, so up to this many words may belong to it.
 MAX_WORDS = 6
 MAX_MENTIONS = 2_000
 # Chinese and Japanese put no space around a name, so their letters end one.
@@ -18,14 +19,16 @@ _START = re.compile(
 )
 _MARKDOWN_END = re.compile(r"\.(?:md|mdx|markdown)(?![a-z0-9])", re.IGNORECASE)
 _SKILL_END = re.compile(rf"[/\\]{re.escape(SKILL_FILE)}\b")
+_SKILL_COMMAND = re.compile(r"/skill:([A-Za-z0-9_.-]{1,64})")
 _BEFORE_A_PATH = re.compile(r"""[\n<>"`\[\]|*]""")
 _BETWEEN_WORDS = re.compile(r"[\s('=:,]|(?<=[\u2010-\uffff])(?=[!-~])")
 
 
 def has_word(text: str, word: str) -> bool:
     word = word.lower()
-    pattern = rf"(?<!{_LETTER})(?<!{_LETTER}-){re.escape(word)}{_NO_MORE}"
-    return bool(word) and word in text and bool(re.search(pattern, text))
+    if not word or word not in text:
+        return False
+    return bool(re.search(rf"(?<!{_LETTER})(?<!{_LETTER}-){re.escape(word)}{_NO_MORE}", text))
 
 
 def names_file(text: str, inside: str) -> bool:
@@ -39,24 +42,37 @@ def starts_of_path(text: str, path: str) -> set[str]:
     path = path.lower().replace("\\", "/")
     if path not in text:
         return set()
-    found = islice(re.finditer(re.escape(path) + _NO_MORE, text), MAX_MENTIONS)
-    befores = (text[max(0, match.start() - MAX_PATH_LENGTH) : match.start()] for match in found)
-    return {start[1] for start in map(_START.search, befores) if start}
+    starts = set()
+    for mention in islice(re.finditer(re.escape(path) + _NO_MORE, text), MAX_MENTIONS):
+        if start := _START.search(_before(text, mention.start())):
+            starts.add(start[1])
+    return starts
 
 
 def markdown_phrases(text: str) -> list[str]:
     """Each name of a Markdown file, in lower case, with the words of its line before it."""
-    ends = islice(_MARKDOWN_END.finditer(text), MAX_MENTIONS)
-    phrases = (text[max(0, end.end() - MAX_PATH_LENGTH) : end.end()] for end in ends)
-    return [" ".join(p.rpartition("\n")[2].split(" ")[-MAX_WORDS:]).lower() for p in phrases]
+    phrases = []
+    for ending in islice(_MARKDOWN_END.finditer(text), MAX_MENTIONS):
+        line = _before(text, ending.end()).rpartition("\n")[2]
+        phrases.append(" ".join(line.split(" ")[-MAX_WORDS:]).lower())
+    return phrases
+
+
+def skill_commands(text: str) -> list[str]:
+    """The name in each `/skill:name`. A full stop after one belongs to the sentence."""
+    return [name.rstrip(".") for name in _SKILL_COMMAND.findall(text)[:MAX_MENTIONS]]
+
+
+def _before(text: str, end: int) -> str:
+    """As much of the text as one path can take, so that no pattern runs over more."""
+    return text[max(0, end - MAX_PATH_LENGTH) : end]
 
 
 def skill_files_named_in(text: str) -> list[str]:
     """A path may hold spaces, so its start is in doubt. The disk tells which reading is right."""
     readings: list[str] = []
     for end in islice(_SKILL_END.finditer(text), MAX_MENTIONS):
-        before = text[max(0, end.start() - MAX_PATH_LENGTH) : end.end()]
-        phrase = _BEFORE_A_PATH.split(before)[-1]
+        phrase = _BEFORE_A_PATH.split(_before(text, end.end()))[-1]
         starts = [0, *(gap.end() for gap in _BETWEEN_WORDS.finditer(phrase))]
         readings += (phrase[start:] for start in starts[-MAX_WORDS:])
     return list(dict.fromkeys(map(unescape, readings)))

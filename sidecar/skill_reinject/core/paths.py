@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 SKILL_FILE = "SKILL.md"
 MARKDOWN_ENDINGS = (".md", ".markdown", ".mdx")
-DOCUMENT_ENDINGS = (*MARKDOWN_ENDINGS, ".txt", ".rst", ".adoc")
+PROSE_ENDINGS = (*MARKDOWN_ENDINGS, ".txt", ".rst", ".adoc")
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 # How Git Bash, WSL, Cygwin and a file URL spell a drive.
@@ -28,16 +28,23 @@ def spellings(path: str) -> list[str]:
 
 
 def absolute(path: str, cwd: str, home: str) -> str:
-    """Resolve a path without following links."""
+    """Resolves a path as Pi's file tools do, which is without following links."""
+    flavour = ntpath if is_windows(cwd) else posixpath
+    return str(flavour.normpath(unnormalised(path, cwd, home)))
+
+
+def unnormalised(path: str, cwd: str, home: str) -> str:
+    """Makes a path absolute, but leaves each `..` in it."""
+    home_prefixes = ("~/", "~\\") if is_windows(cwd) else ("~/",)
     if path.startswith("file://"):
         path = unquote(path.removeprefix("file://").removeprefix("localhost"))
-    elif path.startswith(("~/", "~\\") if is_windows(cwd) else "~/"):
+    elif path.startswith(home_prefixes):
         path = f"{home}/{path[2:]}"
     if not is_windows(cwd):
-        return posixpath.normpath(posixpath.join(cwd, path))
+        return posixpath.join(cwd, path)
     if drive := _DRIVE.match(path):
         path = f"{drive[1].upper()}:/{path[drive.end() :]}"
-    return ntpath.normpath(ntpath.join(cwd, path))
+    return ntpath.join(cwd, path)
 
 
 def is_absolute(path: str) -> bool:
@@ -66,13 +73,19 @@ def last_part(path: str) -> str:
     return ntpath.basename(path) if is_windows(path) else posixpath.basename(path)
 
 
+def parts(path: str) -> list[str]:
+    """The names of the folders and of the file."""
+    return [part for part in re.split(r"[/\\]", path) if part]
+
+
 def is_skill_file(path: str) -> bool:
     name = last_part(path)
     return name.lower() == SKILL_FILE.lower() if is_windows(path) else name == SKILL_FILE
 
 
-def is_document(path: str) -> bool:
-    return path.lower().endswith(DOCUMENT_ENDINGS)
+def is_prose(path: str) -> bool:
+    """Whether the file can be a reference."""
+    return path.lower().endswith(PROSE_ENDINGS)
 
 
 def is_markdown(path: str) -> bool:

@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol
 
 from ..protocol import Host
 from ..settings import Configuration, Settings, SettingsFile
+from ..stored import Kind
 from .budget.limits import ContextLimits
-from .skill_format import SkillFile
+from .file_text import FileText
 
 
 class Unreadable(NamedTuple):
@@ -19,11 +20,14 @@ EMPTY = Unreadable("is empty")
 NOT_TEXT = Unreadable("is not UTF-8 text")
 
 
-class Files(Protocol):
-    def skill_file(self, path: str) -> SkillFile | Unreadable: ...
+class FolderEntry(NamedTuple):
+    name: str
+    is_folder: bool
+    is_link: bool
 
-    def text_file(self, path: str) -> SkillFile | Unreadable:
-        """Any UTF-8 text, with the whole of it as the body."""
+
+class Files(Protocol):
+    def read(self, path: str, kind: Kind) -> FileText | Unreadable: ...
 
     def identity(self, path: str) -> Hashable:
         """Equal for two paths to one file or folder, by a link or in another letter case."""
@@ -34,11 +38,8 @@ class Files(Protocol):
 
     def exists(self, path: str) -> bool: ...
 
-    def matching(self, pattern: str) -> list[str]:
-        """The first paths that a shell's glob gives."""
-
-    def opening(self, path: str) -> str:
-        """The first characters of a regular file; empty for anything else."""
+    def entries_in(self, folder: str) -> list[FolderEntry]:
+        """In the order of their names. It is empty for what is no readable folder."""
 
 
 class SettingsStore(Protocol):
@@ -60,18 +61,20 @@ class Monitor(Protocol):
 class Diagnostics(NamedTuple):
     """What `doctor` can learn only from a running session."""
 
-    room: ContextLimits
+    limits: ContextLimits
     # The budget and what limits it, in words.
     budget: str
     # The last summary was an extension's own, so the summariser was not asked what is finished.
     has_foreign_summary: bool
+    # The names of the extensions that can filter.
+    filters: list[str]
 
 
 class Tools(Protocol):
     def audit(self, host: Host, settings: Settings) -> str:
         """The audit of this session's file."""
 
-    def doctor(self, host: Host, configuration: Configuration, facts: Diagnostics) -> str: ...
+    def doctor(self, host: Host, configuration: Configuration, session: Diagnostics) -> str: ...
 
 
 class Services(NamedTuple):

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator
+from hashlib import sha256
+from math import ceil
 from unicodedata import combining, east_asian_width
 
 # Our estimate. The budget corrects it by what the session has measured.
@@ -16,7 +18,17 @@ def byte_length(text: str) -> int:
 
 
 def tokens(size_in_bytes: int) -> int:
-    return -(-size_in_bytes // BYTES_PER_TOKEN)
+    return ceil(size_in_bytes / BYTES_PER_TOKEN)
+
+
+def digest(text: str) -> str:
+    """Identifies a text without holding any of it. restores.ts computes the same."""
+    return sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def count_lines(text: str) -> int:
+    """Counts the lines that are not blank."""
+    return sum(1 for line in text.split("\n") if line.strip())
 
 
 def unix_lines(text: str) -> str:
@@ -33,7 +45,15 @@ def printable(text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def joined(words: list[str]) -> str:
+    """Such as "a, b and c"."""
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def clipped(text: str, length: int) -> str:
@@ -46,7 +66,14 @@ def columns(text: str) -> int:
     """The text's width in a terminal."""
     if text.isascii():
         return len(text)
-    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+    return sum(map(_columns_of_character, text))
+
+
+def _columns_of_character(character: str) -> int:
+    if combining(character):
+        return 0
+    is_wide = east_asian_width(character) in ("W", "F")
+    return 2 if is_wide else 1
 
 
 def aligned(rows: list[list[str]], right: Collection[int]) -> Iterator[str]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ..core.budget.limits import LEAST_RESERVE, PIS_ANSWER_MARGIN, ContextLimits
+from ..core.names import COMMAND
 from ..core.paths import is_absolute
 from ..core.patterns import is_a_path
-from ..core.text import version_numbers
-from ..core.ui.format import COMMAND, how_to_switch_on
+from ..core.text import joined, version_numbers
+from ..core.ui.format import how_to_switch_on
 from ..pi_process import INSTALL
 from ..settings import Configuration
 
@@ -47,26 +48,53 @@ def room(limits: ContextLimits, budget: str) -> Iterator[Finding]:
     yield Finding("ok", "budget", budget)
 
 
+def filters(configuration: Configuration, names: list[str]) -> Iterator[Finding]:
+    if not names:
+        yield Finding("ok", "filters", "no other extension can hide text from the model")
+    elif configuration.settings.bypass_filters:
+        text = (
+            f"bypassFilters is set, so files are sent from disk, even text that {joined(names)} "
+            "would hide from the model"
+        )
+        yield Finding("warn", "filters", text)
+    else:
+        text = (
+            f"{joined(names)} can hide text from the model, so the model must read a fresh pin or "
+            "a changed file itself. If you know that nothing is hidden, set bypassFilters; any "
+            "text that is hidden would then reach the provider"
+        )
+        yield Finding("note", "filters", text)
+
+
 def subagents(configuration: Configuration, commands: list[str], path: str) -> Iterator[Finding]:
     """Its foreground children load no extension unless they are told to."""
-    contents = [file.content for file in configuration.files]
-    packages = json.dumps([content.get("packages") for content in contents])
-    is_installed = re.search(rf"(?<!@tintinweb/){SUBAGENTS}\b", packages)
-    if not (is_installed or any(name.startswith("subagents-") for name in commands)):
+    if not _has_subagents(configuration, commands):
         return
-    sections = (content.get("subagents") for content in contents)
-    lists = [
-        s[CHILDRENS_EXTENSIONS]
-        for s in sections
-        if isinstance(s, dict) and CHILDRENS_EXTENSIONS in s
-    ]
-    given = lists[-1] if lists and isinstance(lists[-1], list) else []
+    given = _childrens_extensions(configuration)
     if any(entry == path or "skill-reinject" in str(entry) for entry in given):
         yield Finding("ok", SUBAGENTS, "its children load this extension")
         return
     setting = json.dumps({"subagents": {CHILDRENS_EXTENSIONS: [*given, path]}}, ensure_ascii=False)
     text = f"its children may lose their skills; add this to settings.json: {setting[1:-1]}"
     yield Finding("warn", SUBAGENTS, text)
+
+
+def _has_subagents(configuration: Configuration, commands: list[str]) -> bool:
+    if any(name.startswith("subagents-") for name in commands):
+        return True
+    packages = json.dumps([file.content.get("packages") for file in configuration.files])
+    # Another package has the same name under a scope, and needs no set-up.
+    return bool(re.search(rf"(?<!@tintinweb/){SUBAGENTS}\b", packages))
+
+
+def _childrens_extensions(configuration: Configuration) -> list[object]:
+    """The list in the highest layer that sets one."""
+    for file in reversed(configuration.files):
+        section = file.content.get("subagents")
+        if isinstance(section, dict) and CHILDRENS_EXTENSIONS in section:
+            given = section[CHILDRENS_EXTENSIONS]
+            return given if isinstance(given, list) else []
+    return []
 
 
 def summaries(configuration: Configuration, is_foreign: bool) -> Iterator[Finding]:

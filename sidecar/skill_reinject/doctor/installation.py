@@ -15,8 +15,8 @@ from .. import __version__, pi_process, places
 from ..bootstrap import environment
 from ..core.budget.limits import ContextLimits
 from ..core.text import version_numbers
-from ..core.ui.budget_text import cause
-from ..protocol import Call, Host, Open, Reply
+from ..core.ui.budget_text import for_the_doctor
+from ..protocol import Call, Host, Reply, Signal
 from ..settings import Configuration
 from . import checks
 from .checks import Finding
@@ -49,7 +49,7 @@ def _settings(configuration: Configuration, model: pi_process.PiModel | None) ->
     room = ContextLimits(key, window, longest_answer, compaction, configuration.settings.max_tokens)
     budget = room.budget(compaction.keep_recent_tokens, spent=0, wording=0, just_compacted=True)
     yield from checks.settings(configuration)
-    about = f"about {room.as_shown(budget.tokens):,} tokens. {cause(budget.bound, room)}"
+    about = for_the_doctor(room.as_shown(budget.total), budget.limit, room)
     yield from checks.room(room, about)
     yield from checks.subagents(configuration, [], str(places.extension()))
 
@@ -117,7 +117,9 @@ def _handshake(python: str) -> str | None:
             address = f"ws://127.0.0.1:{int(sidecar.stdout.readline())}"
             headers = {"Authorization": f"Bearer {token}"}
             with connect(address, additional_headers=headers, proxy=None) as socket:
-                socket.send(Call(session="", event=Open(type="open"), host=host).model_dump_json())
+                socket.send(
+                    Call(session="", event=Signal(type="open"), host=host).model_dump_json()
+                )
                 return Reply.model_validate_json(socket.recv()).error or None
         except (OSError, ValueError, WebSocketException) as error:
             sidecar.kill()

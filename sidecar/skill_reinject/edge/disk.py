@@ -1,20 +1,17 @@
 """Skills and other text files, on the real file system."""
 
-import glob
 import os
 from collections.abc import Callable, Hashable
-from itertools import islice
+from contextlib import suppress
+from functools import partial
 from math import inf
 
-from ..core.paths import folders_above
-from ..core.services import EMPTY, NOT_TEXT, Unreadable
-from ..core.skill_format import SkillFile
-from ..core.text import unix_lines
+from ..core.file_text import JS_SPACE, FileText
+from ..core.services import EMPTY, NOT_TEXT, FolderEntry, Unreadable
+from ..stored import Kind
 from .file_cache import FileCache, Stamp, stamp_of
-from .reading import read_start, read_whole
+from .reading import read_whole
 
-OPENING_BYTES = 80
-MAX_MATCHES = 200
 EVENTS_BETWEEN_SWEEPS = 200
 
 
@@ -24,22 +21,21 @@ class Disk:
         self._events = 0
         self._stamps: dict[str, Stamp | type[Exception]] = {}
         self._identities: dict[str, Hashable] = {}
-        self._skills = FileCache(self._load_skill, self._stamp)
-        self._texts = FileCache(self._load_text, self._stamp)
+        self._caches: dict[Kind, FileCache[FileText | Unreadable]] = {
+            "skill": FileCache(partial(self._load, "skill"), self._stamp),
+            "file": FileCache(partial(self._load, "file"), self._stamp),
+        }
 
     def look_again(self) -> None:
         """Call at each event. Within one, each file is checked only once, as a disk can be slow."""
         self._stamps, self._identities = {}, {}
         self._events += 1
         if self._events % EVENTS_BETWEEN_SWEEPS == 0:
-            for cache in (self._skills, self._texts):
+            for cache in self._caches.values():
                 cache.sweep()
 
-    def skill_file(self, path: str) -> SkillFile | Unreadable:
-        return self._skills.get(path)
-
-    def text_file(self, path: str) -> SkillFile | Unreadable:
-        return self._texts.get(path)
+    def read(self, path: str, kind: Kind) -> FileText | Unreadable:
+        return self._caches[kind].get(path)
 
     def identity(self, path: str) -> Hashable:
         if path not in self._identities:
@@ -55,20 +51,14 @@ class Disk:
     def exists(self, path: str) -> bool:
         return isinstance(self._stamp(path), Stamp)
 
-    def matching(self, pattern: str) -> list[str]:
-        if "\0" in pattern:
-            return []
-        # A folder that exists is no pattern, whatever brackets it has.
-        folder = next(filter(os.path.isdir, folders_above(pattern)), "")
-        inside = os.path.relpath(pattern, folder) if folder else pattern
-        found = islice(glob.iglob(inside, root_dir=folder or None), MAX_MATCHES)
-        return sorted(os.path.join(folder, path) for path in found)
-
-    def opening(self, path: str) -> str:
-        start = read_start(path, OPENING_BYTES)
-        if isinstance(start, Unreadable):
-            return ""
-        return unix_lines(start.decode("utf-8-sig", "ignore")).strip()
+    def entries_in(self, folder: str) -> list[FolderEntry]:
+        self._on_progress()
+        entries = []
+        with suppress(OSError, ValueError), os.scandir(folder) as found:
+            for entry in found:
+                with suppress(OSError):  # A link can lead in a circle.
+                    entries.append(FolderEntry(entry.name, entry.is_dir(), entry.is_symlink()))
+        return sorted(entries)
 
     def _stamp(self, path: str) -> Stamp | type[Exception]:
         if path not in self._stamps:
@@ -76,28 +66,26 @@ class Disk:
             self._stamps[path] = stamp_of(path)
         return self._stamps[path]
 
-    def _load_skill(self, path: str) -> SkillFile | Unreadable:
-        content = read_whole(path)
-        if isinstance(content, Unreadable):
-            return content
-        return self._parsed(path, content.decode(errors="replace"), plain=False)
-
-    def _load_text(self, path: str) -> SkillFile | Unreadable:
+    def _load(self, kind: Kind, path: str) -> FileText | Unreadable:
         content = read_whole(path)
         if isinstance(content, Unreadable):
             return content
         try:
-            text = content.decode()
+            # Pi takes a skill with bad bytes, so we do too. Any other such file is no text.
+            text = content.decode(errors="replace" if kind == "skill" else "strict")
         except UnicodeDecodeError:
             return NOT_TEXT
-        return NOT_TEXT if "\0" in text else self._parsed(path, text, plain=True)
+        if kind == "file" and "\0" in text:
+            return NOT_TEXT
+        file = FileText(text, kind, self._changed_at(path))
+        return file if file.body.strip(JS_SPACE) else EMPTY
 
-    def _parsed(self, path: str, text: str, plain: bool) -> SkillFile | Unreadable:
+    def _changed_at(self, path: str) -> float:
         stamp = self._stamp(path)
+        if not isinstance(stamp, Stamp):
+            return inf
         # A package manager can set the first of these back, but not the second.
-        changed_ns = max(stamp.modified_ns, stamp.changed_ns) if isinstance(stamp, Stamp) else inf
-        file = SkillFile(text, changed_ns / 1e6, plain)
-        return file if file.body else EMPTY
+        return max(stamp.modified_ns, stamp.changed_ns) / 1e6
 
 
 def _identity(path: str, stamp: Stamp | type[Exception]) -> Hashable:

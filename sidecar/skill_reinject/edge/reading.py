@@ -9,7 +9,7 @@ from ..core.services import Unreadable
 MAX_FILE_BYTES = 1024 * 1024
 
 
-def read_start(path: str, most: int) -> bytes | Unreadable:
+def _read_start(path: str, most: int) -> bytes | Unreadable:
     try:
         # Opening a device can have effects, and opening a FIFO would wait for a writer.
         if not stat.S_ISREG(os.stat(path).st_mode):
@@ -29,7 +29,7 @@ def read_start(path: str, most: int) -> bytes | Unreadable:
 
 
 def read_whole(path: str) -> bytes | Unreadable:
-    content = read_start(path, MAX_FILE_BYTES + 1)
+    content = _read_start(path, MAX_FILE_BYTES + 1)
     if isinstance(content, bytes) and len(content) > MAX_FILE_BYTES:
         return Unreadable(f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
     return content

@@ -14,7 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.sync.server import Server, ServerConnection, serve
 
-from .. import __version__
+from .. import __version__, old_formats
 from ..core.services import Services
 from ..core.session import Session
 from ..protocol import Call, Effect, Reply
@@ -40,7 +40,7 @@ class Client:
         self._busy = busy
         self._disk = Disk(self.still_working)
         tools = ToolsInPi(self.still_working)
-        self._machine = Services(self._disk, SettingsOnDisk(), self, tools, claim_hint)
+        self._services = Services(self._disk, SettingsOnDisk(), self, tools, claim_hint)
         self._last_sign_of_life = 0.0
         self._sessions: dict[str, Session] = {}
         self._watcher: Watcher | None = None
@@ -84,7 +84,7 @@ class Client:
             self._sessions.pop(call.session, None)
             return []
         if call.event.type == "open" and call.host and call.session not in self._sessions:
-            self._sessions[call.session] = Session(call.host, self._machine)
+            self._sessions[call.session] = Session(call.host, self._services, old_formats.convert)
         return self._sessions[call.session].handle(call)
 
     def _watch(self) -> None:

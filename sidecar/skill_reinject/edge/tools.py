@@ -28,7 +28,7 @@ class ToolsInPi:
         errors = [printable(f"Not read: {path}: {why}") for path, why in result.errors.items()]
         return "\n".join(errors or plain_text.render(result, result.sessions))
 
-    def doctor(self, host: Host, configuration: Configuration, facts: Diagnostics) -> str:
+    def doctor(self, host: Host, configuration: Configuration, session: Diagnostics) -> str:
         from .. import places
         from ..doctor import checks
 
@@ -38,8 +38,9 @@ class ToolsInPi:
             checks.Finding("ok", "extension", str(places.extension())),
             checks.pi_version(host.version),
             *checks.settings(configuration),
-            *checks.room(facts.room, facts.budget),
+            *checks.room(session.limits, session.budget),
+            *checks.filters(configuration, session.filters),
             *checks.subagents(configuration, host.commands, str(places.extension())),
-            *checks.summaries(configuration, facts.has_foreign_summary),
+            *checks.summaries(configuration, session.has_foreign_summary),
         ]
         return "\n".join(map(printable, [*map(str, findings), f"log: {log_path()}"]))

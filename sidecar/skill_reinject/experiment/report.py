@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..audit.findings import Findings
-from ..audit.replay import audit
+from ..audit.session_audit import audit
 from ..audit.session_file import BadSession
 from ..core.text import counted
 from . import intervals

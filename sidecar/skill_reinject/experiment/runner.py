@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .. import pi_process
-from ..audit.replay import audit
-from ..core.skill_format import SkillFile
+from ..audit.session_audit import audit
+from ..core.file_text import FileText
 from ..core.text import version_numbers
 from .design import (
     ATTEMPT_PREFIX,
@@ -117,7 +117,7 @@ class Runner:
                     "there is nowhere to compact. Add a --prompt, or give --compact-at"
                 )
             skill = task.skill.read_text(encoding="utf-8", errors="replace") if task.skill else ""
-            roomy = sizes[0] + 2 * SkillFile(skill).tokens + SUMMARY_ALLOWANCE
+            roomy = sizes[0] + 2 * FileText(skill).tokens + SUMMARY_ALLOWANCE
             latest = sizes[-2] - (sizes[-2] - sizes[0]) // 10 - MARGIN_TOKENS
             compact_at = max(1, min(max(roomy, sizes[-1] // 2), latest))
         # Lowering the threshold alone would leave Pi nothing to summarise.

@@ -1,4 +1,10 @@
-"""How many tokens a restore may take without harming the session (SPEC.md, "Budget")."""
+"""How many tokens a restore may take without harming the session (SPEC.md, "Budget").
+
+The room is what is left before a size that a request should not reach, such as Pi's threshold. A
+restore takes half of the smallest room, so that the work has the other half before Pi compacts
+again. With a threshold of 50,000, a request of 20,000 and 200 for our own sentences, texts get
+(50,000 - 20,000 - 200) / 2 = 14,900 tokens.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -16,19 +22,23 @@ PIS_ANSWER_MARGIN = 4_096
 LEAST_RESERVE = PIS_ANSWER_MARGIN + 2_048
 # For that cap, Pi sizes new text by its characters: at this many a token, or a little fewer.
 PIS_CHARACTERS_PER_TOKEN = 4
+# The share of `maxTokens` that documents may take together.
+DOCUMENTS_SHARE = 0.5
 
 LimitKind = Literal[
-    "setting", "threshold", "small window", "refusal", "loop", "unseen", "undercount"
+    "setting", "documents", "threshold", "small window", "refusal", "loop", "unseen", "undercount"
 ]
 
 
 class Budget(NamedTuple):
-    # For the texts, and for our own words.
+    # For all texts, and what earlier restores have left of that.
+    total: float
     tokens: float
+    # For our own sentences.
     wording: float
     # The limit that left the least.
-    bound: LimitKind
-    # The request that it was worked out for.
+    limit: LimitKind
+    # The size of the request that it was worked out for.
     request: float
 
 
@@ -41,6 +51,7 @@ class ContextLimits(NamedTuple):
     compaction: PiCompaction
     max_tokens: int
     bytes_per_token: float = BYTES_PER_TOKEN
+    # The largest request that the model has taken.
     accepted: int = 0
     refusal: LearnedLimit | None = None
     loop: LearnedLimit | None = None
@@ -57,7 +68,7 @@ class ContextLimits(NamedTuple):
 
     def as_shown(self, tokens: float) -> int:
         """The user reads sizes, and sets `maxTokens`, at four bytes a token."""
-        return int(tokens * self.bytes_per_token / BYTES_PER_TOKEN)
+        return round(tokens * self.bytes_per_token / BYTES_PER_TOKEN)
 
     def budget(self, request: float, spent: float, wording: float, just_compacted: bool) -> Budget:
         """`spent` is the part of the request that counts against this budget."""
@@ -65,60 +76,96 @@ class ContextLimits(NamedTuple):
             "setting": self.tokens_in(self.max_tokens * BYTES_PER_TOKEN)
         }
         if self.window > 0:
-            base = request - spent
-            rooms = self._rooms(base)
-            to_the_window = self.window - PIS_ANSWER_MARGIN - base
-            most = max(LEAST_WORDING_TOKENS, min(rooms.values()) / 4)
-            wording = max(0, min(wording, most, to_the_window / 4))
-            shares |= {bound: (room - wording) / 2 for bound, room in rooms.items()}
-            if just_compacted and shares["threshold"] <= 0:
-                # Pi will compact again whatever we add, so its threshold is no limit.
-                del shares["threshold"]
-                shares["small window"] = to_the_window / 4 - wording
-            if self.refusal:
-                shares["refusal"] = max(shares["refusal"], AFTER_REFUSAL_TOKENS)
-        bound = min(shares, key=lambda bound: shares[bound])
-        return Budget(max(0, shares[bound] - spent), wording, bound, request)
+            wording = self._wording_that_fits(wording, request - spent)
+            shares |= self._shares(request - spent, wording, just_compacted)
+        limit = min(shares, key=lambda kind: shares[kind])
+        total = max(0, shares[limit])
+        return Budget(total, max(0, total - spent), wording, limit, request)
+
+    def least_window_for(self, request: float) -> int:
+        """A restore suits its own model, and any other that would not compact this request."""
+        return min(self.window, int(request) + self.compaction.reserve_tokens)
 
     def has_outgrown(self, restore: Restore) -> bool:
-        """It was made for more room than there is. Left in, it could fail every request."""
+        """Whether it was made for more room than there is. Left in, it could fail every request."""
         if self.refusal and not restore.after_refusal:
             return True
-        return 0 < self.window < restore.window and restore.request > self.threshold
+        return 0 < self.window < restore.least_window
 
-    def _rooms(self, base: float) -> dict[LimitKind, float]:
+    def _wording_that_fits(self, wanted: float, request: float) -> float:
+        """Our sentences get a quarter of the room, and never eat into the answer's margin."""
+        least_room = min(self._rooms(request).values())
+        share = max(LEAST_WORDING_TOKENS, least_room / 4)
+        return max(0, min(wanted, share, self._to_the_window(request) / 4))
+
+    def _shares(
+        self, request: float, wording: float, just_compacted: bool
+    ) -> dict[LimitKind, float]:
+        shares = {kind: (room - wording) / 2 for kind, room in self._rooms(request).items()}
+        if just_compacted and shares["threshold"] <= 0:
+            # Pi will compact again whatever we add, so its threshold is no limit.
+            del shares["threshold"]
+            shares["small window"] = self._to_the_window(request) / 4 - wording
+        if self.refusal:
+            shares["refusal"] = max(shares["refusal"], AFTER_REFUSAL_TOKENS)
+        return shares
+
+    def _to_the_window(self, request: float) -> float:
+        return self.window - PIS_ANSWER_MARGIN - request
+
+    def _rooms(self, request: float) -> dict[LimitKind, float]:
         """What is left before each size that a request should not reach."""
-        rooms: dict[LimitKind, float] = {"threshold": self.threshold - base}
+        rooms: dict[LimitKind, float] = {"threshold": self.threshold - request}
         if self.refusal:
             accepted = max(self.accepted, self.refusal.accepted)
-            rooms["refusal"] = min(accepted, self.refusal.tokens) - base
-        # A request that is past a threshold already cannot be pushed over it.
-        if self.loop and base < self.loop.tokens:
-            rooms["loop"] = self.loop.tokens - base
+            rooms["refusal"] = min(accepted, self.refusal.tokens) - request
+        # A request that is past the other extension's threshold cannot be pushed over it.
+        if self.loop and request < self.loop.tokens:
+            rooms["loop"] = self.loop.tokens - request
         if self.is_unseen and self.compaction.enabled:
             rooms["unseen"] = self.compaction.reserve_tokens - PIS_ANSWER_MARGIN
         return rooms
 
 
+class TextSize(NamedTuple):
+    bytes: int
+    characters: int
+    is_a_document: bool
+
+
 class RemainingBudget:
     """A budget, as it is being spent."""
 
-    def __init__(self, room: ContextLimits, budget: Budget) -> None:
+    def __init__(self, limits: ContextLimits, budget: Budget, document_bytes: int) -> None:
+        """`document_bytes` is what documents take in earlier restores."""
         self.budget = budget
-        self._room = room
-        self._tokens = 0.0
+        self._limits = limits
+        self._bytes = 0
         self._characters = 0
+        self._document_bytes = document_bytes
 
-    def bound_on(self, size_in_bytes: int, characters: int) -> LimitKind | None:
-        """What keeps a text of this size out; None if it fits."""
-        room, tokens = self._room, self._tokens + self._room.tokens_in(size_in_bytes)
+    @property
+    def spent_tokens(self) -> float:
+        return self._limits.tokens_in(self._bytes)
+
+    def limit_on(self, size: TextSize) -> LimitKind | None:
+        """Returns what keeps a text of this size out, or None if it fits."""
+        limits = self._limits
+        tokens = limits.tokens_in(self._bytes + size.bytes)
         if tokens > self.budget.tokens:
-            return self.budget.bound
+            return self.budget.limit
+        most_document_bytes = DOCUMENTS_SHARE * limits.max_tokens * BYTES_PER_TOKEN
+        if size.is_a_document and self._document_bytes + size.bytes > most_document_bytes:
+            return "documents"
         # Some servers refuse a request that, with the answer that Pi asks for, passes the window.
-        asks_for_the_rest = 0 < room.window < self.budget.request + tokens + room.longest_answer
-        undercount = tokens - (self._characters + characters) / PIS_CHARACTERS_PER_TOKEN
-        return "undercount" if asks_for_the_rest and undercount > PIS_ANSWER_MARGIN else None
+        asks_for_the_rest = 0 < limits.window < self.budget.request + tokens + limits.longest_answer
+        pis_count = (self._characters + size.characters) / PIS_CHARACTERS_PER_TOKEN
+        if asks_for_the_rest and tokens - pis_count > PIS_ANSWER_MARGIN:
+            return "undercount"
+        return None
 
-    def spend(self, size_in_bytes: int, characters: int) -> None:
-        self._tokens += self._room.tokens_in(size_in_bytes)
-        self._characters += characters
+    def spend(self, size: TextSize) -> None:
+        self._bytes += size.bytes
+        self._characters += size.characters
+        if size.is_a_document:
+            self._document_bytes += size.bytes

@@ -50,7 +50,8 @@ class RequestSize:
         last_density: float = BYTES_PER_TOKEN,
     ) -> None:
         # What comes before the first answer is a step without one.
-        self._steps = steps = [Step(Usage(), other_bytes=fixed_bytes)]
+        steps = [Step(Usage(), other_bytes=fixed_bytes)]
+        self._steps = steps
         for size, images, usage, follows_a_compaction in messages:
             if usage:
                 steps[-1].growth = None if follows_a_compaction else _growth(steps[-1], usage)
@@ -71,7 +72,7 @@ class RequestSize:
     def at_most(self, model: str) -> float:
         """The most that any tokenizer could make of it, given what this model has reported."""
         last = self._steps[-1]
-        if not (last.usage.input and last.usage.model == model):
+        if not last.usage.input or last.usage.model != model:
             images = sum(step.images for step in self._steps)
             return self.bytes / LEAST_BYTES_PER_TOKEN + images * MOST_IMAGE_TOKENS
         return last.usage.input + _most_growth(last)
@@ -91,16 +92,21 @@ def _most_growth(step: Step) -> float:
 
 def _growth(step: Step, following: Usage) -> int | None:
     growth = following.input - step.usage.input
-    is_comparable = step.usage.input and following.model == step.usage.model
-    return growth if is_comparable and 0 < growth <= _most_growth(step) else None
+    if not step.usage.input or following.model != step.usage.model:
+        return None  # There are no two counts by one tokenizer.
+    if not 0 < growth <= _most_growth(step):
+        return None  # A pruner has cut something, or text was added that we did not see.
+    return growth
 
 
 def _density(steps: list[Step], last_density: float) -> float:
     """An answer's own tokens are left out, since they may be reasoning that we never see."""
     sample_bytes = sample_tokens = 0
     for step in steps:
-        tokens = (step.growth or 0) - step.usage.output
-        if tokens > 0 and step.other_bytes >= LEAST_STEP_BYTES and not step.images:
+        if step.growth is None or step.images or step.other_bytes < LEAST_STEP_BYTES:
+            continue
+        tokens = step.growth - step.usage.output
+        if tokens > 0:
             sample_bytes += step.other_bytes
             sample_tokens += tokens
     density = sample_bytes / sample_tokens if sample_tokens >= LEAST_SAMPLE_TOKENS else last_density

@@ -3,91 +3,118 @@
 from collections.abc import Iterable
 
 from ...stored import Part, Restore
-from ..text import byte_length
+from ..file_text import FileText
+from ..text import byte_length, printable
 from ..tracking.item import how_many
 from . import prompt_text
-from .rules import Decision
-from .view import LEAD_IN_BYTES, LINE_BYTES, SessionView
+from .decision import Decision
+from .rules import RULES
+from .spending import LEAD_IN_BYTES, LINE_BYTES
+from .view import SessionView
 
+# Finished skills pile up in a long session, and each line costs tokens in every request.
 MAX_FINISHED_LINES = 20
 
 
 def still_to_do(view: SessionView, decisions: Iterable[Decision]) -> list[Decision]:
     """Those that are to be sent, or to be named and have not been yet."""
-    to_name = [decision for decision in decisions if decision.action in ("send", "name")]
-    finished = [decision for decision in to_name if decision.reason == "finished"]
-    unnamed = {decision.item.key for decision in finished[MAX_FINISHED_LINES:]}
-    return [d for d in to_name if d.item.key not in unnamed and not is_named(view, d)]
+    to_do, finished = [], 0
+    for decision in decisions:
+        if decision.action == "name" and decision.item.finished:
+            finished += 1
+            if finished > MAX_FINISHED_LINES:
+                continue
+        is_named_already = decision.action == "name" and _is_named(view, decision)
+        if decision.action in ("send", "name") and not is_named_already:
+            to_do.append(decision)
+    return to_do
 
 
-def is_named(view: SessionView, decision: Decision) -> bool:
-    part, sent = view.request.mentioned.get(decision.item.key) or (None, None)
-    if not (part and sent) or decision.action != "name":
+def _is_named(view: SessionView, decision: Decision) -> bool:
+    """Whether a restore in the request names it, for this reason and since its last load."""
+    if decision.item.key not in view.request.mentioned:
         return False
-    return part.reason == decision.reason and sent.at > decision.item.shown.version.at
+    part, sent = view.request.mentioned[decision.item.key]
+    return part.reason == decision.rule.reason and sent.at > decision.item.state.copy.at
 
 
-def in_reading_order(decisions: list[Decision]) -> list[Decision]:
+def in_reading_order(decisions: Iterable[Decision]) -> list[Decision]:
     """The texts to send, in the order of their loading. References follow the skills."""
-    sent = [decision for decision in reversed(decisions) if decision.action == "send"]
+    sent = [decision for decision in reversed(list(decisions)) if decision.action == "send"]
     return sorted(sent, key=lambda decision: decision.item.role == "reference")
 
 
 def compose(view: SessionView, decisions: list[Decision]) -> Restore:
-    blocks = [_block(view, decision) for decision in in_reading_order(decisions)]
-    named = [_name(decision) for decision in decisions if decision.action == "name"]
+    to_send = in_reading_order(decisions)
+    to_name = [decision for decision in decisions if decision.action == "name"]
+    to_name.sort(key=lambda decision: RULES.index(decision.rule), reverse=True)
+    blocks = [_block(view, decision) for decision in to_send]
+
     # With hundreds of items, even their names could overfill a request.
-    named.sort(key=lambda part: part.reason == "finished")
-    budget = view.budget([decision.item for decision in decisions], is_own=True)
-    wording = budget.wording * view.room.bytes_per_token
-    parts, is_cut = _with_notes_within([*blocks, *named], wording - LEAD_IN_BYTES)
-    has_room = blocks or wording >= LEAD_IN_BYTES + LINE_BYTES
-    size = sum(decision.size for decision in decisions if decision.action == "send")
-    is_a_loss = any(part.reason == "lost" for part in blocks)
-    title = f"{how_many(part.role for part in blocks)} {'restored' if is_a_loss else 'added'}"
+    budget = view.budget(decisions, is_own=True)
+    wording_bytes = budget.wording * view.limits.bytes_per_token
+    note_bytes = wording_bytes - LEAD_IN_BYTES - sum(byte_length(part.note) for part in blocks)
+    named, is_cut = _with_notes_within(list(map(_name, to_name)), note_bytes)
+    has_room_for_a_name = wording_bytes >= LEAD_IN_BYTES + LINE_BYTES
+    has_something_to_say = blocks or (has_room_for_a_name and any(part.note for part in named))
+
+    text_tokens = view.limits.tokens_in(sum(decision.size for decision in to_send))
     return Restore(
-        number=max(view.state.sent, default=-1) + 1,
-        lead_in=prompt_text.lead_in(parts) if has_room else "",
-        parts=parts,
+        number=max(view.state.restores, default=-1) + 1,
+        first_line=prompt_text.FIRST_LINE if has_something_to_say else "",
+        parts=[*named, *blocks],
         last_note=prompt_text.NO_ROOM_FOR_NAMES if is_cut else "",
-        window=view.call.window,
-        request=int(budget.request + budget.wording + view.room.tokens_in(size)),
+        lead_in=prompt_text.lead_in(blocks),
+        least_window=view.limits.least_window_for(budget.request + budget.wording + text_tokens),
+        audience=None if view.settings.bypass_filters else view.audience,
         after_refusal=view.limits.refusal is not None,
-        beside_filter=view.call.can_filter,
         outlasts_off=not (view.settings.enabled and view.settings.guard),
-        title=title if blocks else "",
+        title=_title(to_send),
     )
+
+
+def _title(to_send: list[Decision]) -> str:
+    if not to_send:
+        return ""
+    verb = "restored" if any(decision.is_missed for decision in to_send) else "added"
+    return f"{how_many(decision.item.role for decision in to_send)} {verb}"
 
 
 def _block(view: SessionView, decision: Decision) -> Part:
     item, text = decision.item, decision.text
-    assert text, "a decision to send has a text"
-    opening, closing = prompt_text.tags(item)
+    assert text and isinstance(item.file, FileText), "a decision to send has a text"
+    opening, closing = prompt_text.tags(decision)
     return Part(
         key=item.key,
-        name=item.name,
+        name=decision.name,
         role=item.role,
-        reason=decision.reason,
+        reason=decision.rule.reason,
+        note=prompt_text.note_before(decision),
         digest=view.texts.keep(text),
         opening=opening,
         closing=closing,
-        note=prompt_text.beside(item, text),
+        file=item.file.digest,
+        heading=prompt_text.heading(decision),
+        was_lost=decision.is_missed or (item.is_new_here and item.was_carried),
+        is_asked=decision.is_present,
     )
 
 
 def _name(decision: Decision) -> Part:
-    item, reason = decision.item, decision.reason
-    note = prompt_text.instead_of(item, reason)
-    return Part(key=item.key, name=item.name, role=item.role, reason=reason, note=note)
+    """Without a path that may be spelled, the part only records that the user has been told."""
+    rule = decision.rule
+    note = printable(rule.to_model(decision)) if rule.to_model and decision.path else ""
+    item = decision.item
+    return Part(key=item.key, name=decision.name, role=item.role, reason=rule.reason, note=note)
 
 
 def _with_notes_within(parts: list[Part], most_bytes: float) -> tuple[list[Part], bool]:
     """The first note always stays. Also says whether any had to go."""
-    kept, has_a_note, is_cut = [], False, False
+    kept: list[Part] = []
+    is_cut = False
     for part in parts:
         most_bytes -= byte_length(part.note)
-        if part.note and has_a_note and most_bytes < 0:
+        if kept and most_bytes < 0:
             part, is_cut = part.model_copy(update={"note": ""}), True
-        has_a_note = has_a_note or bool(part.note)
         kept.append(part)
     return kept, is_cut

@@ -1,48 +1,58 @@
 """The sidecar's copy of the messages that Pi would send. Appending costs only what is new."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
-from ...fingerprint import Fingerprint
 from ...protocol import ContextChange, Message, Usage
 from ...stored import MessageId
-from ..text import byte_length, unix_lines
-from ..text_index import TextIndex
-
-# For so few texts, looking for each is quicker than an index.
-FEW_TEXTS = 16
+from ..file_text import FileText
+from ..text import byte_length, count_lines, unix_lines
+from ..tracking.calls import ToolCall
 
 
-class ContextMessage(NamedTuple):
+@dataclass(frozen=True)
+class ContextMessage:
     id: MessageId
     text: str
+    # An answer's tool calls, by id.
+    calls: dict[str, ToolCall]
     size: int
     images: int
     usage: Usage | None
     ours: bool
 
+    @cached_property
+    def text_and_written(self) -> str:
+        """What the model wrote to a file is a copy of that file too."""
+        return "\n".join([self.text, *(call.written for call in self.calls.values())])
+
+    @cached_property
+    def lines(self) -> int:
+        return count_lines(self.text)
+
 
 class Context:
     def __init__(self) -> None:
         self.messages: list[ContextMessage] = []
+        # The indexes of our own messages, and of the model's answers.
         self.ours: list[int] = []
         self._answers: list[int] = []
         self._indexes: dict[MessageId, int] = {}
-        # For each text: how far it has been looked for, or else where it was found.
-        self._searched: dict[Fingerprint, int] = {}
-        self._found: dict[Fingerprint, int] = {}
-        self._system_prompt = ""
-        self._in_system_prompt: dict[Fingerprint, bool] = {}
+        # By a text's digest: how far it has been looked for, or else where it was found.
+        self._searched: dict[str, int] = {}
+        self._found: dict[str, int] = {}
 
     @property
     def summary(self) -> str:
-        summaries = (m.text for m in reversed(self.messages) if m.id.role == "compactionSummary")
-        return next(summaries, "")
+        for message in reversed(self.messages):
+            if message.id.role == "compactionSummary":
+                return message.text
+        return ""
 
     def apply(self, change: ContextChange) -> None:
-        added = [self.messages[m] if isinstance(m, int) else _outgoing(m) for m in change.add]
+        added = [self.messages[m] if isinstance(m, int) else _described(m) for m in change.add]
         if change.keep < len(self.messages):
             self._truncate(change.keep)
         for index, message in enumerate(added, len(self.messages)):
@@ -56,32 +66,30 @@ class Context:
     def index_of(self, message: MessageId | None) -> int | None:
         return self._indexes.get(message) if message else None
 
-    def texts_of(self, messages: Iterable[MessageId]) -> list[str]:
-        """Of those that are here."""
-        return [self.messages[self._indexes[m]].text for m in messages if m in self._indexes]
-
-    def look_for(self, texts: Iterable[Fingerprint]) -> None:
-        """Asking for all at once makes one pass over the messages."""
-        by_start: dict[int, set[Fingerprint]] = defaultdict(set)
-        for text in texts:
-            if text not in self._found:
-                by_start[self._searched.get(text, 0)].add(text)
-        by_start.pop(len(self.messages), None)
-        for start, wanted in by_start.items():
-            self._search(wanted, start)
-
-    def first_holder(self, text: Fingerprint) -> int | None:
+    def first_holder(self, text: FileText) -> int | None:
         """The index of the first message, other than a restore, that holds this text whole."""
-        if text not in self._found and self._searched.get(text) != len(self.messages):
-            self.look_for([text])
-        return self._found.get(text)
+        if text.digest in self._found:
+            return self._found[text.digest]
+        for index in range(self._searched.get(text.digest, 0), len(self.messages)):
+            message = self.messages[index]
+            if not message.ours and text.is_in(message.text_and_written):
+                self._found[text.digest] = index
+                return index
+        self._searched[text.digest] = len(self.messages)
+        return None
 
-    def is_in_system_prompt(self, text: Fingerprint, system_prompt: str) -> bool:
-        if system_prompt != self._system_prompt:
-            self._system_prompt, self._in_system_prompt = system_prompt, {}
-        if text not in self._in_system_prompt:
-            self._in_system_prompt[text] = text.found_in(system_prompt)
-        return self._in_system_prompt[text]
+    def answer_before(self, index: int) -> ContextMessage | None:
+        place = bisect_left(self._answers, index)
+        return self.messages[self._answers[place - 1]] if place else None
+
+    def call_of(self, index: int) -> ToolCall | None:
+        """The call that this message answers, with that result as its output."""
+        result, answer = self.messages[index], self.answer_before(index)
+        call = answer.calls.get(result.id.call) if answer else None
+        return call._replace(output=result.text) if call else None
+
+    def answers(self) -> Iterator[tuple[int, ContextMessage]]:
+        return ((index, self.messages[index]) for index in self._answers)
 
     def answer_after(self, answer: MessageId | None) -> int:
         """The index of the next answer, or the end of the list. An unknown one is before all."""
@@ -91,21 +99,10 @@ class Context:
 
     def latest_prompt(self, start: int) -> int | None:
         """The index of the user's first message since the last answer, and from `start` on."""
-        first = max([start, *self._answers[-1:]])
-        indexes = range(first, len(self.messages))
-        return next((n for n in indexes if self.messages[n].id.role == "user"), None)
-
-    def _search(self, wanted: set[Fingerprint], start: int) -> None:
-        heads = TextIndex({text: text.head for text in wanted}) if len(wanted) > FEW_TEXTS else None
-        shortest = min(text.length for text in wanted)
-        for index in range(start, len(self.messages)):
-            message = self.messages[index]
-            if len(message.text) < shortest or message.ours:
-                continue
-            for text in heads.candidates(message.text) if heads else wanted:
-                if text not in self._found and text.found_in(message.text):
-                    self._found[text] = index
-        self._searched.update(dict.fromkeys(wanted, len(self.messages)))
+        for index in range(max([start, *self._answers[-1:]]), len(self.messages)):
+            if self.messages[index].id.role == "user":
+                return index
+        return None
 
     def _truncate(self, keep: int) -> None:
         del self.messages[keep:]
@@ -116,13 +113,14 @@ class Context:
         self._searched = {text: min(end, keep) for text, end in self._searched.items() if keep}
 
 
-def _outgoing(message: Message) -> ContextMessage:
+def _described(message: Message) -> ContextMessage:
     text = "\n".join(message.parts)
     return ContextMessage(
-        MessageId(message.role, message.time, message.call),
-        unix_lines(text),
-        byte_length(text) + message.other_bytes,
-        message.images,
-        message.usage,
-        message.ours,
+        id=MessageId(message.role, message.time, message.call),
+        text=unix_lines(text),
+        calls={call.id: ToolCall(call.tool, call.arguments, "") for call in message.calls},
+        size=byte_length(text) + message.other_bytes,
+        images=message.images,
+        usage=message.usage,
+        ours=message.ours,
     )

@@ -1,19 +1,21 @@
 """Ask the summariser which skills are finished, and read its answer (SPEC.md, "Finished skills").
 
 Age cannot tell a finished procedure from a standing rule. The summariser can, and its request is
-paid for already. Any doubt leaves a skill live.
+paid for already. Any doubt leaves a skill in use.
 """
 
 import re
-from html import unescape
+from collections.abc import Iterator
+from unicodedata import category
 
 from ...protocol import Compaction
 from ...stored import Dropped
-from ..skill_format import SkillFile
+from ..file_text import FileText
 from ..text import clipped, printable
 from ..tracking.item import Item
 from ..tracking.runs import PROMPT_LENGTH
 from .rules import is_in_use
+from .spelling import is_in_system_prompt
 from .view import SessionView
 
 DESCRIPTION_LENGTH = 240
@@ -27,16 +29,16 @@ were loaded earlier:
 job is over: the work that it was loaded for is complete, and the work ahead does not call for \
 it. Standing rules (style, safety, a way of working) and paused work are not finished. If \
 unsure, add no line."""
-_DECORATION = r"""[ \t*_`"'\[\]]*"""
-# The name ends the line, or punctuation sets a remark apart from it.
-_AFTER_NAME = re.compile(_DECORATION + r"(?:$|[.;:,](?:\s|$)|[(|<\u2013\u2014]|(?<=\s)-\s)")
+# A summariser writes Markdown, so a verdict may be an item of a list, in bold or in backticks.
+_LIST_MARK = re.compile(r"\d++[.)]|\[[xX]\]")
+_MARKUP = r"""[ \t*_`"'\[\]]*+"""
 
 
 def note(view: SessionView, event: Compaction) -> str | None:
     candidates = _candidates(view, idle_compactions=1)
-    if not (candidates and event.tag):
+    if not candidates or not event.tag:
         return None
-    lines = [f"- {item.name}: {_description(view, item)}" for item in reversed(candidates)]
+    lines = [f"- {name}: {_description(view, item)}" for name, item in reversed(candidates)]
     prompt = _prompt(view, event)
     quoted = f'The conversation goes on with this request: "{prompt}"\n' if prompt else ""
     return _NOTE.format(skills="\n".join(map(printable, lines)), prompt=quoted, tag=event.tag)
@@ -45,51 +47,67 @@ def note(view: SessionView, event: Compaction) -> str | None:
 def verdict(view: SessionView, event: Compaction) -> list[Dropped]:
     if not event.tag:
         return []
-    opening = _DECORATION.join(["(?i:Finished skill)", re.escape(event.tag), ":", "(.*)"])
-    answers = [answer.replace("\\", "") for answer in re.findall(opening, view.context.summary)]
-    keys = [
-        item.key
-        # The compaction that is being judged has been counted by now.
-        for item in _candidates(view, idle_compactions=2)
-        if any(_is_exactly(answer, item.name) for answer in answers)
-    ]
+    answers = list(_answers(view.context.summary, event.tag))
+    # The compaction that is being judged has been counted by now.
+    candidates = _candidates(view, idle_compactions=2)
+    keys = [item.key for name, item in candidates if any(_is_only(name, a) for a in answers)]
     return [Dropped(reason="finished", keys=keys)] if keys else []
 
 
-def _candidates(view: SessionView, idle_compactions: int) -> list[Item]:
-    """Those last used in an earlier run, or before the previous compaction."""
+def _answers(summary: str, tag: str) -> Iterator[str]:
+    """What follows the tag, in each line that has no other words before it."""
+    opening = re.compile(_MARKUP.join(["(?i:Finished skill)", re.escape(tag), ":", ""]))
+    for line in summary.replace("\\", "").split("\n"):
+        found = opening.search(line)
+        if found and _is_punctuation(_LIST_MARK.sub("", line[: found.start()])):
+            yield line[found.end() :]
+
+
+def _is_only(name: str, answer: str) -> bool:
+    """Any further word may take the verdict back, as in "alpha (not finished)"."""
+    return answer.startswith(name) and _is_punctuation(answer.removeprefix(name))
+
+
+def _is_punctuation(text: str) -> bool:
+    return all(c.isspace() or c in "`|" or category(c).startswith("P") for c in text)
+
+
+def _candidates(view: SessionView, idle_compactions: int) -> list[tuple[str, Item]]:
+    """Those last used in an earlier run, or before the previous compaction, with their names."""
     if not view.settings.enabled or view.settings.retire_finished == "off":
         return []
     run, compactions = view.state.runs.started, view.state.compaction.at.compactions
-    return [
-        item
-        for item in view.items
-        if item.last_use.run < run or compactions - item.last_use.compactions >= idle_compactions
+    candidates = []
+    for item in view.items:
+        last_use = item.state.last_use
+        if last_use.run >= run and compactions - last_use.compactions < idle_compactions:
+            continue
+        if item.pinned or item.is_dropped("finished"):
+            continue
         # What is never restored needs no verdict, and a stranger's words stay out of our note.
-        if is_in_use(item) and not (item.pinned or item.is_dropped("finished"))
-    ][:MAX_CANDIDATES]
+        name = view.name_and_path(item)[0]
+        if name and is_in_use(item):
+            candidates.append((name, item))
+    return candidates[:MAX_CANDIDATES]
 
 
 def _prompt(view: SessionView, event: Compaction) -> str:
     """Beside a filter, the summariser too gets only what the model has had."""
-    if view.call.can_filter:
+    if view.filters:
         return clipped(view.inputs.prompt_as_sent, PROMPT_LENGTH)
     is_before_a_prompt = view.call.phase == "idle" and event.reason != "manual"
-    waiting = clipped(event.last_input, PROMPT_LENGTH) if is_before_a_prompt else ""
-    return waiting or view.state.runs.prompt
+    if is_before_a_prompt and event.last_input.strip():
+        return clipped(event.last_input, PROMPT_LENGTH)
+    return view.state.runs.prompt
 
 
 def _description(view: SessionView, item: Item) -> str:
     if item.role == "reference":
-        return f"a file that {item.owners[0].name} had you read, perhaps for one step only"
-    if item.role == "plan":
-        return "the checklist of the work"
-    description = item.file.description if isinstance(item.file, SkillFile) else ""
-    is_offered = description in unescape(view.host.system_prompt)
-    return (
-        clipped(description, DESCRIPTION_LENGTH) if is_offered or not view.call.can_filter else ""
-    )
-
-
-def _is_exactly(answer: str, name: str) -> bool:
-    return answer.startswith(name) and bool(_AFTER_NAME.match(answer, len(name)))
+        skill = view.name_and_path(item.owners[0])[0] or "a skill"
+        return f"a file that {skill} had you read, perhaps for one step only"
+    if item.role == "document":
+        return "a working document, such as a plan, a spec or a log"
+    description = item.file.description if isinstance(item.file, FileText) else ""
+    if view.filters and not is_in_system_prompt(description, view.host):
+        return ""
+    return clipped(description, DESCRIPTION_LENGTH)

@@ -1,140 +1,415 @@
 """What becomes of an item at a request: one table, in which the first row that applies decides.
 
-    present   the request holds its text
-    send      a restore is to carry its text
-    name      a restore is to give the model its name, its path and the reason
-    omit      the model is told nothing
-
-The restore, `list`, the footer, the notices and the audit all read these decisions, and none works
-a rule out again. SPEC.md has the same table in words.
+A row says everything about its reason: what we do, whether that is a loss, and what `list`, the
+model, the user and the audit are told. No other module knows one reason from another, so a new row
+is right everywhere at once. SPEC.md has the same table in words.
 """
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from dataclasses import replace
 
-from ...stored import Reason
-from ..budget.limits import Budget, LimitKind
-from ..skill_format import SkillFile
+from ..names import COMMAND
+from ..text import joined, tokens
 from ..tracking.item import UNREGISTERED, Item
+from .decision import Decision, Group, Loss, Notice, Rule
 
-Action = Literal["present", "send", "name", "omit"]
-
-
-class Case(NamedTuple):
-    """An item, and what the request means for it."""
-
-    item: Item
-    # What a restore would hold.
-    text: SkillFile | None = None
-    # The user has just run `now` for it.
-    is_asked: bool = False
-    is_present: bool = False
-    # We added its text, and another extension took that out of the payload.
-    is_undelivered: bool = False
-    # The same restore carries the same text for another item.
-    has_a_twin: bool = False
-    # What keeps its text out, after those with a better claim.
-    bound: LimitKind | None = None
-
-    @property
-    def is_due(self) -> bool:
-        return self.is_asked or not self.is_present
+READ_IT = "Read it if the work needs it."
 
 
-class Rule(NamedTuple):
-    action: Action
-    reason: Reason
-    applies: Callable[[Case], object]
+def not_included(why: str, then: str = READ_IT) -> Callable[[Decision], str]:
+    """The usual sentence for the model about an item that is only named."""
+    return lambda d: f"Not included: {d.described}. {why} {then}".rstrip()
 
 
-class Decision(NamedTuple):
-    item: Item
-    action: Action
-    reason: Reason
-    text: SkillFile | None
-    bound: LimitKind | None
-    # If it is due: its block's size in bytes, and the budget that it was held against.
-    size: int = 0
-    budget: Budget | None = None
-
-
-def _follows_finished_skills(case: Case) -> bool:
-    return _has_no_skill_in_use(case) and any(owner.finished for owner in case.item.owners)
-
-
-def _has_no_skill_in_use(case: Case) -> bool:
-    if not case.item.is_only_a_reference or case.is_asked:
+def _has_no_skill_in_use(d: Decision) -> bool:
+    if d.item.role != "reference" or d.item.pinned or d.is_asked:
         return False
-    return not any(is_in_use(owner) and owner.problem != UNREGISTERED for owner in case.item.owners)
+    return not any(is_in_use(skill) and skill.problem != UNREGISTERED for skill in d.item.owners)
 
 
-def _is_held_after_compact(case: Case) -> bool:
-    return case.item.is_dropped("/compact") and not case.item.settings.reinject_on_manual_compaction
+def _follows_finished_skills(d: Decision) -> bool:
+    return _has_no_skill_in_use(d) and any(skill.finished for skill in d.item.owners)
 
 
-# fmt: off
+def _is_held_after_compact(d: Decision) -> bool:
+    return d.item.is_dropped("/compact") and not d.item.settings.reinject_on_manual_compaction
+
+
+def _with_its_problem(d: Decision) -> str:
+    return f"{d.item.name} ({d.item.location} {d.item.problem})"
+
+
+def _with_why_it_has_no_text(d: Decision) -> str:
+    if d.item.changed:
+        return f"{d.item.name} (changed on disk)"
+    if d.item.is_new_here:
+        return f"{d.item.name} (not read yet)"
+    if d.item.state.copy.form == "part":
+        return f"{d.item.name} (read only in part)"
+    return f"{d.item.name} (no exact copy)"
+
+
+def _about_filters(group: Group) -> str:
+    filters = joined(list(group.first.filters))
+    return (
+        f"That is because {filters} can hide text from the model. The setting bypassFilters "
+        "sends files from disk, even text that would be hidden."
+    )
+
+
+def _no_room(group: Group) -> str:
+    is_the_setting = group.first.limit in ("setting", "documents")
+    where = "within maxTokens" if is_the_setting else "on this model"
+    size = sum(tokens(decision.size) for decision in group.decisions)
+    return f"No room for {group.names} {where} ({size:,} tokens)."
+
+
+def _ways_to_make_room(group: Group) -> str:
+    if any(decision.fits_alone for decision in group.decisions):
+        return f"To send one anyway: {COMMAND} now {group.argument}"
+    return f"{COMMAND} doctor says what would make room."
+
+
+_EXCLUDED = Rule(
+    reason="excluded",
+    applies=lambda d: d.item.excluded and not d.is_asked,
+    action="omit",
+    label="excluded",
+    loss=Loss(
+        is_expected=True,
+        cause="it was excluded",
+        remedy=lambda _: "If that was not meant, pin the skill.",
+    ),
+    to_model=None,
+    to_user=None,
+)
+_FINISHED = Rule(
+    reason="finished",
+    applies=lambda d: d.item.finished,
+    action="name",
+    label="finished",
+    loss=None,
+    to_model=not_included("Its job is finished."),
+    to_user=Notice(fact=lambda g: f"Finished, so not kept: {g.names}.", advice=None, warns=False),
+)
+_IN_CONTEXT = Rule(
+    reason="in context",
+    applies=lambda d: not d.is_due,
+    action="present",
+    label="in context",
+    loss=None,
+    to_model=None,
+    to_user=None,
+)
+_OLDER_DOCUMENT = Rule(
+    reason="older document",
+    applies=lambda d: d.item.standing == "older",
+    action="name",
+    label="older, only named",
+    loss=None,
+    to_model=not_included("You worked with it earlier."),
+    to_user=None,
+)
+_ONLY_EDITED = Rule(
+    reason="only edited",
+    applies=lambda d: d.item.standing == "edited",
+    action="name",
+    label="edited, only named",
+    loss=None,
+    to_model=not_included("You edited it."),
+    to_user=None,
+)
+_BAD_FILE = Rule(
+    reason="file",
+    applies=lambda d: d.item.problem,
+    action="name",
+    label="file not usable",
+    loss=Loss(
+        is_expected=False,
+        cause="its file was missing, unreadable or not registered",
+        remedy=lambda _: f"Fix the file, or run {COMMAND} forget with its name.",
+    ),
+    to_model=lambda d: f"Not included: {d.described}. The file {d.item.problem}.",
+    to_user=Notice(
+        fact=lambda g: f"Not kept: {g.each(_with_its_problem)}.",
+        advice=lambda g: f"Fix the file, or run {COMMAND} forget {g.argument}",
+        warns=True,
+    ),
+)
+_FILTER_LOSS = Loss(
+    is_expected=False,
+    cause="another extension can filter, and the model had not had that text",
+    remedy=lambda _: "The model was told to read it, if its path was known to be safe.",
+)
+
 IS_IT_THERE = (
-    Rule("omit",    "not delivered", lambda c: c.is_undelivered and not c.is_asked),
-    Rule("present", "in context",    lambda c: not c.is_due),
+    Rule(
+        reason="not delivered",
+        applies=lambda d: d.is_undelivered and not d.is_asked,
+        action="omit",
+        label="not delivered",
+        loss=Loss(
+            is_expected=False,
+            cause="the restore was not delivered",
+            remedy=lambda _: (
+                "Another extension rebuilt the request, or the sidecar was down. "
+                f"Run {COMMAND} doctor."
+            ),
+        ),
+        to_model=None,
+        to_user=Notice(
+            fact=lambda g: f"The model did not get {g.names}.",
+            advice=lambda _: (
+                "Another extension rebuilt the request without our text. "
+                "Use /skill:name, or turn that extension off."
+            ),
+            warns=True,
+        ),
+    ),
+    replace(_IN_CONTEXT, applies=lambda d: not d.is_due and d.item.changed, label="changed since"),
+    _IN_CONTEXT,
 )
+
 IS_IT_IN_USE = (
-    Rule("omit",    "untracked",     lambda c: not c.item.tracked),
-    Rule("omit",    "excluded",      lambda c: c.item.excluded and not c.is_asked),
-    Rule("name",    "untrusted",     lambda c: not c.item.trusted),
-    Rule("name",    "user only",     lambda c: c.item.is_for_the_user_only),
-    Rule("omit",    "only edited",   lambda c: c.item.is_only_edited and c.item.is_used_lately),
-    Rule("name",    "only edited",   lambda c: c.item.is_only_edited),
-    Rule("omit",    "finished",      _follows_finished_skills),
-    Rule("omit",    "excluded",      _has_no_skill_in_use),
-    Rule("name",    "finished",      lambda c: c.item.finished),
+    Rule(
+        reason="untracked",
+        applies=lambda d: not d.item.tracked,
+        action="omit",
+        label="not tracked",
+        loss=None,
+        to_model=None,
+        to_user=None,
+    ),
+    _EXCLUDED,
+    Rule(
+        reason="untrusted",
+        applies=lambda d: not d.item.trusted,
+        action="name",
+        label="not installed",
+        loss=None,
+        to_model=not_included("You only read it, and it is not one of the user's skills.", then=""),
+        to_user=Notice(
+            fact=lambda g: f"Not kept: {g.names} (only read, and not installed).",
+            advice=lambda g: f"If you trust {g.them}: {COMMAND} pin {g.argument}",
+            warns=True,
+        ),
+    ),
+    Rule(
+        reason="user only",
+        applies=lambda d: d.item.is_for_the_user_only,
+        action="name",
+        label="for you only",
+        loss=None,
+        to_model=not_included("You only read it, and only the user may invoke it.", then=""),
+        to_user=Notice(
+            fact=lambda g: f"Not kept: {g.names} (only you may invoke {g.them}).",
+            advice=lambda g: f"To use {g.them}: /skill:{g.argument}",
+            warns=False,
+        ),
+    ),
+    # Until a compaction, the model has its own call that edited the file.
+    replace(
+        _ONLY_EDITED,
+        applies=lambda d: d.item.standing == "edited" and d.item.is_used_lately,
+        action="omit",
+    ),
+    _ONLY_EDITED,
+    _OLDER_DOCUMENT,
+    # A reference goes the way of its skills, and needs no line of its own.
+    replace(_FINISHED, applies=_follows_finished_skills, action="omit", to_user=None),
+    replace(_EXCLUDED, applies=_has_no_skill_in_use),
+    _FINISHED,
 )
+
 MAY_IT_COME_BACK = (
-    Rule("name",    "carried",       lambda c: c.item.is_dropped("carried")),
-    Rule("omit",    "off",           lambda c: not (c.item.settings.enabled or c.is_asked)),
-    Rule("name",    "/compact",      _is_held_after_compact),
+    Rule(
+        reason="carried",
+        applies=lambda d: d.item.is_dropped("carried"),
+        action="name",
+        label="only named until `now`",
+        loss=None,
+        to_model=not_included("It was in use in the session that this one continues."),
+        to_user=None,
+    ),
+    Rule(
+        reason="off",
+        applies=lambda d: not d.item.settings.enabled and not d.is_asked,
+        action="omit",
+        label="restoring is off",
+        loss=Loss(
+            is_expected=False,
+            cause="restoring was off",
+            remedy=lambda settings: (
+                "It is on now."
+                if settings.enabled
+                else f"Switch it on, with {COMMAND} global on in Pi."
+            ),
+        ),
+        to_model=None,
+        to_user=Notice(
+            fact=lambda g: f"Restoring is off, so the model does not have {g.names}.",
+            advice=lambda g: f"To send {g.them}: {COMMAND} on",
+            warns=False,
+        ),
+    ),
+    Rule(
+        reason="/compact",
+        applies=_is_held_after_compact,
+        action="name",
+        label="your /compact",
+        loss=Loss(
+            is_expected=False,
+            cause="your own /compact had removed it",
+            remedy=lambda settings: (
+                "Skills are now restored after /compact too."
+                if settings.reinject_on_manual_compaction
+                else f"To restore after /compact too, run {COMMAND} manual on, or pin the skill."
+            ),
+        ),
+        to_model=not_included("The user's /compact dropped it."),
+        to_user=Notice(
+            fact=lambda g: f"Not kept after your /compact: {g.names}.",
+            advice=lambda g: f"To restore {g.them}: {COMMAND} now",
+            warns=True,
+        ),
+    ),
 )
+
+# A restore names its items from the bottom row up, so what the model must read comes first.
 CAN_IT_COME_BACK = (
-    Rule("name",    "file",          lambda c: c.item.problem),
-    Rule("name",    "filtered",      lambda c: not c.text),
-    Rule("present", "in context",    lambda c: c.has_a_twin),
-    Rule("name",    "no room",       lambda c: c.bound),
+    replace(_BAD_FILE, applies=lambda d: d.item.is_missing, label="file missing"),
+    replace(
+        _BAD_FILE,
+        applies=lambda d: d.item.problem == UNREGISTERED,
+        label="not registered",
+        to_user=Notice(
+            fact=lambda g: f"Not kept: {g.names} (not registered, and requireRegistered is set).",
+            advice=lambda g: f"Start Pi with --skill {g.first.item.location}",
+            warns=True,
+        ),
+    ),
+    _BAD_FILE,
+    # The request that first carries a load or an edit shows what the model has had.
+    Rule(
+        reason="unchecked",
+        applies=lambda d: d.filters and d.item.state.unobserved,
+        action="omit",
+        label="decided at the next request",
+        loss=None,
+        to_model=None,
+        to_user=None,
+    ),
+    replace(_IN_CONTEXT, applies=lambda d: d.has_a_twin),
+    Rule(
+        reason="no room",
+        applies=lambda d: d.limit,
+        action="name",
+        label="no room",
+        loss=Loss(
+            is_expected=False,
+            cause="there was no room for it",
+            remedy=lambda _: (
+                f"{COMMAND} list says what limits the budget. "
+                "Raise that, or forget finished skills."
+            ),
+        ),
+        to_model=not_included("There is no room for it."),
+        to_user=Notice(fact=_no_room, advice=_ways_to_make_room, warns=True),
+    ),
+    Rule(
+        reason="filtered",
+        applies=lambda d: d.path == "",
+        action="name",
+        label="path withheld",
+        loss=_FILTER_LOSS,
+        to_model=None,
+        to_user=Notice(
+            fact=lambda g: f"Not kept, and not named to the model: {g.names}.",
+            advice=lambda g: f"{_about_filters(g)} Ask the model to read {g.them}.",
+            warns=True,
+        ),
+    ),
+    Rule(
+        reason="filtered",
+        applies=lambda d: not d.text,
+        action="name",
+        label="to be read",
+        loss=_FILTER_LOSS,
+        to_model=lambda d: f"Read {d.described} before you go on. Its text is not included here.",
+        to_user=Notice(
+            fact=lambda g: f"The model is told to read {g.each(_with_why_it_has_no_text)}.",
+            advice=_about_filters,
+            warns=True,
+        ),
+    ),
 )
+
 WHY_IT_IS_SENT = (
-    Rule("send",    "carried",       lambda c: c.item.is_new_here and c.item.was_carried),
-    Rule("send",    "pinned",        lambda c: c.item.is_new_here and c.item.pinned),
-    Rule("send",    "asked",         lambda c: c.item.is_new_here or c.is_present),
-    Rule("send",    "lost",          lambda c: True),
+    Rule(
+        reason="carried",
+        applies=lambda d: d.item.is_new_here and d.item.was_carried,
+        action="send",
+        label="goes with the next request",
+        loss=None,
+        to_model=lambda _: "carried over from the session that this one continues",
+        to_user=None,
+    ),
+    Rule(
+        reason="pinned",
+        applies=lambda d: d.item.is_new_here and d.item.pinned,
+        action="send",
+        label="goes with the next request",
+        loss=None,
+        to_model=lambda _: "pinned by the user",
+        to_user=None,
+    ),
+    Rule(
+        reason="asked",
+        applies=lambda d: d.item.is_new_here or d.is_present,
+        action="send",
+        label="goes with the next request",
+        loss=None,
+        to_model=lambda _: "sent at the user's request",
+        to_user=None,
+    ),
+    Rule(
+        reason="lost",
+        applies=lambda _: True,
+        action="send",
+        label="goes with the next request",
+        loss=Loss(
+            is_expected=True,
+            cause="it was waiting for the next prompt",
+            remedy=lambda _: f"{COMMAND} now sends it at once.",
+        ),
+        to_model=lambda _: "restored",
+        to_user=None,
+    ),
 )
-# fmt: on
+
 RULES = (*IS_IT_THERE, *IS_IT_IN_USE, *MAY_IT_COME_BACK, *CAN_IT_COME_BACK, *WHY_IT_IS_SENT)
 
-_LOSSES = ("not delivered", "excluded", "off", "/compact", "file", "filtered", "no room", "lost")
+
+def decide(decision: Decision) -> Decision:
+    decision.rule = next(rule for rule in RULES if rule.applies(decision))
+    return decision
 
 
-def decide(case: Case) -> Decision:
-    rule = next(rule for rule in RULES if rule.applies(case))
-    return Decision(case.item, rule.action, rule.reason, case.text, case.bound)
-
-
-def first_reason(rules: tuple[Rule, ...], item: Item) -> Reason | None:
+def first_rule(rules: tuple[Rule, ...], item: Item) -> Rule | None:
     """For the rows that look at nothing but the item."""
-    case = Case(item)
-    return next((rule.reason for rule in rules if rule.applies(case)), None)
-
-
-def is_lacking(item: Item, reason: Reason) -> bool:
-    """Whether a request lacks what the model had in this session, and may need still."""
-    return reason in _LOSSES and not item.is_new_here
+    decision = Decision(item)
+    return next((rule for rule in rules if rule.applies(decision)), None)
 
 
 def is_in_use(item: Item) -> bool:
-    return first_reason(IS_IT_IN_USE, item) is None
+    return first_rule(IS_IT_IN_USE, item) is None
 
 
-def claim(item: Item) -> int:
-    """The order in which the budget is given out. Within each, the most recently used is first."""
-    if item.pinned:
-        return 0
-    if item.kind == "skill":
-        return 1 if item.by_user else 2
-    return 3 if item.owners else 4
+def is_wanted_back(decision: Decision) -> bool:
+    """Whether it is due, and nobody has let it go. It may still be impossible to send."""
+    return decision.action != "present" and decision.rule in (*CAN_IT_COME_BACK, *WHY_IT_IS_SENT)
+
+
+def loss_for(reason: str) -> Loss | None:
+    """For a reason that a session has stored. One of a later release is unknown."""
+    return next((rule.loss for rule in RULES if rule.reason == reason and rule.loss), None)

@@ -4,31 +4,24 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from ...fingerprint import Fingerprint
-from ...protocol import Call
+from ...protocol import Call, ContextEvent, Start
 from ...settings import Configuration
-from ...stored import LearnedLimit, Reason, Stored
+from ...stored import Audience, LearnedLimit, Observation, Override, Restore, Stored
 from ..budget.learned_limits import LearnedLimits, with_limit
-from ..budget.limits import Budget, ContextLimits, RemainingBudget
+from ..budget.limits import Budget, ContextLimits
 from ..budget.request_size import RequestSize
 from ..budget.usage import UsageStats
-from ..skill_format import SkillFile
-from ..text import byte_length
-from ..tracking import coverage
+from ..file_text import FileText
+from ..text import count_lines, digest
 from ..tracking.item import Item
 from ..tracking.items import Items
 from ..tracking.registry import Registry
 from ..tracking.state import SessionState
 from ..tracking.texts import Texts
-from . import prompt_text, rules
+from . import filter_rule, rules, spelling, spending
 from .context import Context
+from .decision import Decision
 from .request import Request
-from .rules import Case, Decision
-from .sendable import text_to_send
-
-# Set aside from the room for the lead-in, and for each item's line beside its paths.
-LEAD_IN_BYTES = 560
-LINE_BYTES = 160
 
 
 class CallInputs(NamedTuple):
@@ -37,182 +30,205 @@ class CallInputs(NamedTuple):
     call: Call
     context: Context
     registry: Registry
-    configuration: Configuration
-    history: UsageStats
+    usage: UsageStats
     texts: Texts
     # The digests of the restored texts that another extension took out of the payload.
     undelivered: Collection[str]
-    # The current run's prompt, as the last request had it.
+    # The current run's prompt, as the last request to this audience had it.
     prompt_as_sent: str
 
 
 class SessionView:
-    def __init__(self, inputs: CallInputs, state: SessionState, ceilings: LearnedLimits) -> None:
-        self.inputs, self.state, self._ceilings = inputs, state, ceilings
+    def __init__(
+        self,
+        inputs: CallInputs,
+        state: SessionState,
+        configuration: Configuration,
+        learned: LearnedLimits,
+    ) -> None:
+        self.inputs = inputs
+        self.state = state
+        self.configuration = configuration
+        self._learned = learned
+
+        # Short ways to what is used all the time.
         self.call, self.context, self.texts = inputs.call, inputs.context, inputs.texts
-        self.registry, self.configuration = inputs.registry, inputs.configuration
+        self.registry = inputs.registry
         self.host, self.services = inputs.registry.host, inputs.registry.services
-        self.settings = inputs.configuration.settings
-        self.everything = {i.key: i for i in Items(state, self.registry, self.settings).all()}
+        self.settings = configuration.settings
+
+        self.filters = [] if self.settings.bypass_filters else self.call.filters
+        self.item_by_key = Items(state, self.registry, self.settings)
+        self.known_items = self.item_by_key.current()
         # The most recently used first, and references last.
-        self.items = [item for item in self.everything.values() if item.tracked]
-        self._to_send: dict[str, SkillFile | None] = {}
+        self.items = [item for item in self.known_items if item.tracked]
 
     def after(self, entries: Iterable[Stored]) -> "SessionView":
-        """As it will be once Pi has stored these. They come back with the next call."""
-        state, ceilings = self.state, self._ceilings
+        """The view as it will be once Pi has stored these. They come back with the next call."""
+        state, configuration, learned = self.state, self.configuration, self._learned
         for entry in entries:
-            state = state.with_stored(entry)
-            ceilings = with_limit(ceilings, entry) if isinstance(entry, LearnedLimit) else ceilings
-        return self if state is self.state else SessionView(self.inputs, state, ceilings)
+            state = state.with_entry(entry)
+            if isinstance(entry, LearnedLimit):
+                learned = with_limit(learned, entry)
+            if isinstance(entry, Override):
+                configuration = configuration.with_override(entry.key, getattr(entry, entry.key))
+        if state is self.state:
+            return self
+        return SessionView(self.inputs, state, configuration, learned)
+
+    @property
+    def is_just_compacted(self) -> bool:
+        """Whether the model has yet to answer since the last compaction."""
+        return self.state.compaction.at.compactions > 0 and self.state.runs.answers == 0
+
+    # The request and its limits.
 
     @cached_property
-    def limits(self) -> ContextLimits:
-        """The room, but for the density, which takes a look at the whole request."""
-        call, history = self.call, self.inputs.history
+    def request(self) -> Request:
+        event = self.call.event
+        start = event.start if isinstance(event, ContextEvent) else Start()
+        request = Request(start, self.host, self.context, self.texts, self.settings)
+        for sent in self.state.restores.values():
+            request.add(sent, self.item_by_key, self._is_void(sent.restore))
+        return request
+
+    def _is_void(self, restore: Restore) -> bool:
+        if self.unmeasured_limits.has_outgrown(restore):
+            return True
+        # What was made under `bypassFilters` has been through no filter.
+        return not (restore.audience or Audience()).vouches_for(self.audience)
+
+    @cached_property
+    def size(self) -> RequestSize:
+        return self.request.measure(self.inputs.usage)
+
+    @cached_property
+    def unmeasured_limits(self) -> ContextLimits:
+        """All but the density of the text, which takes a look at the whole request."""
+        call, usage = self.call, self.inputs.usage
         return ContextLimits(
             model=call.model,
             window=call.window,
             longest_answer=call.longest_answer,
             compaction=call.compaction or self.configuration.compaction(call.selected_model),
             max_tokens=self.settings.max_tokens,
-            accepted=history.largest.get(call.model, 0),
-            refusal=self._ceilings.get((call.model, "overflow")),
-            loop=self._ceilings.get((call.model, "loop")),
-            is_unseen=history.hides_our_text,
+            accepted=usage.largest.get(call.model, 0),
+            refusal=self._learned.get((call.model, "overflow")),
+            loop=self._learned.get((call.model, "loop")),
+            is_unseen=usage.hides_our_text,
         )
 
     @cached_property
-    def count(self) -> RequestSize:
-        return self.request.count(self.inputs.history)
+    def limits(self) -> ContextLimits:
+        return self.unmeasured_limits._replace(bytes_per_token=self.size.bytes_per_token)
+
+    def budget(self, due: list[Decision], is_own: bool) -> Budget:
+        """A budget of its own does not count the texts of earlier restores."""
+        limits = self.limits
+        spent = 0 if is_own else limits.tokens_in(self.request.restored_bytes())
+        wording = limits.tokens_in(spending.wording_bytes(due))
+        return limits.budget(self.size.tokens, spent, wording, self.is_just_compacted)
+
+    # What may go out beside a filter.
 
     @cached_property
-    def room(self) -> ContextLimits:
-        return self.limits._replace(bytes_per_token=self.count.bytes_per_token)
+    def audience(self) -> Audience:
+        return Audience(provider=self.call.provider, filters=[other.id for other in self.filters])
 
-    @cached_property
-    def request(self) -> Request:
-        self.context.look_for(text for item in self.items for text in self._copies_of(item))
-        request = Request(self.call, self.host, self.context, self.texts, self.settings)
-        for sent in self.state.sent.values():
-            request.add(sent, self.everything, self.limits.has_outgrown)
-        return request
+    def observation_of(self, item: Item) -> Observation | None:
+        """What today's audience has had of the item."""
+        observation = item.state.observation
+        if observation and observation.audience.vouches_for(self.audience):
+            return observation
+        return None
 
-    @property
-    def is_just_compacted(self) -> bool:
-        """Whether the model has yet to answer since the last compaction."""
-        return self.state.compaction.at.compactions > 0 and not self.state.runs.answers
+    def text_to_send(self, item: Item) -> FileText | None:
+        if self.filters:
+            return filter_rule.text_beside_filters(item, self.observation_of(item), self.texts)
+        return filter_rule.text_without_filters(item, self.texts)
+
+    def name_and_path(self, item: Item) -> tuple[str, str | None]:
+        """How the model may be told of the item. `Decision` explains the path."""
+        if not self.filters:
+            return item.name, item.location
+        observation = self.observation_of(item)
+        if observation and observation.location == digest(item.location):
+            return observation.name, observation.path
+        return "", None
+
+    # The decisions.
 
     @cached_property
     def decisions(self) -> dict[str, Decision]:
         """By key, for each tracked item, in their order."""
         return self.decide(asked=())
 
-    def those(self, *reasons: Reason) -> list[Item]:
-        return [d.item for d in self.decisions.values() if d.reason in reasons]
-
     def decide(self, asked: Collection[str]) -> dict[str, Decision]:
         """`asked` has the keys of what `now` is to send, even if it is there already."""
-        cases = [self._case(item, item.key in asked) for item in self.items]
-        spending = _Spending(self, [case.item for case in cases if case.is_due])
-        decided = {}
-        for case in sorted(cases, key=lambda case: rules.claim(case.item)):
-            decided[case.item.key] = spending.decide(case)
-        return {item.key: decided[item.key] for item in self.items}
+        decisions = [self._undecided(item, item.key in asked) for item in self.items]
+        due = [decision for decision in decisions if decision.is_due]
+        to_size = []
+        for decision in decisions:
+            if rules.is_wanted_back(rules.decide(decision)) and decision.text:
+                to_size.append(decision)
+        if to_size:
+            own, shared = self.budget(due, is_own=True), self.budget(due, is_own=False)
+            documents = self.request.restored_bytes("document")
+            budgets = spending.Spending(self.limits, own, shared, documents)
+            for decision in sorted(to_size, key=lambda decision: spending.claim(decision.item)):
+                budgets.decide(decision, decision.is_asked or self._is_a_fresh_pin(decision.item))
+        return {decision.item.key: decision for decision in decisions}
 
-    def budget(self, lines: list[Item], is_own: bool) -> Budget:
-        """What the user asks for has a budget of its own. The rest share one with earlier texts."""
-        paths = [path for item in lines for path in (item.name, item.location, *item.listed_files)]
-        wording = LEAD_IN_BYTES + LINE_BYTES * len(lines) + byte_length(" ".join(paths))
-        room, request = self.room, self.request
-        spent = 0 if is_own else room.tokens_in(request.restored_bytes)
-        return room.budget(
-            self.count.tokens, spent, room.tokens_in(wording), self.is_just_compacted
-        )
-
-    def text_to_send(self, item: Item) -> SkillFile | None:
-        if item.key not in self._to_send:
-            self._to_send[item.key] = text_to_send(item, self.texts, self.call.can_filter)
-        return self._to_send[item.key]
-
-    def is_in_a_message(self, item: Item) -> bool:
-        """Whether Pi's own messages hold it. That is judged by the text, and never by a tag."""
-        if any(map(self.request.has_without_us, self._copies_of(item))):
-            return True
-        if not (self.call.can_filter and self._counts_as_loaded(item)):
-            return False
-        # A filter may reword a message anew for each request.
-        loaded = "\n".join(self.context.texts_of(item.shown.version.messages))
-        text = self._as_had(item) or item.file
-        if not (loaded and isinstance(text, SkillFile)):
-            return False
-        return not coverage.is_a_stub(text.body, loaded)
-
-    def _case(self, item: Item, is_asked: bool) -> Case:
-        request, text = self.request, self.text_to_send(item)
+    def _undecided(self, item: Item, is_asked: bool) -> Decision:
+        text = self.text_to_send(item)
+        name, path = self.name_and_path(item)
+        if is_asked and not path:
+            name, path = item.name, spelling.as_the_user_gave_it(item)
         is_in_a_message = self.is_in_a_message(item)
-        block, _ = request.restored.get(item.key) or (None, None)
+        block, _ = self.request.restored.get(item.key, (None, None))
         # One text comes back once, however many files hold it.
-        is_restored = bool(block or (text and request.has_restored(text.fingerprint)))
-        is_taken_out = bool(block and block.digest in self.inputs.undelivered)
-        return Case(
+        is_restored = block is not None or (text is not None and self.request.has_restored(text))
+        is_taken_out = block is not None and block.digest in self.inputs.undelivered
+        return Decision(
             item,
             text,
+            name,
+            path,
+            filters=tuple(other.name for other in self.filters),
             is_asked=is_asked,
             is_present=is_in_a_message or is_restored,
             is_undelivered=is_taken_out and not is_in_a_message,
         )
 
-    def _counts_as_loaded(self, item: Item) -> bool:
-        """After a compaction, a part no longer stands for the whole, nor an old text for a file."""
-        version = item.shown.version
-        if version.at > self.state.compaction.at:
-            return True
-        return version.form != "part" and (item.kind == "skill" or not item.changed)
-
-    def _copies_of(self, item: Item) -> list[Fingerprint]:
-        """A request that holds any of these holds the item."""
-        texts, copies = [item.file, self.text_to_send(item)], []
-        if self._counts_as_loaded(item):
-            texts.append(self._as_had(item))
-            copies = [item.shown.version.file, item.shown.version.shown]
-        copies += [text.fingerprint for text in texts if isinstance(text, SkillFile)]
-        return list(dict.fromkeys(filter(None, copies)))
-
-    def _as_had(self, item: Item) -> SkillFile | None:
-        """The version that was loaded last, as it reached the model."""
-        had, file = item.shown.had, item.shown.version.file
-        return self.texts.get(had.text) if had and file and had.file == file.digest else None
-
-
-class _Spending:
-    """Gives out the budget, to one item after another."""
-
-    def __init__(self, view: SessionView, due: list[Item]) -> None:
-        self._view, self._due = view, due
-        self._chosen: set[str] = set()
-
-    @cached_property
-    def _purses(self) -> dict[bool, RemainingBudget]:
-        view = self._view
-        return {
-            own: RemainingBudget(view.room, view.budget(self._due, own)) for own in (True, False)
-        }
-
-    def decide(self, case: Case) -> Decision:
-        if not (case.is_due and case.text):
-            return rules.decide(case)
-        tags = "".join(prompt_text.tags(case.item))
-        size = byte_length(tags) + case.text.size, len(tags) + len(case.text.body)
-        purse = self._purses[case.is_asked or self._is_a_fresh_pin(case.item)]
-        has_a_twin = case.text.fingerprint.digest in self._chosen
-        decision = rules.decide(case._replace(has_a_twin=has_a_twin, bound=purse.bound_on(*size)))
-        if decision.action == "send":
-            self._chosen.add(case.text.fingerprint.digest)
-            for each in self._purses.values():
-                each.spend(*size)
-        return decision._replace(size=size[0], budget=purse.budget)
-
     def _is_a_fresh_pin(self, item: Item) -> bool:
-        _, sent = self._view.request.mentioned.get(item.key) or (None, None)
-        return item.wishes.pin > (sent.at if sent else self._view.state.compaction.at)
+        _, sent = self.request.mentioned.get(item.key, (None, None))
+        return item.state.pinned_at > (sent.at if sent else self.state.compaction.at)
+
+    def is_in_a_message(self, item: Item) -> bool:
+        """Whether Pi's own messages hold it: by its text, or in the message that loaded it."""
+        if self._does_the_copy_count(item) and self._is_the_copy_intact(item):
+            return True
+        for text in (item.file, self.text_to_send(item)):
+            if isinstance(text, FileText) and self.request.has_without_us(text):
+                return True
+        return False
+
+    def _does_the_copy_count(self, item: Item) -> bool:
+        copy = item.state.copy
+        if copy.at > self.state.compaction.at:
+            return True  # An edit to a file that the model has is no loss.
+        # A compaction is the time to send the whole for a part, and a file's new text.
+        if copy.form == "part":
+            return False
+        return item.kind == "skill" or not item.changed
+
+    def _is_the_copy_intact(self, item: Item) -> bool:
+        """A filter may reword a message for each request, but only a pruner takes lines away."""
+        copy = item.state.copy
+        index = self.context.index_of(copy.message)
+        if index is None:
+            return False
+        if copy.form != "written":
+            return self.context.messages[index].lines >= copy.lines
+        call = self.context.call_of(index)
+        return call is not None and count_lines(call.written) >= copy.lines

@@ -1,1 +1,1 @@
-"""Entries in, the skills in use out."""
+"""Pi's entries in, the tracked items out."""

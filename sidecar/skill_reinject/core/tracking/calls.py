@@ -2,47 +2,60 @@
 
 import json
 import re
-from contextlib import suppress
 from typing import NamedTuple
 
 from ...protocol import Json
 from ...stored import Edit
 from ..text import unix_lines
 
+FILE_TOOLS = ("read", "write", "edit")
 MAX_WORDS = 50
 # Past this, an argument is a file's content, and names nothing.
 MAX_ARGUMENT_LENGTH = 4_096
-_CUT_SHORT = re.compile(r"Use offset=\d+ to continue\.\]\s*$")
-_WORD = re.compile(r"""'([^']+)'|"([^"]+)"|((?:\\ |[^\s'";|&<>()])+)""")
+# With this, `read` says that it stopped before the end of the file.
+_CUT_SHORT = re.compile(r"Use offset=\d{1,12} to continue\.\]")
+_SHELL_WORD = re.compile(r"""'([^']+)'|"([^"]+)"|((?:\\ |[^\s'";|&<>()])+)""")
 
 
 class ToolCall(NamedTuple):
     tool: str
     arguments: Json
-    # What the model was shown. For a nested call, that is the outer call's output.
+    # What the model was shown. For a call that a script made, that is the script's output.
     output: str
-    failed: bool
+    failed: bool = False
     is_nested: bool = False
 
     @property
     def path(self) -> str | None:
         """The file of a successful call to one of Pi's file tools."""
         path = self.arguments.get("path")
-        is_a_file_tool = self.tool in ("read", "write", "edit")
-        return path if is_a_file_tool and isinstance(path, str) and not self.failed else None
+        if self.tool in FILE_TOOLS and isinstance(path, str) and not self.failed:
+            return path
+        return None
 
     @property
     def shown(self) -> str:
-        return unescaped(unix_lines(self.output)) if self.is_nested else unix_lines(self.output)
+        """The output, in the form in which it is compared with a file."""
+        text = unix_lines(self.output)
+        return unescaped(text) if self.is_nested else text
+
+    @property
+    def is_read(self) -> bool:
+        """Whether the model itself called `read`, so that the result is all of one file."""
+        return self.tool == "read" and not self.is_nested
 
     @property
     def is_uncut_read(self) -> bool:
-        from_the_top = self.arguments.get("offset") in (None, 0, 1)
-        return self.tool == "read" and from_the_top and not _CUT_SHORT.search(self.output[-200:])
+        """Whether it is a `read` from the first line to the last."""
+        if not self.is_read or self.arguments.get("offset") not in (None, 0, 1):
+            return False
+        return not _CUT_SHORT.search(self.output)
 
     @property
-    def has_frontmatter(self) -> bool:
-        return self.output.removeprefix("\ufeff").startswith("---")
+    def written(self) -> str:
+        """The argument that can hold a file's new text: `write`'s content, or a command."""
+        text = self.arguments.get("content") or self.arguments.get("command")
+        return unix_lines(text) if isinstance(text, str) else ""
 
     @property
     def argument_text(self) -> str:
@@ -51,19 +64,28 @@ class ToolCall(NamedTuple):
     @property
     def words(self) -> list[str]:
         """The arguments, split as a shell would split them, and then whole."""
-        texts = [v[:MAX_ARGUMENT_LENGTH] for v in self.arguments.values() if isinstance(v, str)]
-        found = (match for text in texts for match in _WORD.findall(text))
-        return ["".join(match).replace("\\ ", " ") for match in found][:MAX_WORDS] + texts
+        texts = [value for value in self.arguments.values() if isinstance(value, str)]
+        words = []
+        for text in texts:
+            words += _shell_words(text)
+            # A here-document can be long, so the line that opens the next one is split by itself.
+            openers = [line for line in text.split("\n")[1:] if "<<" in line]
+            for line in openers[:MAX_WORDS]:
+                words += _shell_words(line)
+        return words + [text[:MAX_ARGUMENT_LENGTH] for text in texts]
 
     @property
     def edits(self) -> list[Edit]:
-        """Of a call to `edit`. The shim sends lists as JSON, and so do some models."""
-        listed = self.arguments.get("edits", [])
-        with suppress(KeyError, TypeError, ValueError):
-            pairs = json.loads(listed) if isinstance(listed, str) else listed
-            pairs = [*pairs, self.arguments] if "oldText" in self.arguments else pairs
+        """Of a call to `edit`. It is empty if the arguments have any other shape."""
+        try:
+            pairs = self.arguments.get("edits") or []
+            if isinstance(pairs, str):
+                pairs = json.loads(pairs)  # The shim sends lists as JSON, and so do some models.
+            if self.arguments.get("oldText") is not None:
+                pairs = [*pairs, self.arguments]  # Pi takes one edit without a list too.
             return [Edit(unix_lines(p["oldText"]), unix_lines(p["newText"])) for p in pairs]
-        return []
+        except (KeyError, TypeError, ValueError):
+            return []
 
 
 def unescaped(text: str) -> str:
@@ -72,24 +94,31 @@ def unescaped(text: str) -> str:
 
 
 def calls_in(answer: Json) -> dict[str, Json]:
-    """Their arguments, by id."""
-    parts = (part for part in answer.get("content") or () if isinstance(part, dict))
-    return {str(p["id"]): _arguments_of(p) for p in parts if p.get("type") == "toolCall"}
+    """Returns the arguments of each of an answer's tool calls, by id."""
+    calls = {}
+    for part in answer.get("content") or ():
+        if isinstance(part, dict) and part.get("type") == "toolCall":
+            calls[str(part["id"])] = _arguments_of(part)
+    return calls
 
 
 def calls_answered_by(message: Json, arguments: Json, output: str) -> list[ToolCall]:
-    """The outer call first. None at all for a message that is no result for the model."""
+    """The model's own call comes first. A message that is no result for the model has none."""
     role = message.get("role")
     if role == "bashExecution" and not message.get("excludeFromContext"):
-        command = {"command": message.get("command")}
-        return [ToolCall("bash", command, message.get("output") or "", False)]
+        return [ToolCall("bash", {"command": message.get("command")}, message.get("output") or "")]
     if role != "toolResult":
         return []
     calls = [ToolCall(message.get("toolName", ""), arguments, output, bool(message.get("isError")))]
-    for call in (message.get("nestedCalls") or {}).get("calls", ()):
-        failed = call["status"] != "ok"
-        calls.append(ToolCall(call["name"], _arguments_of(call), output, failed, True))
+    for nested in (message.get("nestedCalls") or {}).get("calls", ()):
+        failed = nested["status"] != "ok"
+        calls.append(ToolCall(nested["name"], _arguments_of(nested), output, failed, True))
     return calls
+
+
+def _shell_words(text: str) -> list[str]:
+    matches = _SHELL_WORD.findall(text[:MAX_ARGUMENT_LENGTH])[:MAX_WORDS]
+    return ["".join(groups).replace("\\ ", " ") for groups in matches]
 
 
 def _arguments_of(call: Json) -> Json:

@@ -1,241 +1,340 @@
-"""Judge entries by today's registry and disk, and keep the findings so that they can be stored."""
+"""Detect what an entry loaded, by today's registry and disk (SPEC.md, "Loads").
 
-from ...protocol import Json, RegisteredSkill
-from ...stored import Glance, ListedFile, Load, Read
+message_loads.py and tool_loads.py find the texts. This module decides which item each belongs to
+and what role it gains, and collects the loads in a finding, which is then stored.
+"""
+
+from ...protocol import RegisteredSkill
+from ...stored import DocumentClaim, Form, Load, Loader, Read
 from .. import paths
-from ..services import NOT_TEXT, Unreadable
-from ..skill_format import SkillFile
-from . import coverage, documents, message_loads, tool_loads
-from .calls import ToolCall
+from ..file_text import FileText
+from ..text import count_lines
+from . import coverage, documents, message_loads, references, tool_loads
+from .calls import FILE_TOOLS, ToolCall
+from .command_paths import NamedPath, paths_in_command
 from .item import Item
 from .item_index import ItemIndex
 from .registry import Registry
-from .replay import Said, Source
+from .replay import MessageText, Source
 from .state import SessionState
-
-
-def is_result_wanted(registry: Registry, tool: str, arguments: Json) -> bool:
-    """Any tool's output may hold a skill or a reference. But `read` says which file it shows."""
-    if tool != "read":
-        return True
-    path = registry.resolve(str(arguments.get("path")))
-    return paths.is_document(path) or registry.may_be_a_skill(path) or bool(registry.pinned_paths)
+from .texts import Texts
 
 
 class RegistryDetector:
-    def __init__(self, registry: Registry) -> None:
-        self.reads: list[Read] = []
+    def __init__(self, registry: Registry, texts: Texts) -> None:
+        self.findings: list[Read] = []
         self._registry = registry
-        self._known = ItemIndex(registry)
+        self._texts = texts
+        self._index = ItemIndex(registry)
 
-    def message(self, state: SessionState, source: Source, said: Said) -> Read | None:
-        finding = _Finding(state, source, self._registry, self._known)
-        for skill, file, filled in message_loads.skills_in(self._registry, said, source.time):
-            text = {"form": "filled" if filled else "exact", "file": file, "shown": filled}
-            finding.add(loads=[finding.skill(skill, said.via).model_copy(update=text)])
-        return self._keep(finding.read)
+    def in_message(self, state: SessionState, source: Source, message: MessageText) -> Read | None:
+        detection = _Detection(state, source, self._registry, self._index, self._texts)
+        detection.look_at_message(message)
+        return self._keep(detection)
 
-    def tool_result(
-        self, state: SessionState, source: Source, calls: list[ToolCall]
-    ) -> Read | None:
-        finding = _Finding(state, source, self._registry, self._known)
+    def in_result(self, state: SessionState, source: Source, calls: list[ToolCall]) -> Read | None:
+        detection = _Detection(state, source, self._registry, self._index, self._texts)
         for call in calls:
-            finding.judge(call, outer=calls[0])
-        return self._keep(finding.read)
+            detection.look_at_call(call)
+        return self._keep(detection)
 
-    def _keep(self, read: Read | None) -> Read | None:
-        self.reads += [read] if read else []
-        return read
+    def _keep(self, detection: "_Detection") -> Read | None:
+        if not detection.loads and not detection.used:
+            return None
+        finding = Read(source=detection.source.id, loads=detection.loads, used=detection.used)
+        self.findings.append(finding)
+        return finding
 
 
-class _Finding:
-    """What one entry loaded. Each part counts at once, as one output may hold a skill's files."""
+class _Detection:
+    """The work on one entry. A load counts at once, as an output may hold a skill and its files."""
 
     def __init__(
-        self, state: SessionState, source: Source, registry: Registry, known: ItemIndex
+        self,
+        state: SessionState,
+        source: Source,
+        registry: Registry,
+        index: ItemIndex,
+        texts: Texts,
     ) -> None:
-        self.read: Read | None = None
-        self._ledger = state
-        self._source = source
+        self.source = source
+        self.loads: list[Load] = []
+        self.used: list[str] = []
+        self._state = state
         self._registry = registry
-        self._known = known
-
-    def add(self, **more: list[Load] | list[Glance] | list[ListedFile] | list[str]) -> None:
-        nothing = Read(source=self._source.id)
-        read = self.read or nothing
-        self.read = read.model_copy(update={k: getattr(read, k) + v for k, v in more.items()})
-        part = nothing.model_copy(update=more)
-        self._ledger = self._ledger.with_read(part, self._source.time, None)
+        self._unfollowed_index = index
+        self._texts = texts
 
     @property
-    def known(self) -> ItemIndex:
-        self._known.follow(self._ledger)
-        return self._known
+    def _index(self) -> ItemIndex:
+        self._unfollowed_index.follow(self._state)
+        return self._unfollowed_index
 
-    def judge(self, call: ToolCall, outer: ToolCall) -> None:
+    def look_at_message(self, message: MessageText) -> None:
+        registry = self._registry
+        for found in message_loads.skills_in(message, self.source.time, registry):
+            load = self._skill_load(found.skill).model_copy(update={"filled": found.filled})
+            self._add(load, "whole", found.text, message.whole)
+        for path, file in message_loads.attachments_in(message, registry):
+            claim: DocumentClaim | None = "own" if documents.may_be_a_document(path) else None
+            if (claim or self._is_pinned(path)) and not self._is_a_skill(path):
+                self._add(self._file_load(path, claim, owners=[]), "whole", file, message.whole)
+
+    def look_at_call(self, call: ToolCall) -> None:
         for skill in self._skills_shown_by(call):
-            self._note_shown(self.skill(skill, outer.tool), call, outer)
-        for path in self.known.paths_named_by(call):
+            self._add_if_used(self._skill_load(skill), call)
+        for path in self._paths_named_by(call):
             if not self._has_loaded(path):
-                self._judge_path(path, call, outer)
+                self._look_at_path(path, call)
 
-    def skill(self, skill: RegisteredSkill, via: str) -> Load:
-        """Its load, as yet without a text. Here a new item gets its key."""
-        registered = self._registry.at(skill.location) == skill
-        is_trusted = registered or self._source.by == "message"
-        item = self.known.item_at(skill.location)
-        key = item.key if item else self._ledger.key_for(skill.location, skill.name * is_trusted)
-        senders = documents.skills_that_send_to(skill.name, skill.location, self.known)
+    # Which files the entry is about.
+
+    def _skills_shown_by(self, call: ToolCall) -> list[RegisteredSkill]:
+        skills = tool_loads.skills_in_output(call, self._registry)
+        if call.tool != "read" or not call.path or not call.output:
+            return skills
+        own = self._skill_read_at(self._registry.resolve(call.path), call, skills)
+        if own is None or own in skills:
+            return skills
+        return [own, *skills]
+
+    def _skill_read_at(
+        self, path: str, call: ToolCall, quoted: list[RegisteredSkill]
+    ) -> RegisteredSkill | None:
+        """The skill that `read` was pointed at, which may be a stranger's."""
+        registry = self._registry
+        if not registry.may_be_a_skill(path):
+            return None
+        if registered := registry.at(path):
+            return registered
+        item = self._index.item_at(path)
+        if item and item.tracked and item.trusted:
+            is_a_skill = item.kind == "skill"
+            return RegisteredSkill(name=item.name, location=item.location) if is_a_skill else None
+        if not paths.is_skill_file(path):
+            return None
+
+        file = registry.readable(path, "skill") or FileText(call.output)
+        for skill in quoted:
+            original = registry.readable(skill.location, "skill")
+            if original and original.body == file.body:
+                return None  # It is a copy of a registered skill, as in a worktree.
+        as_text = registry.readable(path, "file")
+        if as_text and references.owners_of(path, as_text, self._index, registry):
+            return None
+        return RegisteredSkill(name=file.name_at(path), location=path)
+
+    def _paths_named_by(self, call: ToolCall) -> list[str]:
+        registry = self._registry
+        if call.tool in FILE_TOOLS:
+            return [registry.resolve(call.path)] if call.path else []
+        # Any file may be pinned, or be a skill's script. Otherwise only prose can matter.
+        may_be_any_file = registry.has_pinned_paths or self._index.mentions_a_skills_folder(
+            call.argument_text
+        )
+        named = paths_in_command(call, registry, only_prose=not may_be_any_file)
+        return [found.path for found in named if self._may_store_name(found, call)]
+
+    def _may_store_name(self, named: NamedPath, call: ToolCall) -> bool:
+        """A filter may hide a file's name, so one that we got from a glob must have been shown."""
+        if not named.is_expanded or not self._registry.has_filters:
+            return True
+        stem = paths.short_name(named.path)
+        if stem in call.output:
+            return True
+        for skill in self._index.skills_that_say(stem):
+            observation = skill.state.observation
+            text = self._texts.get(observation.text) if observation else None
+            if text and stem.lower() in text.searchable:
+                return True
+        return False
+
+    def _has_loaded(self, path: str) -> bool:
+        item = self._index.item_at(path) if self.loads else None
+        return item is not None and item.key in [load.key for load in self.loads]
+
+    def _is_a_skill(self, path: str) -> bool:
+        if self._registry.may_be_a_skill(path) and self._registry.at(path):
+            return True
+        item = self._index.item_at(path)
+        return item is not None and item.kind == "skill" and item.trusted
+
+    def _is_pinned(self, path: str) -> bool:
+        item = self._index.item_at(path)
+        return bool(item and item.has_pin) or self._registry.is_pinned_by_path(path)
+
+    # What the call did with one of them.
+
+    def _look_at_path(self, path: str, call: ToolCall) -> None:
+        item = self._index.item_at(path)
+        if item and item.kind == "skill" and item.tracked:
+            self._look_at_skill(RegisteredSkill(name=item.name, location=item.location), call)
+            if item.trusted:
+                return
+        elif self._is_a_skill(path):
+            if skill := self._registry.at(path):
+                self._add_if_reworded(skill, call)
+            return
+        self._add_uses([skill for skill, _ in self._index.skills_above(path)])
+        if self._is_pinned(path) or paths.is_prose(path):
+            self._look_at_file(path, call)
+
+    def _look_at_skill(self, skill: RegisteredSkill, call: ToolCall) -> None:
+        if call.tool in ("write", "edit"):
+            self._add_change(self._skill_load(skill), call)
+        else:
+            self._add_if_reworded(skill, call)
+
+    def _add_if_reworded(self, skill: RegisteredSkill, call: ToolCall) -> None:
+        """Beside a filter, a command can print a whole skill and leave no line as it was."""
+        if not self._registry.has_filters or call.tool in FILE_TOOLS:
+            return
+        file = self._registry.readable(skill.location, "skill")
+        if file and call.shown.startswith("---") and FileText(call.shown).lines == file.lines:
+            self._add(self._skill_load(skill), "whole", file, call.output)
+
+    def _look_at_file(self, path: str, call: ToolCall) -> None:
+        """For a file that is no skill: a reference, a pinned file, a document, or none of ours."""
+        item = self._index.item_at(path)
+        has_a_role = item is not None and item.kind == "file" and _has_a_role(item)
+        is_pinned, is_markdown = self._is_pinned(path), documents.may_be_a_document(path)
+        file = self._registry.readable(path, "file")
+
+        written = self._written_by(call, path)
+        if written and (is_markdown or is_pinned or has_a_role):
+            load = self._file_load(path, "own" if is_markdown else None, owners=[])
+            self._add(load, "written", written, call.written)
+            return
+        if self._has_changed(call, file) and (is_markdown or has_a_role):
+            load = self._file_load(path, "edited" if is_markdown else None, owners=[])
+            self._add(load, "edited", None, "")
+        if call.tool in ("write", "edit"):
+            return
+
+        owners = []
+        if file and paths.is_prose(path):
+            owners = references.owners_of(path, file, self._index, self._registry)
+        runs = self._state.runs
+        is_named = is_markdown and documents.is_named_by_the_user(path, runs, self._registry)
+        if not (owners or is_named or is_pinned or has_a_role):
+            return
+        load = self._file_load(path, "own" if is_named else None, owners)
+        if self._add_if_used(load, call, is_pinned):
+            self._add_uses([*owners, *(item.owners if item else ())])
+
+    def _written_by(self, call: ToolCall, path: str) -> FileText | None:
+        if self.source.by != "model":
+            return None  # The user's `!` command is not the model's writing.
+        return tool_loads.written_by(call, "file", self._registry.content(path, "file"))
+
+    def _has_changed(self, call: ToolCall, file: FileText | None) -> bool:
+        """Whether the model changed the file: with a file tool, or by a command that names it."""
+        if call.tool in FILE_TOOLS:
+            return call.tool != "read"
+        answer = self._state.runs.last_answer
+        if self.source.by != "model" or not file or not answer:
+            return False
+        # The entry's time is cut to a whole millisecond.
+        return answer.time < file.changed_at <= self.source.time + 1
+
+    # Making the loads.
+
+    def _skill_load(self, skill: RegisteredSkill) -> Load:
+        """Says which item a skill is, and who loaded it. A new item gets its key here."""
+        is_registered = self._registry.at(skill.location) == skill
+        by: Loader = self.source.by
+        if is_registered and by == "model" and skill.name in self._state.runs.named_skills:
+            by = "message"  # The user typed its command where Pi does not expand it.
+        if item := self._index.item_at(skill.location):
+            key = item.key
+        elif is_registered or by == "message":
+            key = self._state.key_for(skill.location, trusted_name=skill.name)
+        else:
+            key = self._state.key_for(skill.location)
+        senders = []
+        if is_registered:
+            senders = references.skills_that_send_to(skill.name, skill.location, self._index)
         return Load(
             key=key,
             name=skill.name,
             location=skill.location,
-            via=via,
-            by=self._source.by,
-            registered=registered,
-            owners=[sender.key for sender in senders if registered],
+            by=by,
+            registered=is_registered,
+            owners=[sender.key for sender in senders],
         )
 
-    def _has_loaded(self, path: str) -> bool:
-        item = self.read and self.known.item_at(path)
-        return bool(item and self.read and item.key in [load.key for load in self.read.loads])
-
-    def _skills_shown_by(self, call: ToolCall) -> list[RegisteredSkill]:
-        registry = self._registry
-        if call.tool != "read":
-            return tool_loads.quoted_in(registry, call)
-        if not (call.output and call.path):
-            return []
-        path = registry.resolve(call.path)
-        if not registry.may_be_a_skill(path):
-            return []
-        shown = (call.is_nested and registry.file(path)) or SkillFile(call.output)
-        if registered := registry.at(path) or (shown.frontmatter and registry.with_text(shown)):
-            return [registered]
-        item = self.known.item_at(path)
-        if item and item.tracked and item.trusted:
-            skill = RegisteredSkill(name=item.name, location=item.location)
-            return [skill] if item.kind == "skill" else []
-        text = registry.text(path)
-        is_a_reference = text and documents.owners_of(path, text, self.known, registry)
-        if is_a_reference or not paths.is_skill_file(path):
-            return []
-        name = (registry.file(path) or shown).name_at(path)
-        return [RegisteredSkill(name=name, location=path)]
-
-    def _judge_path(self, path: str, call: ToolCall, outer: ToolCall) -> None:
-        registry, item = self._registry, self.known.item_at(path)
-        skill = item if item and item.kind == "skill" else None
-        is_registered = registry.may_be_a_skill(path) and bool(registry.at(path))
-        above = [] if skill or is_registered else list(self.known.skills_above(path))
-        self._note_uses([owner for owner, _ in above])
-        if skill and skill.tracked and call.tool in ("write", "edit"):
-            as_known = RegisteredSkill(name=skill.name, location=skill.location)
-            self._note_change(self.skill(as_known, outer.tool), call)
-        elif not (is_registered or (skill and skill.trusted)):
-            self._judge_file(path, call, outer)
-        if above and not self._has_loaded(path) and self._shows_the_start(call, path):
-            for owner, inside in above:
-                if inside not in owner.shown.listed:
-                    self.add(listed=[ListedFile(key=owner.key, path=inside)])
-
-    def _judge_file(self, path: str, call: ToolCall, outer: ToolCall) -> None:
-        """A file that is no skill: a reference, a pinned file, the plan, or none of ours."""
-        registry, item = self._registry, self.known.item_at(path)
-        is_pinned = registry.is_pinned_by_path(path) or bool(item and item.has_pin)
-        if not (is_pinned or paths.is_document(path)):
-            return
-        file = registry.text(path)
-        written = tool_loads.written_by(call, "file", file)
-        how = "written" if written else "edited" if call.tool in ("write", "edit") else "read"
-        owners, plan = [], None
-        if file and paths.is_document(path):
-            plan = documents.plan_claim(path, file, how, self._ledger.runs, registry)
-            owners = documents.owners_of(path, file, self.known, registry) if how == "read" else []
-        is_kept = bool(item and item.kind == "file" and item.tracked)
-        if not (owners or plan or is_kept or (is_pinned and how != "edited")):
-            return
-        location = paths.portable(path, registry.host.cwd)
-        name = reference_name(path, owners[0]) if owners else location.removeprefix("./")
-        load = Load(
+    def _file_load(self, path: str, claim: DocumentClaim | None, owners: list[Item]) -> Load:
+        item = self._index.item_at(path)
+        location = paths.portable(path, self._registry.host.cwd)
+        if item and item.kind == "file" and _has_a_role(item):
+            name = item.name
+        elif owners:
+            name = references.reference_name(path, owners[0].name, owners[0].location)
+        else:
+            name = location.removeprefix("./")
+        return Load(
             key=item.key if item else location,
-            name=item.name if item and is_kept else name,
+            name=name,
             location=location,
             kind="file",
-            via=outer.tool,
-            by=self._source.by,
+            by=self.source.by,
             owners=[owner.key for owner in owners],
-            plan=plan,
+            document=claim,
         )
-        if how != "read":
-            self._note_change(load, call)
-        elif self._note_shown(load, call, outer, is_pinned):
-            self._note_uses([*owners, *(item.owners if item else ())])
 
-    def _note_change(self, load: Load, call: ToolCall) -> None:
-        """The model's own `write` or `edit`."""
-        file = self._registry.content(self._registry.absolute(load.location), load.kind)
-        written = tool_loads.written_by(call, load.kind, _readable(file))
-        if written and written.body:
-            self.add(
-                loads=[load.model_copy(update={"form": "written", "file": written.fingerprint})]
-            )
-            return
-        # Only beside a filter does it matter whose change it was.
-        edits = call.edits if self._registry.can_filter and not call.is_nested else []
-        if edits or load.plan:
-            self.add(loads=[load.model_copy(update={"form": "edited", "edits": edits})])
-
-    def _note_shown(
-        self, load: Load, call: ToolCall, outer: ToolCall, is_pinned: bool = False
-    ) -> bool:
-        """Returns whether the call showed enough of the file for a use."""
-        path = self._registry.absolute(load.location)
-        content = self._registry.content(path, load.kind)
-        file = _readable(content)
-        is_newer = bool(file and file.changed_at > self._source.time)
-        may_be_filtered = self._registry.can_filter and not is_newer
-        copy = tool_loads.copy_in(outer, load.kind, file, may_be_filtered)
-        if not file:
-            is_shown = call.tool == "read" and not call.is_nested
-            # A tool prints this character for each byte that is no UTF-8.
-            is_a_use = is_shown or (content == NOT_TEXT and "\ufffd" in call.output)
+    def _add_change(self, load: Load, call: ToolCall) -> None:
+        """The model's own `write` or `edit` of a skill."""
+        file = self._registry.content(load.location, "skill")
+        if written := tool_loads.written_by(call, "skill", file):
+            self._add(load, "written", written, call.written)
         else:
-            is_a_use = copy.form != "part" or (is_pinned and self._shows_the_start(call, path))
-            is_a_use = is_a_use or self._adds_up_to_a_use(load.key, call, file)
-        if copy.form == "part" and is_newer:
-            copy = copy._replace(file=copy.shown)  # It is a part of some earlier version.
-        if is_a_use and call.output:
-            self.add(loads=[load.model_copy(update=copy._asdict())])
-        return is_a_use
+            self._add(load, "edited", None, "")
 
-    def _adds_up_to_a_use(self, key: str, call: ToolCall, file: SkillFile) -> bool:
-        if self._registry.can_filter and not coverage.is_a_stub(file.body, call.shown):
+    def _add_if_used(self, load: Load, call: ToolCall, is_pinned: bool = False) -> bool:
+        """Adds the load if the call showed more of the file than a glance, and says whether."""
+        if not call.output or load.key in [known.key for known in self.loads if known.lines]:
+            return False
+        file = self._registry.content(self._registry.absolute(load.location), load.kind)
+        is_newer = isinstance(file, FileText) and file.changed_at > self.source.time
+        may_be_filtered = self._registry.has_filters and not is_newer
+        shown = tool_loads.shown_by(call, load.kind, file, may_be_filtered)
+        is_a_use = shown.is_a_use
+        if not is_a_use and isinstance(file, FileText):
+            is_a_use = self._does_a_glance_count(load, call, file, is_pinned)
+        if not is_a_use:
+            return False
+        text = shown.text
+        if shown.form == "part" and is_newer:
+            text = FileText(call.shown, load.kind)  # It is a part of some earlier version.
+        self._add(load, shown.form, text, call.output)
+        return True
+
+    def _does_a_glance_count(
+        self, load: Load, call: ToolCall, file: FileText, is_pinned: bool
+    ) -> bool:
+        if is_pinned and (call.is_read or file.opening in call.shown):
             return True
-        earlier = self._ledger.glances_of(key).lines
-        lines = tool_loads.glance_by(call, file, earlier)
-        if lines and len(lines) > len(earlier):
-            self.add(glances=[Glance(key=key, lines=lines)])
-        return lines is None
+        # The last page of a file may be short.
+        copy = self._state.file(load.key).copy
+        is_being_read = copy.form == "part" and copy.at > self._state.compaction.at
+        return is_being_read and coverage.shows_any_line(file, call.shown)
 
-    def _note_uses(self, skills: list[Item]) -> None:
-        """Work inside one skill's folder would otherwise store an entry for every call."""
+    def _add(self, load: Load, form: Form, file: FileText | None, message_text: str) -> None:
+        fields: dict[str, object] = {"form": form, "lines": count_lines(message_text)}
+        if file:
+            fields |= {"file": file.digest, "size": file.size}
+        load = load.model_copy(update=fields)
+        self.loads.append(load)
+        self._state = self._state.with_read(Read(loads=[load]), self.source.time, None)
+
+    def _add_uses(self, skills: list[Item]) -> None:
         for key in dict.fromkeys(skill.key for skill in skills):
-            if not self._ledger.is_freshest(key):
-                self.add(used=[key])
-
-    def _shows_the_start(self, call: ToolCall, path: str) -> bool:
-        """Whether the call showed the model this file, as opposed to running or writing it."""
-        if call.tool == "read" and not call.is_nested:
-            return True
-        opening = self._registry.files.opening(path)
-        return bool(opening) and opening in call.shown
+            # Work inside one skill's folder would otherwise store an entry for every call.
+            if not self._state.is_latest_used(key):
+                self.used.append(key)
+                self._state = self._state.with_read(Read(used=[key]), self.source.time, None)
 
 
-def reference_name(path: str, skill: Item) -> str:
-    inside = paths.relative(path, paths.folder_of(skill.location))
-    return f"{skill.name}/{inside or paths.last_part(path)}"
-
-
-def _readable(content: SkillFile | Unreadable) -> SkillFile | None:
-    return content if isinstance(content, SkillFile) else None
+def _has_a_role(item: Item) -> bool:
+    """A document counts however old it is, since a new use makes it the latest."""
+    return item.tracked or item.state.document is not None

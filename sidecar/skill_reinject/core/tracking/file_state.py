@@ -1,22 +1,28 @@
-"""The four kinds of fact that are kept about an item (SPEC.md, "What is tracked").
+"""All that a branch's entries say about one file (SPEC.md, "What is tracked").
 
-    Shown    what went to the model         written by Pi's entries and the outgoing requests
-    Wishes   what the user asked for        written by commands
-    Dropped  that it is only to be named    written by a compaction or a handoff
-    Sent     the restores that carry it     written by delivery
-
-Dropped is just a `Position`, in the state. No fact is a conclusion, and none undoes another: where
-two disagree, item.py sees which came later.
+These are facts: who loaded the file, what the user asked for, what the model has had of it. None is
+a conclusion. Where two disagree, as a verdict and a later use do, item.py sees which came last.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from ... import stored
-from ...fingerprint import Fingerprint
-from ...stored import Edit, Form, Kind, Loader, MessageId, PlanClaim, Target
+from ...stored import (
+    Action,
+    DocumentClaim,
+    Drop,
+    Form,
+    Kind,
+    Load,
+    Loader,
+    MessageId,
+    Observation,
+    Part,
+    Target,
+)
 
-MAX_LISTED_FILES = 20
-MAX_PAGES = 20
+# Only a filter makes us look at these, so without one the list would grow for good.
+MAX_UNOBSERVED = 50
 
 
 class Position(NamedTuple):
@@ -30,157 +36,130 @@ class Position(NamedTuple):
 NEVER = Position()
 
 
-class Origin(NamedTuple):
-    """The entry that a fact comes from."""
+class Copy(NamedTuple):
+    """A copy of the file in the conversation. `Load` explains the fields."""
 
-    at: Position
-    # In milliseconds, to compare with a file's time.
-    time: float = 0
-    messages: tuple[MessageId, ...] = ()
-
-
-class Version(NamedTuple):
-    """The text of an item that was in the conversation last."""
-
-    file: Fingerprint | None = None
-    shown: Fingerprint | None = None
-    form: Form = "exact"
     at: Position = NEVER
-    # Those that brought it: several, if it was read in pages.
-    messages: tuple[MessageId, ...] = ()
-    # The model's own, since then.
-    edits: tuple[Edit, ...] = ()
-
-    def after(self, load: stored.Load, origin: Origin) -> "Version":
-        if load.form == "edited":
-            return self._replace(edits=(*self.edits, *load.edits))
-        version = Version(load.file, load.shown, load.form, origin.at, origin.messages)
-        if load.form != "part":
-            return version
-        # A part adds nothing to a text that was seen whole, and voids no edit to an earlier one.
-        if not load.file or load.file != self.file:
-            return version._replace(edits=self.edits)
-        if self.form != "part":
-            return self
-        pages = (*self.messages, *origin.messages)[-MAX_PAGES:]
-        return version._replace(messages=pages, edits=self.edits)
+    form: Form = "carried"
+    file: str = ""
+    size: int = 0
+    filled: str = ""
+    # It is None if a restore holds the copy.
+    message: MessageId | None = None
+    lines: int = 0
 
 
-class Had(NamedTuple):
-    """The text that is known to have reached the model, and the file at that time, as digests."""
-
-    text: str
-    file: str
-    at: Position = NEVER
-
-
-class Shown(NamedTuple):
+class FileState(NamedTuple):
     name: str = ""
     location: str = ""
     kind: Kind = "skill"
-    via: str = "pin"
-    # Empty if the model has had it only from us.
+
+    # How it was loaded. There is no loader if the model has had it only from us.
     loaders: tuple[Loader, ...] = ()
     registered: bool = False
     owners: tuple[str, ...] = ()
-    listed: tuple[str, ...] = ()
-    # Of its first load at this location, in milliseconds.
+    document: DocumentClaim | None = None
+    # The time of its first load at this location, or else of its pin, in milliseconds.
     first_time: float = 0
-    used: Position = NEVER
-    version: Version = Version()
-    had: Had | None = None
-    plan: PlanClaim | None = None
-    # When it last became the plan.
-    plan_at: Position = NEVER
+    loaded_at: Position = NEVER
+
+    # The latest copy. Its position is NEVER if this session has had none.
+    copy: Copy = Copy()
+    # What the model has had beside a filter, and the loads that no request has shown us yet.
+    observation: Observation | None = None
+    unobserved: tuple[Copy, ...] = ()
+
+    # The user's commands.
+    pinned_at: Position = NEVER
+    # An `unpin` found no `pin` to cancel, so it overrides the settings and the skill's author.
+    is_unpinned: bool = False
+    # `now` with its name, and `on` or `now` for all that is held back.
+    asked_at: Position = NEVER
+    recalled_at: Position = NEVER
+    forgotten_at: Position = NEVER
+
+    dropped_at: Mapping[Drop, Position] = {}
 
     @property
-    def is_known(self) -> bool:
-        """Whether the item was loaded, or a restore has carried it."""
-        return bool(self.location or self.version.file)
+    def last_use(self) -> Position:
+        return max(self.loaded_at, self.asked_at, self.pinned_at)
+
+    @property
+    def is_vouched_for(self) -> bool:
+        """Whether Pi had registered this skill, or the user loaded it."""
+        return self.registered or "message" in self.loaders
+
+    @property
+    def is_only_a_document(self) -> bool:
+        """Whether no fact gives it another role. The setting `pinned` still may."""
+        return self.document is not None and not self.owners and self.pinned_at == NEVER
 
     @property
     def digests(self) -> list[str]:
-        """Of the texts that may have to be sent in place of the file's, or be edited."""
-        filled = self.version.shown if self.version.form == "filled" else None
-        return [*([self.had.text] if self.had else []), *([filled.digest] if filled else [])]
+        """Of the texts that may be sent in place of the file's, or have edits applied to them."""
+        observed = self.observation.text if self.observation else ""
+        return [digest for digest in (observed, self.copy.filled) if digest]
 
-    def loaded(self, load: stored.Load, origin: Origin) -> Self:
+    def after_load(self, load: Load, at: Position, time: float, message: MessageId | None) -> Self:
+        copy = Copy(at, load.form, load.file, load.size, load.filled, message, load.lines)
+        state = self._replace(name=load.name, location=load.location, kind=load.kind)
+        state = state._with_copy(copy)
+        if load.by is None:
+            return state
         is_first = load.location != self.location or not self.loaders
-        written = load.file.digest if load.file and load.form == "written" else None
-        return self._replace(
-            name=load.name,
-            location=load.location,
-            kind=load.kind,
-            via=load.via if load.by == "message" or not self.loaders else self.via,
+        return state._replace(
             loaders=tuple(dict.fromkeys([*self.loaders, load.by])),
             registered=self.registered or load.registered,
             owners=tuple(dict.fromkeys([*self.owners, *load.owners])),
-            first_time=origin.time if is_first else self.first_time,
-            used=origin.at,
-            version=self.version.after(load, origin),
-            had=Had(written, written, origin.at) if written else self.had,
-            plan="own" if self.plan == "own" else load.plan or self.plan,
-            plan_at=origin.at if load.plan else self.plan_at,
+            document="own" if self.document == "own" else load.document or self.document,
+            first_time=time if is_first else self.first_time,
+            loaded_at=at,
         )
 
-    def seen(self, sighting: stored.Sighting, at: Position) -> Self:
-        version, had = self.version, self.had
-        if sighting.file and (sighting.file != version.file or version.form == "part"):
-            version = Version(sighting.file)
-        if sighting.file or sighting.had:
-            version = version._replace(at=at)
-        if sighting.had and version.file:
-            had = Had(sighting.had, version.file.digest, at)
-        registered = self.registered or sighting.registered
-        return self._replace(version=version, had=had, registered=registered)
+    def _with_copy(self, copy: Copy) -> Self:
+        if copy.form == "carried":
+            return self._replace(copy=copy._replace(at=NEVER))
+        state = self._replace(unobserved=(*self.unobserved, copy)[-MAX_UNOBSERVED:])
+        if copy.form == "edited":
+            return state  # An edit holds no copy, and the model still has the one that it changed.
+        has_it_whole = self.copy.at > NEVER and self.copy.form != "part"
+        if copy.form == "part" and has_it_whole and copy.file == self.copy.file:
+            return state
+        return state._replace(copy=copy)
 
-    def with_listed_file(self, path: str) -> Self:
-        others = (known for known in self.listed if known != path)
-        return self._replace(listed=(*others, path)[-MAX_LISTED_FILES:])
+    def after_restore(self, part: Part, at: Position) -> Self:
+        """A request has carried this text of ours."""
+        filled = self.copy.filled if part.file == self.copy.file else ""
+        return self._replace(copy=Copy(at, "whole", part.file, self.copy.size, filled))
 
+    def after_observation(self, observation: Observation) -> Self:
+        if observation.continues and self.observation:
+            edits = [*self.observation.edits, *observation.edits]
+            observation = observation.model_copy(update={"edits": edits, "continues": False})
+        return self._replace(observation=observation, unobserved=())
 
-class Glances(NamedTuple):
-    """The lines of an item that were shown, while they are too few for a use."""
-
-    lines: tuple[int, ...] = ()
-    messages: tuple[MessageId, ...] = ()
-    at: Position = NEVER
-
-
-class Wishes(NamedTuple):
-    # The file as the latest command found it.
-    target: Target | None = None
-    pin: Position = NEVER
-    pin_time: float = 0
-    # An `unpin` that found no `pin` to cancel. It overrides the settings and the skill's author.
-    unpinned: bool = False
-    now: Position = NEVER
-    restore: Position = NEVER
-    forget: Position = NEVER
-
-    def after(self, action: stored.Action, target: Target, origin: Origin) -> "Wishes":
-        wishes = self._replace(target=target)
+    def after_action(
+        self, action: Action, target: Target, at: Position, time: float
+    ) -> "FileState":
+        state = self
+        if not self.loaders:
+            # No load has said where the file is, so the command does.
+            state = self._replace(
+                name=target.name,
+                location=target.location,
+                kind=target.kind,
+                first_time=self.first_time or time,
+            )
         match action:
             case "pin":
-                return wishes._replace(pin=origin.at, pin_time=origin.time)
-            case "unpin" if self.pin > NEVER:
-                return wishes._replace(pin=NEVER)
+                return state._replace(pinned_at=at)
+            case "unpin" if self.pinned_at > NEVER:
+                return state._replace(pinned_at=NEVER)
             case "unpin":
-                return wishes._replace(unpinned=True)
+                return state._replace(is_unpinned=True)
             case "now":
-                return wishes._replace(now=origin.at)
+                return state._replace(asked_at=at)
             case "restore":
-                return wishes._replace(restore=origin.at)
+                return state._replace(recalled_at=at)
             case "forget":
-                return Wishes(target, forget=origin.at)
-
-
-class Sent(NamedTuple):
-    restore: stored.Restore
-    at: Position
-    # Whether it is a message in Pi's transcript, which Pi sends even when the guard is off.
-    is_message: bool = False
-    # None until a request has carried it.
-    placed: stored.Placed | None = None
-    # The last answer before that request.
-    after_answer: MessageId | None = None
+                return FileState(state.name, state.location, state.kind, forgotten_at=at)

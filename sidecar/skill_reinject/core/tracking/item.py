@@ -1,23 +1,28 @@
-"""A tracked item as it is today: its facts, with what the disk and the settings make of them.
+"""An item: one file's state, with what today's disk and settings make of it.
 
-An item can have several roles at once: a skill, a reference, a pin, the plan. Each is a reason to
+An item can have several roles at once: a skill, a reference, a pin, a document. Each is a reason to
 keep it, and losing one leaves the others. Nothing here is stored.
 """
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import get_args
+from typing import Literal, get_args
 
 from ...settings import Settings
 from ...stored import Drop, Kind, Role, Target
 from .. import paths
-from ..patterns import matches
+from ..file_text import FileText
+from ..patterns import Pattern
 from ..services import Unreadable
-from ..skill_format import SkillFile
-from ..text import counted
-from .file_state import NEVER, Position, Shown, Wishes
-from .state import SessionState
+from ..text import counted, joined
+from .file_state import NEVER, FileState, Position
+
+NOT_A_SKILL = "is not a UTF-8 Markdown file with skill frontmatter"
+UNREGISTERED = "is no longer a registered skill"
+
+# A document's place: among the latest, whose text is sent, or among those that are only named.
+Standing = Literal["latest", "older", "edited"]
 
 
 @dataclass(eq=False, slots=True)
@@ -27,44 +32,59 @@ class Item:
     kind: Kind
     # The full path of its file today.
     location: str
-    file: SkillFile | Unreadable
+    file: FileText | Unreadable
     # Whether Pi registers it now.
     registered: bool
-    # Whether a path in the setting `pinned` matches it.
-    matches_pinned_path: bool
-    # Whether it is the latest checklist, and has an open box.
-    is_plan: bool
-    # The trusted skills that name it.
-    owners: tuple["Item", ...]
-    shown: Shown
-    wishes: Wishes
-    state: SessionState
+    state: FileState
     settings: Settings
+    last_compaction: Position
+
+    # items.py fills these in, as they depend on the other items or on the disk.
+    # The trusted skills that name it.
+    owners: tuple["Item", ...] = ()
+    standing: Standing | None = None
+    is_in_pinned: bool = False
+    is_in_exclude: bool = False
 
     @property
     def target(self) -> Target:
-        known = self.wishes.target
-        location = self.shown.location or (known.location if known else self.location)
+        location = self.state.location or self.location
         return Target(key=self.key, name=self.name, location=location, kind=self.kind)
 
     @property
     def role(self) -> Role:
         if self.kind == "skill":
             return "skill"
-        if self.is_plan:
-            return "plan"
+        if self.standing:
+            return "document"
         return "reference" if self.owners else "file"
+
+    def matches(self, pattern: Pattern) -> bool:
+        if self.kind == "skill":
+            return pattern.matches_skill(self.name, self.location)
+        if self.state.owners:
+            # A reference also goes by its path from the skill's folder, and by its file name.
+            names = [self.name, self.name.partition("/")[2], paths.last_part(self.location)]
+            return pattern.matches(names, self.location)
+        return pattern.matches([] if pattern.is_a_path else [self.name], self.location)
+
+    # Whether we keep it at all.
 
     @property
     def tracked(self) -> bool:
         """Whether it has any role."""
-        loaders = self.shown.loaders
-        if self.has_pin or "message" in loaders:
+        if self.has_pin:
             return True
         if self.kind == "skill":
-            return self.wishes.now > NEVER or (bool(loaders) and self.settings.track_read_paths)
-        has_role = self.pinned or bool(self.owners) or self.is_plan
-        return has_role and bool(loaders) and self.settings.track_read_paths
+            return self.is_asked_for or self.has_a_load_that_counts
+        has_a_role = self.pinned or bool(self.owners) or self.standing is not None
+        return has_a_role and self.has_a_load_that_counts
+
+    @property
+    def has_a_load_that_counts(self) -> bool:
+        if "message" in self.state.loaders:
+            return True
+        return bool(self.state.loaders) and self.settings.track_read_paths
 
     @property
     def trusted(self) -> bool:
@@ -72,98 +92,113 @@ class Item:
         if self.has_pin or self.owners:
             return True
         if self.kind == "skill":
-            return self.registered or self.shown.registered or "message" in self.shown.loaders
-        return self.pinned or self.shown.plan is not None
+            return self.registered or self.state.is_vouched_for
+        return self.pinned or self.state.document is not None
 
     @property
-    def by_user(self) -> bool:
-        loaders = self.shown.loaders
-        return "message" in loaders or "shell" in loaders or self.wishes.now > NEVER
+    def is_for_the_user_only(self) -> bool:
+        """Its author keeps it from the model, and neither the user nor a skill asked for it."""
+        if not isinstance(self.file, FileText) or not self.file.is_for_the_user_only:
+            return False
+        return not (self.by_user or self.pinned or self.owners)
 
-    @property
-    def last_use(self) -> Position:
-        return max(self.shown.used, self.wishes.now, self.wishes.pin)
+    # What the user and the author want. A command wins over `exclude`, which wins over `pinned`,
+    # which wins over the author.
 
     @property
     def has_pin(self) -> bool:
         """By the `pin` command."""
-        return self.wishes.pin > NEVER
+        return self.state.pinned_at > NEVER
+
+    @property
+    def is_asked_for(self) -> bool:
+        """By the `now` command, with its name."""
+        return self.state.asked_at > NEVER
+
+    @property
+    def by_user(self) -> bool:
+        loaders = self.state.loaders
+        return "message" in loaders or "shell" in loaders or self.is_asked_for
 
     @property
     def pinned(self) -> bool:
-        """The user's command wins over the user's settings, which win over the skill's author."""
         if self.has_pin:
             return True
-        if self.wishes.unpinned or self._is_in(self.settings.exclude):
+        if self.state.is_unpinned or self.is_in_exclude:
             return False
         if self.kind == "file":
-            return self.matches_pinned_path and bool(self.shown.loaders)
-        return (self._is_in(self.settings.pinned) or self._author_says("always")) and self.trusted
+            return self.is_in_pinned and bool(self.state.loaders)
+        if self.is_in_pinned or self._author_says("always"):
+            return self.trusted  # A stranger's skill cannot pin itself.
+        return False
 
     @property
     def excluded(self) -> bool:
         if self.has_pin:
             return False
-        if self._is_in(self.settings.exclude):
+        if self.is_in_exclude:
             return True
-        return self._author_says("never") and self.trusted and not self._is_in(self.settings.pinned)
+        if self.is_in_pinned:
+            return False
+        return self._author_says("never") and self.trusted
 
     @property
     def follows_a_pin(self) -> bool:
-        """It comes back after any compaction, and in a handoff."""
-        return self.pinned or (self.kind == "file" and any(owner.pinned for owner in self.owners))
+        """It is pinned, or is a reference of a pinned skill."""
+        if self.pinned:
+            return True
+        return self.kind == "file" and any(owner.pinned for owner in self.owners)
 
-    @property
-    def is_only_a_reference(self) -> bool:
-        return self.role == "reference" and not self.pinned
+    def _author_says(self, value: str) -> bool:
+        return isinstance(self.file, FileText) and self.file.reinject_metadata == value
 
-    @property
-    def is_for_the_user_only(self) -> bool:
-        """Its author keeps it from the model, and neither the user nor a skill asked for it."""
-        is_kept = isinstance(self.file, SkillFile) and self.file.is_for_the_user_only
-        return is_kept and not (self.by_user or self.pinned or self.owners)
-
-    @property
-    def is_only_edited(self) -> bool:
-        """The model ticked a box in a checklist that may be anyone's."""
-        has_other_role = self.pinned or self.owners or self.wishes.now > NEVER
-        return self.is_plan and self.shown.plan == "edited" and not has_other_role
+    # Whether it has been let go.
 
     def is_dropped(self, reason: Drop) -> bool:
-        """A later use or wish outranks it, and so does a standing pin."""
-        at = self.state.dropped_at(self.key, reason)
-        if at <= max(self.last_use, self.wishes.forget) or self.pinned:
+        dropped_at = self.state.dropped_at.get(reason, NEVER)
+        if dropped_at <= self.state.last_use:
+            return False  # It was never dropped, or has been used since.
+        if self.pinned:
             return False
         if reason == "finished":
             return True
-        has_lapsed = reason == "/compact" and at < self.state.compaction.at
-        return at > self.wishes.restore and not (has_lapsed or self.follows_a_pin)
+        if self.follows_a_pin or dropped_at < self.state.recalled_at:
+            return False
+        if reason == "/compact":
+            return dropped_at > self.last_compaction  # It holds only until the next compaction.
+        return True
 
     @property
     def finished(self) -> bool:
         """Text in the conversation can sway a summariser, so its verdict has limited effect."""
-        whose = self.settings.retire_finished
-        may_retire = whose == "all" or (whose == "read" and not self.by_user)
-        return may_retire and self.is_dropped("finished")
+        if not self.is_dropped("finished"):
+            return False
+        if self.settings.retire_finished == "read":
+            return not self.by_user
+        return self.settings.retire_finished == "all"
+
+    # What the model has had of it.
 
     @property
     def is_new_here(self) -> bool:
         """A fresh pin, or a name from a handoff. This session never had it, so it is not lost."""
-        return self.shown.version.at == NEVER
+        return self.state.copy.at == NEVER
 
     @property
     def was_carried(self) -> bool:
-        return self.state.dropped_at(self.key, "carried") > self.wishes.forget
+        return "carried" in self.state.dropped_at
 
     @property
     def is_used_lately(self) -> bool:
         """Since the last compaction."""
-        return self.last_use > self.state.compaction.at
+        return self.state.last_use > self.last_compaction
 
     @property
     def changed(self) -> bool:
-        loaded = self.shown.version.file
-        return isinstance(self.file, SkillFile) and loaded not in (None, self.file.fingerprint)
+        """Whether the file differs from the copy that the model had last."""
+        if not isinstance(self.file, FileText) or not self.state.copy.file:
+            return False
+        return self.state.copy.file != self.file.digest
 
     @property
     def problem(self) -> str | None:
@@ -173,34 +208,16 @@ class Item:
         if self.kind == "file" or self.registered:
             return None
         # A pasted block can point at any file.
-        if not (self.location.lower().endswith(".md") and self.file.is_skill):
+        if not self.location.lower().endswith(".md") or not self.file.is_skill:
             return NOT_A_SKILL
         return UNREGISTERED if self.settings.require_registered else None
 
     @property
-    def listed_files(self) -> list[str]:
-        return [paths.join(paths.folder_of(self.location), path) for path in self.shown.listed]
-
-    def _author_says(self, wish: str) -> bool:
-        return isinstance(self.file, SkillFile) and self.file.reinject_metadata == wish
-
-    def _is_in(self, patterns: list[str]) -> bool:
-        if not patterns:
-            return False
-        names = [self.name]
-        if self.kind == "file":
-            path = self.target.location.removeprefix("./")
-            names += [self.name.partition("/")[2], path, paths.last_part(path)]
-        return any(matches(name, pattern) for name in names if name for pattern in patterns)
-
-
-NOT_A_SKILL = "is not a UTF-8 Markdown file with skill frontmatter"
-UNREGISTERED = "is no longer a registered skill"
+    def is_missing(self) -> bool:
+        return isinstance(self.file, Unreadable) and self.file.missing
 
 
 def how_many(roles: Iterable[Role]) -> str:
-    """Such as "2 skills, 1 reference and the plan"."""
+    """Such as "2 skills, 1 reference and 1 document"."""
     counts = Counter(roles)
-    present = [role for role in get_args(Role) if counts[role]]
-    words = ["the plan" if role == "plan" else counted(counts[role], role) for role in present]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return joined([counted(counts[role], role) for role in get_args(Role) if counts[role]])

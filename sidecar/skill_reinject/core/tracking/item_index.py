@@ -1,96 +1,81 @@
-"""The items' files and the skills' folders, indexed so that a call is checked quickly."""
+"""The items' files and the skills' folders, indexed so that a tool call is checked quickly."""
 
-import re
 from collections.abc import Hashable, Iterator
-from itertools import pairwise
 
 from .. import paths
-from ..skill_format import SkillFile
-from .calls import ToolCall
+from ..file_text import FileText
 from .item import Item
 from .items import Items
 from .registry import NameIndex, Registry
 from .state import SessionState
 
-# What a shell expands to words that we cannot know.
-_EXPANSION = re.compile(r"\$\{?\w+\}?|\{[^{}]*,[^{}]*\}")
-
 
 class ItemIndex:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._ledger = SessionState()
-        self._items = Items(self._ledger, registry, registry.settings)
+        self._state = SessionState()
+        self._items = Items(self._state, registry, registry.settings)
+        # The key and the location of each item that has been indexed.
         self._indexed: set[tuple[str, str]] = set()
-        self._files: dict[Hashable, str] = {}
-        self._folders: dict[Hashable, str] = {}
+        self._keys_by_file: dict[Hashable, str] = {}
+        self._keys_by_folder: dict[Hashable, str] = {}
         self._folder_names = NameIndex()
-        self._skill_texts: dict[str, SkillFile] = {}
+        self._skill_texts: dict[str, FileText] = {}
 
     def follow(self, state: SessionState) -> None:
-        before, self._ledger = self._ledger, state
-        if state.shown is before.shown and state.wishes is before.wishes:
+        before, self._state = self._state, state
+        if state.files is before.files:
             return
         self._items = Items(state, self._registry, self._registry.settings)
-        places = {(key, shown.location) for key, shown in state.shown.items()}
-        places |= {(key, "") for key in state.wishes}
+        # There may be hundreds of documents, so those are found by their key alone.
+        places = {
+            (key, file.location)
+            for key, file in state.files.items()
+            if file.document is None or not file.is_only_a_document
+        }
         for key, _ in sorted(places - self._indexed):
             self._add(self._items[key])
         self._indexed = places
 
     def _add(self, item: Item) -> None:
-        self._files[self._registry.identity(item.location)] = item.key
-        if item.kind == "skill" and isinstance(item.file, SkillFile):
+        self._keys_by_file[self._registry.identity(item.location)] = item.key
+        if item.kind != "skill":
+            return
+        if isinstance(item.file, FileText):
             self._skill_texts[item.key] = item.file
         # A standalone skill shares its folder with unrelated files.
-        if item.kind == "skill" and paths.is_skill_file(item.location):
-            self._folders[self._registry.identity(paths.folder_of(item.location))] = item.key
+        if paths.is_skill_file(item.location):
+            folder = self._registry.identity(paths.folder_of(item.location))
+            self._keys_by_folder[folder] = item.key
             self._folder_names.add(paths.short_name(item.location), item.location)
 
     def item_at(self, path: str) -> Item | None:
         """Even one that is no longer tracked, since it keeps its key."""
-        key = self._files.get(self._registry.identity(path))
-        return self._items[key] if key else None
+        if key := self._keys_by_file.get(self._registry.identity(path)):
+            return self._items[key]
+        key = paths.portable(path, self._registry.host.cwd)
+        return self._items[key] if self._state.file(key).document else None
 
     def skills_above(self, path: str) -> Iterator[tuple[Item, str]]:
         """Each tracked skill under whose folder the path lies, with the path from that folder."""
-        for folder in paths.folders_above(path) if self._folders else ():
-            key = self._folders.get(self._registry.identity(folder))
+        if not self._keys_by_folder:
+            return
+        for folder in paths.folders_above(path):
+            key = self._keys_by_folder.get(self._registry.identity(folder))
             if key and self._items[key].tracked and (inside := paths.relative(path, folder)):
                 yield self._items[key], inside
+
+    def mentions_a_skills_folder(self, text: str) -> bool:
+        return bool(self._folder_names.mentioned_in(text))
 
     def skills_that_say(self, word: str) -> list[Item]:
         word = word.lower()
         keys = [key for key, file in self._skill_texts.items() if word in file.searchable]
-        return [self._items[key] for key in keys if self._items[key].tracked]
+        return self._tracked(keys)
 
     def references_of(self, skill: Item) -> list[Item]:
-        keys = [key for key, shown in self._ledger.shown.items() if skill.key in shown.owners]
+        keys = [key for key, file in self._state.files.items() if skill.key in file.owners]
+        return self._tracked(keys)
+
+    def _tracked(self, keys: list[str]) -> list[Item]:
         return [self._items[key] for key in keys if self._items[key].tracked]
-
-    def paths_named_by(self, call: ToolCall) -> list[str]:
-        """Those of its words that may be documents, pinned files or paths in a skill's folder."""
-        registry = self._registry
-        if call.tool in ("read", "write", "edit"):
-            return [registry.resolve(call.path)] if call.path else []
-        words = call.words
-        folders = [registry.host.cwd]
-        for command, folder in pairwise(words):
-            if command in ("cd", "pushd"):
-                folders.append(paths.absolute(self._expanded(folder), folders[-1], self._home))
-        if not (registry.pinned_paths or self._folder_names.mentioned_in(call.argument_text)):
-            words = [word for word in words if paths.is_document(word) or word.endswith("*")]
-        spelled = (paths.absolute(self._expanded(w), f, self._home) for w in words for f in folders)
-        return list(dict.fromkeys(found for path in spelled for found in self._matching(path)))
-
-    @property
-    def _home(self) -> str:
-        return self._registry.host.home
-
-    def _expanded(self, word: str) -> str:
-        word = re.sub(r"^\$\{?HOME\}?/", "~/", word)
-        return _EXPANSION.sub("*", word)
-
-    def _matching(self, path: str) -> list[str]:
-        is_a_glob = "*" in path and "\n" not in path
-        return (is_a_glob and self._registry.files.matching(path)) or [path]

@@ -1,28 +1,35 @@
-"""Find each item's file today, and the skills that it belongs to."""
+"""Make the items: find each file today, the skills that it belongs to, and the latest documents."""
 
 from collections.abc import Hashable
-from functools import cached_property
 from typing import Protocol
 
 from ...protocol import RegisteredSkill
 from ...settings import Settings
 from ...stored import Kind
 from .. import paths
+from ..file_text import FileText
+from ..patterns import Pattern
 from ..services import Unreadable
-from ..skill_format import SkillFile
-from .file_state import NEVER, Shown
-from .item import Item
+from .file_state import FileState
+from .item import Item, Standing
 from .state import SessionState
+
+# In public sessions, the three latest were most of what the model went back to, and two more added
+# little (SPEC.md, "Documents").
+SENT_DOCUMENTS, NAMED_DOCUMENTS = 3, 5
 
 
 class FileResolver(Protocol):
     """Today's registry and disk. The audit, which has neither, gives a stand-in."""
 
+    pinned: list[Pattern]
+    excluded: list[Pattern]
+
     def absolute(self, location: str) -> str: ...
 
     def identity(self, path: str) -> Hashable: ...
 
-    def content(self, path: str, kind: Kind) -> SkillFile | Unreadable: ...
+    def content(self, path: str, kind: Kind) -> FileText | Unreadable: ...
 
     def at(self, path: str) -> RegisteredSkill | None: ...
 
@@ -30,95 +37,142 @@ class FileResolver(Protocol):
 
     def is_pinned_by_path(self, path: str) -> bool: ...
 
-    def has_open_box(self, path: str) -> bool: ...
-
 
 class Items:
-    def __init__(self, state: SessionState, surroundings: FileResolver, settings: Settings) -> None:
-        self._ledger = state
-        self._surroundings = surroundings
+    """Each item is made when it is first asked for, since that looks at the disk."""
+
+    def __init__(self, state: SessionState, resolver: FileResolver, settings: Settings) -> None:
+        self._state = state
+        self._resolver = resolver
         self._settings = settings
         self._made: dict[str, Item] = {}
-
-    def all(self) -> list[Item]:
-        """One for each file, tracked or not: the most recently used first, and references last."""
-        items = [self[key] for key in self._ledger.shown | self._ledger.wishes]
-        items.sort(key=lambda item: max(item.last_use, item.wishes.forget), reverse=True)
-        # Two keys can come to mean one file, as by a link. The later use or `forget` counts.
-        by_file: dict[Hashable, Item] = {}
-        for item in items:
-            by_file.setdefault(self._surroundings.identity(item.location), item)
-        return sorted(by_file.values(), key=lambda item: item.role == "reference")
 
     def __getitem__(self, key: str) -> Item:
         if key not in self._made:
             item = self._made[key] = self._located(key)
-            # After it is known, since two skills may name each other.
+            self._match_settings(item)
+            # Only now that it is known, since two skills may name each other.
             item.owners = tuple(self._owners_of(item))
             if item.kind == "file":
                 self._follow_a_move(item)
         return self._made[key]
 
+    def current(self) -> list[Item]:
+        """One for each file, but for old documents. The latest used is first, references last."""
+        files = self._state.files
+        places = _DocumentPlaces()
+        # Two keys can come to mean one file, as by a link. The later use or `forget` counts.
+        by_identity: dict[Hashable, Item] = {}
+        for key in sorted(files, key=lambda key: _last_change(files[key]), reverse=True):
+            if self._is_an_old_document(files[key], places):
+                continue
+            item = self[key]
+            if by_identity.setdefault(self._resolver.identity(item.location), item) is item:
+                item.standing = places.take(item.state) if _is_a_document(item) else None
+        return sorted(by_identity.values(), key=lambda item: item.role == "reference")
+
+    def _is_an_old_document(self, file: FileState, places: "_DocumentPlaces") -> bool:
+        if not file.is_only_a_document or places.standing_for(file):
+            return False
+        if not self._resolver.pinned:
+            return True
+        return not self._resolver.is_pinned_by_path(self._resolver.absolute(file.location))
+
     def _located(self, key: str) -> Item:
-        state, around = self._ledger, self._surroundings
-        shown, wishes = state.shown_of(key), state.wishes_of(key)
-        known = shown if shown.location else wishes.target or shown
-        name, kind, location = known.name, known.kind, around.absolute(known.location or key)
-        registered = self._registered(name, location, shown) if kind == "skill" else None
+        file = self._state.file(key)
+        name, location = file.name, self._resolver.absolute(file.location or key)
+        registered = self._registered(file, location) if file.kind == "skill" else None
         if registered:
             name, location = registered.name, registered.location
-        is_latest_checklist = shown.plan is not None and key == self._latest_checklist
         return Item(
             key=key,
             name=name,
-            kind=kind,
+            kind=file.kind,
             location=location,
-            file=around.content(location, kind),
-            registered=bool(registered),
-            matches_pinned_path=kind == "file" and around.is_pinned_by_path(location),
-            is_plan=is_latest_checklist and around.has_open_box(location),
-            owners=(),
-            shown=shown,
-            wishes=wishes,
-            state=state,
+            file=self._resolver.content(location, file.kind),
+            registered=registered is not None,
+            state=file,
             settings=self._settings,
+            last_compaction=self._state.compaction.at,
         )
 
-    def _registered(self, name: str, location: str, shown: Shown) -> RegisteredSkill | None:
-        """By its path, or else by its name. An only-read file can claim any name."""
-        around = self._surroundings
-        if at_its_path := around.at(location):
+    def _registered(self, file: FileState, location: str) -> RegisteredSkill | None:
+        """Finds the skill in Pi's registry by its path, or else by its name, as after a move."""
+        resolver = self._resolver
+        if at_its_path := resolver.at(location):
             return at_its_path
-        is_only_read = shown.loaders and not (shown.registered or "message" in shown.loaders)
-        if is_only_read or not (namesake := around.named(name)):
+        if file.loaders and not file.is_vouched_for:
+            return None  # A file that was only read can claim any name.
+        namesake = resolver.named(file.name)
+        if not namesake:
             return None
-        has_gone = isinstance(around.content(namesake.location, "skill"), Unreadable)
-        is_out_of_date = has_gone and isinstance(around.content(location, "skill"), SkillFile)
-        return None if is_out_of_date else namesake
+        # Pi's registry is out of date if its file has gone and ours is still there.
+        if isinstance(resolver.content(namesake.location, "skill"), FileText):
+            return namesake
+        return None if isinstance(resolver.content(location, "skill"), FileText) else namesake
+
+    def _match_settings(self, item: Item) -> None:
+        item.is_in_exclude = any(map(item.matches, self._resolver.excluded))
+        if item.kind == "skill":
+            item.is_in_pinned = any(map(item.matches, self._resolver.pinned))
+        else:
+            item.is_in_pinned = self._resolver.is_pinned_by_path(item.location)
 
     def _owners_of(self, item: Item) -> list[Item]:
-        """A skill that has been forgotten since takes its references with it."""
-        owners = (self[key] for key in item.shown.owners)
-        return [
-            owner
-            for owner in owners
-            if owner.wishes.forget < item.shown.used and owner.tracked and owner.trusted
-            if not owner.is_for_the_user_only
-        ]
+        owners = []
+        for key in item.state.owners:
+            owner = self[key]
+            if owner.state.forgotten_at > item.state.loaded_at:
+                continue  # A skill that is forgotten takes its references with it.
+            if owner.tracked and owner.trusted and not owner.is_for_the_user_only:
+                owners.append(owner)
+        return owners
 
     def _follow_a_move(self, reference: Item) -> None:
-        around = self._surroundings
+        """A reference that was in its skill's folder is in that skill's new folder."""
         for owner in reference.owners:
-            was_at = [around.absolute(path) for path in (owner.key, owner.shown.location) if path]
-            for folder in (paths.folder_of(path) for path in was_at if path != owner.location):
-                if inside := paths.relative(reference.location, folder):
+            for was_at in map(self._resolver.absolute, (owner.key, owner.target.location)):
+                if was_at == owner.location:
+                    continue
+                if inside := paths.relative(reference.location, paths.folder_of(was_at)):
                     reference.location = paths.join(paths.folder_of(owner.location), inside)
-                    reference.file = around.content(reference.location, "file")
+                    reference.file = self._resolver.content(reference.location, "file")
                     return
 
-    @cached_property
-    def _latest_checklist(self) -> str | None:
-        """Even one that is done or forgotten, so that no older one takes its place."""
-        moments = {shown.plan_at: key for key, shown in self._ledger.shown.items()}
-        latest = max(moments, default=NEVER)
-        return moments[latest] if latest > NEVER else None
+
+class _DocumentPlaces:
+    """Gives out the places for documents, to the most recently used first."""
+
+    def __init__(self) -> None:
+        self._sent = 0
+        self._named = 0
+
+    def standing_for(self, file: FileState) -> Standing | None:
+        may_be_sent = file.document == "own" or file.asked_at.step > 0
+        if may_be_sent and self._sent < SENT_DOCUMENTS:
+            return "latest"
+        if self._named < NAMED_DOCUMENTS:
+            return "older" if may_be_sent else "edited"
+        return None
+
+    def take(self, file: FileState) -> Standing | None:
+        standing = self.standing_for(file)
+        if standing == "latest":
+            self._sent += 1
+        elif standing:
+            self._named += 1
+        return standing
+
+
+def _is_a_document(item: Item) -> bool:
+    """A finished document keeps its place, so that a verdict brings no older one back."""
+    if item.kind != "file" or item.state.document is None:
+        return False
+    if item.is_missing or item.pinned or item.excluded or not item.has_a_load_that_counts:
+        return False
+    # While one of its skills is in use, it is that skill's reference.
+    return all(owner.finished or owner.excluded for owner in item.owners)
+
+
+def _last_change(file: FileState) -> tuple[int, ...]:
+    return max(file.last_use, file.forgotten_at)

@@ -1,61 +1,81 @@
-"""Decide which skills a message of the user or of an extension loaded (SPEC.md, "Loads").
+"""What a message of the user or of an extension loaded (SPEC.md, "Loads").
 
 Pi's own block names its file and holds that file's body. Other loaders leave out the location,
 merge skills, fill in arguments, or use no block at all. Each such way is a rule here.
 """
 
+import re
+from itertools import islice
 from typing import NamedTuple
 
-from ...fingerprint import Fingerprint, fingerprint
 from ...protocol import RegisteredSkill
-from ..skill_format import FoundBlock
+from ..file_text import FileText
+from ..skill_format import MAX_BLOCKS, FoundBlock
 from .registry import Registry
-from .replay import Said
+from .replay import MessageText
+
+# How Pi opens the text of a file that is given as `pi @FILE`.
+_ATTACHMENT = re.compile(r'<file name="([^\n]{1,4096}?)">\n')
 
 
-class Given(NamedTuple):
+class SkillInMessage(NamedTuple):
     skill: RegisteredSkill
-    file: Fingerprint
-    # The body in the message, if a loader filled it in.
-    filled: Fingerprint | None = None
+    # The file's text at that time.
+    text: FileText
+    # The digest of the body in the message, if a loader filled it in.
+    filled: str = ""
 
 
-def skills_in(registry: Registry, said: Said, time: float) -> list[Given]:
-    blocks = (block for block in said.blocks if block.body)
-    in_blocks = [given for block in blocks for given in _in_block(registry, block, time)]
-    return in_blocks + _whole_bodies(registry, said.other_text)
+def skills_in(message: MessageText, time: float, registry: Registry) -> list[SkillInMessage]:
+    found = []
+    for block in message.blocks:
+        if block.body:
+            found += _in_block(block, time, registry)
+    return found + _whole_bodies(message.around_blocks, registry)
 
 
-def _in_block(registry: Registry, block: FoundBlock, time: float) -> list[Given]:
-    location = block.location and registry.resolve(block.location)
-    registered = registry.at(location) if location else registry.named(block.name)
-    if not (path := location or (registered and registered.location)):
-        return _whole_bodies(registry, block.body, hint=block.name)
-    skill = registered or RegisteredSkill(name=block.name, location=path)
-    as_it_says = Given(skill, fingerprint(block.body))
-    file = registry.file(path)
+def attachments_in(message: MessageText, registry: Registry) -> list[tuple[str, FileText]]:
+    """The path and the text of each file that came as `@file`."""
+    found = []
+    for opener in islice(_ATTACHMENT.finditer(message.around_blocks), MAX_BLOCKS):
+        path = registry.absolute(opener[1])
+        file = registry.readable(path, "file")
+        # A pasted tag can point at any file, so the text must be there too. A filter may have
+        # changed it, but beside one nothing is sent that the model has not had.
+        if file and (registry.has_filters or file.is_in(message.around_blocks)):
+            found.append((path, file))
+    return found
+
+
+def _in_block(block: FoundBlock, time: float, registry: Registry) -> list[SkillInMessage]:
+    if block.location:
+        path = registry.resolve(block.location)
+        skill = registry.at(path) or RegisteredSkill(name=block.name, location=path)
+    elif named := registry.named(block.name):
+        skill = named
+    else:
+        return _whole_bodies(block.body, registry, hint=block.name)
+
+    as_it_says = SkillInMessage(skill, FileText(block.body, "file"))
+    file = registry.readable(skill.location, "skill")
     if file and file.body == block.body:
         return [as_it_says]
-    held = _whole_bodies(registry, block.body, hint=block.name)
-    if any(given.skill == registered for given in held) or (held and not file):
-        return held
-    # It differs from a file that is older than the message, so the loader made the difference.
+    merged = _whole_bodies(block.body, registry, hint=block.name)
+    if any(found.skill == skill for found in merged):
+        return merged  # A loader has put other text, or other skills, around it.
+    if merged and not file:
+        return merged
     if file and file.changed_at <= time:
-        return [Given(skill, file.fingerprint, filled=as_it_says.file)]
-    return [as_it_says, *held]
+        # The file is older than the message, so the loader made the difference.
+        return [SkillInMessage(skill, file, filled=as_it_says.text.digest)]
+    return [as_it_says, *merged]
 
 
-def _whole_bodies(registry: Registry, text: str, hint: str = "") -> list[Given]:
-    """In the order of the text. Where one body is part of another, only the larger was loaded."""
+def _whole_bodies(text: str, registry: Registry, hint: str = "") -> list[SkillInMessage]:
     if not text.strip():
         return []
-    candidates = registry.mentioned_in(f"{hint} {text}")
-    candidates += registry.maybe_quoted_in(text)
-    files = [(skill, file) for skill in candidates if (file := registry.file(skill.location))]
-    found, rest = [], text
-    for skill, file in sorted(files, key=lambda pair: -len(pair[1].body)):
-        registry.services.monitor.still_working()
-        if file.fingerprint.found_in(rest):
-            rest = rest.replace(file.body, "\n")
-            found.append((text.find(file.body), Given(skill, file.fingerprint)))
-    return [given for _, given in sorted(found, key=lambda pair: pair[0])]
+    found = []
+    for skill in registry.quoted_in(text, hint):
+        if file := registry.readable(skill.location, "skill"):
+            found.append(SkillInMessage(skill, file))
+    return found

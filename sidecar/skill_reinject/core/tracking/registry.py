@@ -1,4 +1,4 @@
-"""The skills that Pi has registered now, found by path, by name or by their text."""
+"""What Pi and the disk offer now: the registered skills, and the files that paths lead to."""
 
 import re
 from collections import defaultdict
@@ -8,12 +8,11 @@ from functools import cached_property
 from ...protocol import Host, RegisteredSkill
 from ...settings import Settings
 from ...stored import Kind
+from .. import paths
+from ..file_text import FileText
 from ..mentions import skill_files_named_in
-from ..paths import absolute, is_absolute, is_skill_file, relative, short_name, spellings
-from ..patterns import is_a_path, matches_path
+from ..patterns import Pattern
 from ..services import Files, Services, Unreadable
-from ..skill_format import SkillFile
-from ..text_index import TextIndex
 
 _WORD = re.compile(r"[\w-]+")
 
@@ -32,43 +31,36 @@ class NameIndex:
 
     def mentioned_in(self, text: str) -> list[str]:
         text = text.lower()
-        words = sorted(self._by_first_word.keys() & _WORD.findall(text))
-        found = (pair for word in words for pair in self._by_first_word[word])
-        return list(dict.fromkeys(location for name, location in found if name in text))
+        locations = []
+        for word in sorted(self._by_first_word.keys() & _WORD.findall(text)):
+            locations += [location for name, location in self._by_first_word[word] if name in text]
+        return list(dict.fromkeys(locations))
 
 
 def offered_skills(host: Host, files: Files) -> list[RegisteredSkill]:
     """Pi's own, then those whose full path the system prompt gives, as it does for a subagent."""
     skills = {skill.location: skill for skill in host.skills}
-    for given in skill_files_named_in(host.system_prompt):
-        if not (is_absolute(given) or given.startswith("~/")):
+    for given in skill_files_named_in(f"{host.system_prompt}\n{host.system_messages or ''}"):
+        if not (paths.is_absolute(given) or given.startswith("~/")):
             continue
-        path = absolute(given, host.cwd, host.home)
-        if path not in skills and isinstance(file := files.skill_file(path), SkillFile):
+        path = paths.absolute(given, host.cwd, host.home)
+        if path not in skills and isinstance(file := files.read(path, "skill"), FileText):
             skills[path] = RegisteredSkill(name=file.name_at(path), location=path)
     return list(skills.values())
 
 
 class Catalogue:
-    """Indexes that last until the list of skills changes. A match is then checked on disk."""
+    """Indexes that last until the list of skills changes."""
 
     def __init__(self, skills: list[RegisteredSkill]) -> None:
         self.skills = skills
         self.by_location = {skill.location: skill for skill in skills}
+        # Reversed, so that the first of two namesakes wins, as in Pi.
         self.by_name = {skill.name: skill for skill in reversed(skills)}
-        self.names = NameIndex(
-            (name, skill.location)
-            for skill in skills
-            for name in {skill.name, short_name(skill.location)}
-        )
-        self._indexed: dict[str, str] = {}
-        self._index = TextIndex(self._indexed)
-
-    def index_of(self, bodies: dict[str, str]) -> TextIndex[str]:
-        """It is built again when a skill has been edited."""
-        if bodies != self._indexed:
-            self._indexed, self._index = bodies, TextIndex(bodies)
-        return self._index
+        self.names = NameIndex()
+        for skill in skills:
+            for name in {skill.name, paths.short_name(skill.location)}:
+                self.names.add(name, skill.location)
 
 
 class Registry:
@@ -80,66 +72,59 @@ class Registry:
         services: Services,
         catalogue: Catalogue,
         settings: Settings,
-        can_filter: bool,
+        has_filters: bool,
     ) -> None:
         self.host = host
         self.skills = catalogue.skills
         self.settings = settings
-        # Whether another extension can change what the model reads.
-        self.can_filter = can_filter
+        # Whether a result may differ from its file, even if `bypassFilters` is set.
+        self.has_filters = has_filters
         self.services = services
         self.files = services.files
+        self.pinned = list(map(self.pattern, settings.pinned))
+        self.excluded = list(map(self.pattern, settings.exclude))
         self._catalogue = catalogue
-        given = (self.resolve(pattern) for pattern in settings.pinned if is_a_path(pattern))
-        self.pinned_paths = [inside for path in given if (inside := relative(path, host.cwd))]
+
+    # Paths and files.
 
     def absolute(self, location: str) -> str:
-        return absolute(location, self.host.cwd, self.host.home)
+        return paths.absolute(location, self.host.cwd, self.host.home)
 
     def resolve(self, typed: str) -> str:
         """A path means the file that it spells. Only if there is none may it mean another."""
-        spelled, *others = map(self.absolute, spellings(typed))
-        return next(filter(self.files.exists, [spelled, *others]), spelled) if others else spelled
+        as_spelled, *others = map(self.absolute, paths.spellings(typed))
+        if not others:
+            return as_spelled
+        return next(filter(self.files.exists, [as_spelled, *others]), as_spelled)
 
     def identity(self, path: str) -> Hashable:
         return self.files.identity(path)
 
-    def content(self, path: str, kind: Kind) -> SkillFile | Unreadable:
-        return self.files.skill_file(path) if kind == "skill" else self.files.text_file(path)
+    def content(self, path: str, kind: Kind) -> FileText | Unreadable:
+        return self.files.read(path, kind)
 
-    def file(self, location: str) -> SkillFile | None:
-        file = self.files.skill_file(location)
-        return file if isinstance(file, SkillFile) else None
+    def readable(self, path: str, kind: Kind) -> FileText | None:
+        content = self.files.read(path, kind)
+        return content if isinstance(content, FileText) else None
 
-    def text(self, location: str) -> SkillFile | None:
-        file = self.files.text_file(location)
-        return file if isinstance(file, SkillFile) else None
+    def pattern(self, typed: str) -> Pattern:
+        return Pattern(typed, self.resolve(typed), self.files)
+
+    @property
+    def has_pinned_paths(self) -> bool:
+        return any(pattern.is_a_path for pattern in self.pinned)
 
     def is_pinned_by_path(self, path: str) -> bool:
-        """Only inside the project, with links followed. A glob never makes a SKILL.md trusted."""
-        inside = self.pinned_paths and relative(path, self.host.cwd)
-        if not inside or is_skill_file(path):
+        """Whether the setting `pinned` reaches this file, which is no skill."""
+        if not any(pattern.matches([], path) for pattern in self.pinned):
             return False
-        # A path that exists is no glob, whatever brackets it has.
-        globs = (p for p in self.pinned_paths if not self.files.exists(self.absolute(f"./{p}")))
-        if inside not in self.pinned_paths and not any(matches_path(inside, p) for p in globs):
-            return False
-        return self.is_in_the_project(path)
+        if paths.is_skill_file(path):
+            return False  # A glob must never make a stranger's skill trusted.
+        # A project's settings must not reach a private file, even through a link.
+        real_path, cwd = self.files.real_path, self.host.cwd
+        return bool(paths.relative(path, cwd) and paths.relative(real_path(path), real_path(cwd)))
 
-    def has_open_box(self, path: str) -> bool:
-        file = self.text(path)
-        return bool(file and file.boxes.open)
-
-    def is_in_the_project(self, path: str) -> bool:
-        return bool(relative(self.files.real_path(path), self.files.real_path(self.host.cwd)))
-
-    def with_text(self, file: SkillFile) -> RegisteredSkill | None:
-        """The skill of which this file is an exact copy."""
-        for skill in self.mentioned_in(file.frontmatter) + self.maybe_quoted_in(file.body):
-            own = self.file(skill.location)
-            if own and (own.frontmatter, own.body) == (file.frontmatter, file.body):
-                return skill
-        return None
+    # Registered skills.
 
     def at(self, path: str) -> RegisteredSkill | None:
         exact = self._catalogue.by_location.get(path)
@@ -153,15 +138,31 @@ class Registry:
         return self._catalogue.by_name.get(name)
 
     def mentioned_in(self, text: str) -> list[RegisteredSkill]:
-        return [self._catalogue.by_location[p] for p in self._catalogue.names.mentioned_in(text)]
+        locations = self._catalogue.names.mentioned_in(text)
+        return [self._catalogue.by_location[location] for location in locations]
 
-    def maybe_quoted_in(self, text: str) -> list[RegisteredSkill]:
-        return [self._catalogue.by_location[p] for p in self._bodies.candidates(text)]
+    def quoted_in(self, text: str, hint: str = "") -> list[RegisteredSkill]:
+        """The skills whose whole body the text holds, in the order of the text.
+
+        Where one body is part of another, only the larger counts. Of two equal ones, the skill
+        that the hint or the text names is meant.
+        """
+        candidates = [(skill, file) for skill, file in self._with_files if file.body in text]
+        if len(candidates) > 1:
+            named = self.mentioned_in(f"{hint} {text}")
+            candidates.sort(key=lambda pair: (-len(pair[1].body), pair[0] not in named))
+        found, rest = {}, text
+        for skill, file in candidates:
+            self.services.monitor.still_working()
+            if file.is_in(rest):
+                rest = rest.replace(file.body, "\n")
+                found[skill] = text.find(file.body)
+        return sorted(found, key=lambda skill: found[skill])
 
     @cached_property
-    def _bodies(self) -> TextIndex[str]:
-        files = {location: self.file(location) for location in self._catalogue.by_location}
-        return self._catalogue.index_of({path: file.body for path, file in files.items() if file})
+    def _with_files(self) -> list[tuple[RegisteredSkill, FileText]]:
+        files = ((skill, self.readable(skill.location, "skill")) for skill in self.skills)
+        return [(skill, file) for skill, file in files if file]
 
     @cached_property
     def _by_identity(self) -> dict[Hashable, RegisteredSkill]:

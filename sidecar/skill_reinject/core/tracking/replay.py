@@ -1,19 +1,28 @@
-"""Fold Pi's session entries into a state. The sidecar and the audit both run this."""
+"""Replay Pi's entries into a session's state. The sidecar and the audit both run this.
 
-from collections.abc import Iterable
+What an entry loaded depends on that day's files, so it is detected once and stored as a `Read`. A
+replay takes the stored finding where there is one, and asks a detector only where there is none.
+"""
+
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ... import stored
-from ...fingerprint import fingerprint
 from ...protocol import Json
 from ...stored import Loader, MessageId
-from ..skill_format import FoundBlock, SkillFile, split_blocks
-from . import migration
+from ..file_text import FileText
+from ..skill_format import FoundBlock, split_blocks
+from ..text import digest
 from .calls import ToolCall, calls_answered_by, calls_in
 from .state import SessionState
 from .texts import Texts
+
+SkipCause = Literal["damaged", "newer"]
+# Takes an entry of an earlier format, the state before it, and whose entry it judges if it is a
+# finding. It returns today's entries. old_formats.py implements it.
+Converter = Callable[[Json, SessionState, Loader], list[stored.Stored]]
 
 
 class Source(NamedTuple):
@@ -31,46 +40,51 @@ class Source(NamedTuple):
         return time_of(self.entry)
 
 
-class Said(NamedTuple):
+class MessageText(NamedTuple):
     """A message of the user or of an extension."""
 
+    whole: str
     blocks: list[FoundBlock]
-    other_text: str
-    via: str
+    around_blocks: str
 
 
 class LoadDetector(Protocol):
     """Says what an entry loaded, when no finding is stored for it."""
 
-    def tool_result(
+    def in_result(
         self, state: SessionState, source: Source, calls: list[ToolCall]
-    ) -> stored.Read | None:
-        """The outer call comes first."""
+    ) -> stored.Read | None: ...
 
-    def message(self, state: SessionState, source: Source, said: Said) -> stored.Read | None: ...
+    def in_message(
+        self, state: SessionState, source: Source, message: MessageText
+    ) -> stored.Read | None: ...
 
 
 class BlockDetector:
-    """The judge that has no files. It takes a message's blocks at their word."""
+    """The detector that has no files. It takes a message's skill blocks at their word."""
 
-    def tool_result(
+    def in_result(
         self, state: SessionState, source: Source, calls: list[ToolCall]
     ) -> stored.Read | None:
         return None
 
-    def message(self, state: SessionState, source: Source, said: Said) -> stored.Read | None:
-        loads = [
-            stored.Load(
-                key=state.key_for(block.location, block.name),
-                name=block.name,
-                location=block.location,
-                via=said.via,
-                by="message",
-                file=fingerprint(block.body),
-            )
-            for block in said.blocks
-            if block.location and block.body
-        ]
+    def in_message(
+        self, state: SessionState, source: Source, message: MessageText
+    ) -> stored.Read | None:
+        loads = []
+        for block in message.blocks:
+            if block.location and block.body:
+                text = FileText(block.body, "file")
+                load = stored.Load(
+                    key=state.key_for(block.location, block.name),
+                    name=block.name,
+                    location=block.location,
+                    by="message",
+                    file=text.digest,
+                    size=text.size,
+                    lines=text.lines,
+                )
+                loads.append(load)
         return stored.Read(source=source.id, loads=loads) if loads else None
 
 
@@ -96,106 +110,120 @@ def message_id(entry: Json) -> MessageId:
 
 
 class Replay:
-    def __init__(self) -> None:
-        self.skipped: set[migration.Skipped] = set()
+    def __init__(self, convert: Converter) -> None:
+        self.skipped: set[SkipCause] = set()
         self.texts = Texts()
+        self._convert = convert
         # The arguments of the tool calls that await their results, by id.
-        self.open_calls: dict[str, Json] = {}
+        self._open_calls: dict[str, Json] = {}
+        # Our `read` entries, by the id of their source.
         self._findings: dict[str, Json] = {}
 
     def look_ahead(self, entries: Iterable[Json]) -> None:
-        """A finding is stored after the entry that it judges, but takes effect at that entry."""
+        """A finding is stored after its source, but takes effect at that entry."""
         for entry in entries:
-            if entry.get("customType") == stored.Read.custom_type:
-                data = entry.get("data")
-                source = data.get("source") if isinstance(data, dict) else None
-                if isinstance(source, str):
-                    self._findings.setdefault(source, entry)
-                else:
-                    self.skipped.add("damaged")
-
-    def has_finding(self, source: str) -> bool:
-        return source in self._findings
+            if entry.get("customType") == stored.Read.custom_type and (source := source_of(entry)):
+                self._findings.setdefault(source, entry)
 
     def take_finding(self, source: str, state: SessionState, by: Loader) -> stored.Read | None:
-        entry = self._findings.pop(source, None)
-        found = self.load(entry, state, by) if entry else []
-        return next((read for read in found if isinstance(read, stored.Read)), None)
+        if source not in self._findings:
+            return None
+        for entry in self.parse(self._findings.pop(source), state, by):
+            if isinstance(entry, stored.Read):
+                return entry
+        return None
 
     def drop_findings(self) -> None:
         self._findings = {}
 
-    def load(self, entry: Json, state: SessionState, by: Loader = "model") -> list[stored.Stored]:
-        loaded = migration.load(entry, state, by)
-        if isinstance(loaded, str):
-            self.skipped.add(loaded)
+    def parse(self, entry: Json, state: SessionState, by: Loader = "model") -> list[stored.Stored]:
+        """Reads one of our entries. One that cannot be read is noted in `skipped`."""
+        data: Any = entry.get("data", entry.get("details"))
+        version = data.get("v") if isinstance(data, dict) else None
+        kind = stored.KINDS.get(entry["customType"])
+        if not isinstance(version, int) or version < 1:
+            self.skipped.add("damaged")
             return []
-        return loaded
+        try:
+            if version < stored.VERSION:
+                return self._convert(entry, state, by)
+            if version == stored.VERSION and kind:
+                return [kind.model_validate(data)]
+            self.skipped.add("newer")
+        except (AttributeError, KeyError, TypeError, ValueError):
+            self.skipped.add("damaged")
+        return []
 
-    def step(self, state: SessionState, entry: Json, judge: LoadDetector) -> SessionState:
-        kind, custom_type = entry.get("type"), str(entry.get("customType"))
+    def step(self, state: SessionState, entry: Json, detector: LoadDetector) -> SessionState:
+        kind = entry.get("type")
         if kind == "message":
-            return self._message(state, entry, judge)
+            return self._message(state, entry, detector)
         if kind == "model_change":
             return state.with_switch()
         if kind == "compaction":
-            return state.with_compaction(
-                str(entry.get("timestamp", "")), bool(entry.get("fromHook"))
-            )
-        if custom_type in (stored.Read.custom_type, stored.Checkpoint.custom_type):
-            return state
-        if custom_type.startswith(stored.PREFIX):
+            timestamp = str(entry.get("timestamp", ""))
+            return state.with_compaction(timestamp, bool(entry.get("fromHook")))
+        if str(entry.get("customType")).startswith(stored.PREFIX):
             return self._ours(state, entry)
         if kind == "custom_message":
-            return self._said(state, entry, entry.get("content"), "extension", judge)
+            return self._text_message(state, entry, text_of(entry.get("content")), detector)
         return state
 
     def _ours(self, state: SessionState, entry: Json) -> SessionState:
-        is_stored_text = entry["customType"] == stored.Text.custom_type
-        for ours in self.load(entry, state):
-            if isinstance(ours, stored.Text) and not self.texts.take_in(ours, is_stored_text):
-                continue  # Whatever needs it is restored again, from its file.
-            state = state.with_stored(ours, time_of(entry), entry["type"] == "custom_message")
+        if entry["customType"] == stored.Read.custom_type and source_of(entry):
+            return state  # It has taken effect at its source.
+        for ours in self.parse(entry, state):
+            if isinstance(ours, stored.Text):
+                # An old restore holds its texts itself, where the shim would not find them.
+                self.texts.take_in(ours, entry["customType"] == stored.Text.custom_type)
+            state = state.with_entry(ours, time_of(entry), entry["type"] == "custom_message")
         return state
 
-    def _message(self, state: SessionState, entry: Json, judge: LoadDetector) -> SessionState:
+    def _message(self, state: SessionState, entry: Json, detector: LoadDetector) -> SessionState:
         message = entry["message"]
         role = message.get("role")
         if role == "assistant":
-            self.open_calls = calls_in(message)
-            stop_reason, has_calls = message.get("stopReason"), bool(self.open_calls)
-            runs = state.runs.with_answer(message_id(entry), stop_reason, has_calls)
+            self._open_calls = calls_in(message)
+            runs = state.runs.with_answer(
+                message_id(entry), state.step, message.get("stopReason"), bool(self._open_calls)
+            )
             return state._replace(runs=runs)
-        if role == "user":
-            return self._said(state, entry, message.get("content"), "/skill", judge)
-        if role in ("custom", "hookMessage"):
-            return self._said(state, entry, message.get("content"), "extension", judge)
-        arguments = self.open_calls.pop(message.get("toolCallId", ""), {})
-        if not (calls := calls_answered_by(message, arguments, text_of(message.get("content")))):
+        # "hookMessage" is an extension's message in Pi's format 2.
+        if role in ("user", "custom", "hookMessage"):
+            return self._text_message(state, entry, text_of(message.get("content")), detector)
+
+        arguments = self._open_calls.pop(message.get("toolCallId", ""), {})
+        calls = calls_answered_by(message, arguments, text_of(message.get("content")))
+        if not calls:
             return state
         source = Source(entry, "shell" if role == "bashExecution" else "model")
         read = self.take_finding(source.id, state, source.by)
-        if not (read := read or judge.tool_result(state, source, calls)):
-            return state
-        # What the model wrote is in its call, and not in the result.
-        is_written = any(load.form == "written" for load in read.loads)
-        holder = state.runs.last_answer if is_written else message_id(entry)
-        return state.with_read(read, source.time, holder)
+        read = read or detector.in_result(state, source, calls)
+        return state.with_read(read, source.time, message_id(entry)) if read else state
 
-    def _said(
-        self, state: SessionState, entry: Json, content: Any, via: str, judge: LoadDetector
+    def _text_message(
+        self, state: SessionState, entry: Json, text: str, detector: LoadDetector
     ) -> SessionState:
-        source, message = Source(entry, "message"), message_id(entry)
-        said = Said(*split_blocks(text_of(content)), via)
-        if via == "/skill":
+        source, own_id = Source(entry, "message"), message_id(entry)
+        message = MessageText(text, *split_blocks(text))
+        if own_id.role == "user":
             # As it was typed: a summariser needs that, and not a skill's first lines.
-            typed = "".join(f"/skill:{block.name} " for block in said.blocks) + said.other_text
-            state = state._replace(runs=state.runs.with_prompt(typed, message, state.step))
+            commands = "".join(f"/skill:{block.name} " for block in message.blocks)
+            runs = state.runs.with_prompt(commands + message.around_blocks, own_id, state.step)
+            state = state._replace(runs=runs)
         read = self.take_finding(source.id, state, source.by)
-        if not (read := read or judge.message(state, source, said)):
+        read = read or detector.in_message(state, source, message)
+        if not read:
             return state
-        filled = {load.shown for load in read.loads if load.form == "filled"}
-        for block in said.blocks if filled else ():
-            if fingerprint(block.body) in filled:
-                self.texts.keep(SkillFile(block.body, plain=True))
-        return state.with_read(read, source.time, message)
+        filled = {load.filled for load in read.loads if load.filled}
+        for block in message.blocks:
+            if filled and digest(block.body) in filled:
+                self.texts.keep(FileText(block.body, "file"))
+        return state.with_read(read, source.time, own_id)
+
+
+def source_of(finding: Json) -> str:
+    """The id of the entry that one of our `read` entries is about; empty if there is none."""
+    data = finding.get("data")
+    source = data.get("source") if isinstance(data, dict) else None
+    return source if isinstance(source, str) else ""

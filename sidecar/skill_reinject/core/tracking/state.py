@@ -1,17 +1,17 @@
-"""All that a branch's entries say: the facts about each item, and how far the session has come.
+"""All that a branch's entries say: the state of each file, and how far the session has come.
 
-A state is an immutable value, and depends on neither the disk nor the settings.
+It is an immutable value, and depends on neither the disk nor the settings.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 from ... import stored
-from ...stored import Drop, MessageId, Reason
-from .file_state import NEVER, Glances, Had, Origin, Position, Sent, Shown, Version, Wishes
+from ...stored import MessageId
+from .file_state import NEVER, FileState, Position
 from .runs import Runs
 
-NOT_SHOWN, NO_WISHES, NO_GLANCES = Shown(), Wishes(), Glances()
+UNKNOWN_FILE = FileState()
 
 
 class LastCompaction(NamedTuple):
@@ -21,63 +21,65 @@ class LastCompaction(NamedTuple):
     is_an_extensions: bool = False
 
 
-class SessionState(NamedTuple):
-    # The facts, by each item's key. The restores are those since the last compaction, by number.
-    shown: dict[str, Shown] = {}
-    glances: dict[str, Glances] = {}
-    wishes: dict[str, Wishes] = {}
-    dropped: dict[Drop, dict[str, Position]] = {}
-    sent: dict[int, Sent] = {}
+class RestoreState(NamedTuple):
+    restore: stored.Restore
+    at: Position
+    # It is a message in Pi's transcript, which Pi sends even when the guard is off.
+    is_message: bool = False
+    # A request has carried it: in the message `anchor`, or in one of its own if that is None.
+    is_anchored: bool = False
+    anchor: MessageId | None = None
+    # The last answer before that request.
+    after_answer: MessageId | None = None
 
+
+class SessionState(NamedTuple):
+    # By each item's key.
+    files: Mapping[str, FileState] = {}
+    # Those since the last compaction, by number.
+    restores: Mapping[int, RestoreState] = {}
+
+    # It grows with each fact, and so puts the facts in order.
     step: int = 0
     runs: Runs = Runs()
     compaction: LastCompaction = LastCompaction()
     # When the user last changed the model, or switched restoring on.
-    switched: Position = NEVER
+    switched_at: Position = NEVER
 
     # What the user and the audit have been told.
     report: stored.Report | None = None
     reported: frozenset[str] = frozenset()
-    absent: Mapping[str, Reason] = {}
+    absent: Mapping[str, stored.Absent] = {}
 
-    def shown_of(self, key: str) -> Shown:
-        """`forget` voids what was shown before it."""
-        shown = self.shown.get(key, NOT_SHOWN)
-        is_void = max(shown.used, shown.version.at) < self.wishes_of(key).forget
-        return Shown(plan_at=shown.plan_at) if is_void else shown
-
-    def glances_of(self, key: str) -> Glances:
-        glances = self.glances.get(key, NO_GLANCES)
-        return glances if glances.at > self.wishes_of(key).forget else NO_GLANCES
-
-    def wishes_of(self, key: str) -> Wishes:
-        return self.wishes.get(key, NO_WISHES)
-
-    def dropped_at(self, key: str, reason: Drop) -> Position:
-        return self.dropped.get(reason, {}).get(key, NEVER)
+    def file(self, key: str) -> FileState:
+        return self.files.get(key, UNKNOWN_FILE)
 
     def key_for(self, location: str, trusted_name: str = "") -> str:
-        """A trusted skill keeps its key when it handoff, so that one name never has two texts."""
-        if location in self.shown or location in self.wishes:
+        """A trusted skill keeps its key when it moves, so that one name never has two texts."""
+        if location in self.files:
             return location
-        for key, known in self.shown.items():
-            is_a_namesake = bool(trusted_name) and known.name == trusted_name
-            is_trusted = known.registered or "message" in known.loaders
-            if known.location == location or (is_a_namesake and is_trusted):
+        for key, file in self.files.items():
+            if file.location == location:
+                return key
+            if trusted_name and file.name == trusted_name and file.is_vouched_for:
                 return key
         return location
 
-    def is_freshest(self, key: str) -> bool:
+    def is_latest_used(self, key: str) -> bool:
         """Whether another use of this item would change nothing."""
-        used, now = self.shown_of(key).used, self._next()
+        used, now = self.file(key).loaded_at, self._next()
         if (used.run, used.compactions) != (now.run, now.compactions):
             return False
-        return used == max([shown.used for shown in self.shown.values()], default=None)
+        return used == max([file.loaded_at for file in self.files.values()], default=None)
 
     def digests(self) -> set[str]:
-        """Of the texts that the facts refer to."""
-        digests = {part.digest for sent in self.sent.values() for part in sent.restore.blocks}
-        return digests.union(*(shown.digests for shown in self.shown.values()))
+        """Of the texts that the state refers to."""
+        digests: set[str] = set()
+        for sent in self.restores.values():
+            digests.update(part.digest for part in sent.restore.blocks)
+        for file in self.files.values():
+            digests.update(file.digests)
+        return digests
 
     def with_compaction(self, timestamp: str, is_an_extensions: bool) -> Self:
         at = self._next()._replace(compactions=self.compaction.at.compactions + 1)
@@ -85,124 +87,139 @@ class SessionState(NamedTuple):
             step=at.step,
             compaction=LastCompaction(at, timestamp, is_an_extensions),
             runs=self.runs._replace(answers=0),
-            glances={},
-            sent={},
+            restores={},
             report=None,
             absent={},
         )
 
     def with_switch(self) -> Self:
-        return self._replace(step=self.step + 1, switched=self._next())
+        return self._replace(step=self.step + 1, switched_at=self._next())
 
     def with_read(self, read: stored.Read, time: float, message: MessageId | None) -> Self:
+        """`time` and `message` are those of the read's source."""
         state = self
         for key in read.used:
-            state = state._with_shown(key, state.shown_of(key)._replace(used=state._next()))
-        for glance in read.glances:
-            state = state._with_glance(glance, message)
+            state = state._with_file(key, state.file(key)._replace(loaded_at=state._next()))
         for load in read.loads:
-            state = state._with_load(load, time, message)
-        for found in read.listed:
-            owner = state.shown_of(found.key).with_listed_file(found.path)
-            state = state._with_shown(found.key, owner)
+            state = state._with_load(load, load.time or time, load.message or message)
         return state
 
-    def with_stored(self, entry: stored.Stored, time: float = 0, is_message: bool = False) -> Self:
-        at = self._next()
-        state = self._replace(step=at.step)
+    def with_entry(self, entry: stored.Stored, time: float = 0, is_message: bool = False) -> Self:
+        if isinstance(entry, stored.Text):
+            return self
+        state = self._replace(step=self.step + 1)
         match entry:
+            case stored.Read():
+                return state.with_read(entry, time, None)
             case stored.Seen():
-                seen = {s.key: self.shown_of(s.key).seen(s, at) for s in entry.items}
-                return state._replace(shown=self.shown | seen)
+                return state._with_seen(entry)
             case stored.UserAction():
-                for target in entry.items:
-                    state = state._with_wish(entry.action, target, time)
+                return state._with_action(entry, time)
             case stored.Dropped():
-                keys = self.dropped.get(entry.reason, {}) | dict.fromkeys(entry.keys, at)
-                return state._replace(dropped=self.dropped | {entry.reason: keys})
-            case stored.Handoff():
-                return self._with_handoff(entry, time)
+                return state._with_dropped(entry)
             case stored.Restore():
-                return state._with_restore(entry, at, is_message)
-            case stored.Placed(number=number) if number in self.sent:
-                sent = self.sent[number]._replace(placed=entry, after_answer=self.runs.last_answer)
-                return state._replace(sent=self.sent | {number: sent})
+                return state._with_restore(entry, is_message)
             case stored.Report():
-                return state._replace(report=entry, reported=self.reported.union(entry.reported))
-            case stored.Absent():
-                return state._replace(absent=entry.reasons)
+                return state._with_report(entry)
             case stored.LearnedLimit(ended=True):
-                told = remark_key(entry.cause, entry.model)
-                return state._replace(reported=self.reported - {told})
+                warning = warning_key(entry.cause, entry.model)
+                return state._replace(reported=self.reported - {warning})
             case stored.Override(key="enabled", enabled=True):
-                return self.with_switch()
-            case stored.Text():
-                return self
+                return state.with_switch()
         return state
 
     def _next(self) -> Position:
         return Position(self.step + 1, self.runs.current, self.compaction.at.compactions)
 
-    def _with_shown(self, key: str, shown: Shown) -> Self:
-        return self._replace(step=self.step + 1, shown=self.shown | {key: shown})
+    def _with_file(self, key: str, file: FileState) -> Self:
+        return self._with_files({key: file})
+
+    def _with_files(self, changed: Mapping[str, FileState]) -> Self:
+        if not changed:
+            return self
+        return self._replace(step=self.step + 1, files={**self.files, **changed})
 
     def _with_load(self, load: stored.Load, time: float, message: MessageId | None) -> Self:
-        pages = self.glances_of(load.key).messages if load.form == "part" else ()
-        origin = Origin(self._next(), time, (*pages, message) if message else pages)
-        state = self._with_shown(load.key, self.shown_of(load.key).loaded(load, origin))
-        return state._replace(absent={k: why for k, why in self.absent.items() if k != load.key})
+        file = self.file(load.key).after_load(load, self._next(), time, message)
+        state = self._with_file(load.key, file)
+        if load.form == "edited":
+            return state
+        absent = {key: why for key, why in self.absent.items() if key != load.key}
+        return state._replace(absent=absent)._with_warnings_ended({load.key})
 
-    def _with_glance(self, glance: stored.Glance, message: MessageId | None) -> Self:
-        earlier = self.glances_of(glance.key).messages
-        pages = (*earlier, message) if message else earlier
-        glances = Glances(tuple(glance.lines), pages, self._next())
-        return self._replace(step=self.step + 1, glances=self.glances | {glance.key: glances})
-
-    def _with_wish(self, action: stored.Action, target: stored.Target, time: float) -> Self:
-        wishes = self.wishes_of(target.key).after(action, target, Origin(self._next(), time))
-        return self._replace(step=self.step + 1, wishes=self.wishes | {target.key: wishes})
-
-    def _with_restore(self, restore: stored.Restore, at: Position, is_message: bool) -> Self:
-        if replaced := self.sent.get(restore.number):
-            sent = replaced._replace(restore=restore)
-            return self._replace(sent=self.sent | {restore.number: sent})
-        # The user is told why an item is left out, and again only once it has been back.
-        solved = {remark_key(why, part.key) for part in restore.blocks for why in get_args(Reason)}
-        made = {remark_key(part.reason, part.key) for part in restore.parts if not part.digest}
-        return self._replace(
-            sent=self.sent | {restore.number: Sent(restore, at, is_message)},
-            reported=(self.reported - solved) | made,
-        )
-
-    def _with_handoff(self, handoff: stored.Handoff, time: float) -> Self:
+    def _with_action(self, entry: stored.UserAction, time: float) -> Self:
         state = self
-        for item in handoff.items:
-            state = state._with_shown(item.key, _carried(item, state._next()))
-            target = stored.Target.model_validate(item.model_dump())
-            for action in item.wishes:
-                state = state._with_wish(action, target, time)
-        keys = [item.key for item in handoff.items]
-        return state.with_stored(stored.Dropped(reason="carried", keys=keys))
+        for target in entry.items:
+            file = state.file(target.key).after_action(entry.action, target, state._next(), time)
+            state = state._with_file(target.key, file)
+        return state
+
+    def _with_dropped(self, entry: stored.Dropped) -> Self:
+        changed = {}
+        for key in self.files.keys() & entry.keys:
+            dropped_at = {**self.files[key].dropped_at, entry.reason: self._next()}
+            changed[key] = self.files[key]._replace(dropped_at=dropped_at)
+        return self._with_files(changed)
+
+    def _with_seen(self, seen: stored.Seen) -> Self:
+        state = self if seen.absent is None else self._replace(absent=seen.absent)
+        for observation in seen.observations:
+            file = state.file(observation.key).after_observation(observation)
+            state = state._with_file(observation.key, file)
+        for key in seen.registered:
+            state = state._with_file(key, state.file(key)._replace(registered=True))
+        for number, anchor in seen.anchors.items():
+            if number in state.restores:
+                state = state._with_anchor(state.restores[number], anchor)
+        return state
+
+    def _with_anchor(self, sent: RestoreState, anchor: MessageId | None) -> Self:
+        sent = sent._replace(is_anchored=True, anchor=anchor, after_answer=self.runs.last_answer)
+        state = self._replace(restores={**self.restores, sent.restore.number: sent})
+        return state._with_copies_from(sent)
+
+    def _with_copies_from(self, sent: RestoreState) -> Self:
+        """The model now has the restore's texts, unless it has loaded or lost one since."""
+        changed = {}
+        for part in sent.restore.blocks:
+            file = self.file(part.key)
+            if max(file.copy.at, file.forgotten_at) < sent.at:
+                changed[part.key] = file.after_restore(part, self._next())
+        return self._with_files(changed)
+
+    def _with_restore(self, restore: stored.Restore, is_message: bool) -> Self:
+        if replaced := self.restores.get(restore.number):
+            sent = replaced._replace(restore=restore)
+            return self._replace(restores={**self.restores, restore.number: sent})
+        sent = RestoreState(restore, self._next(), is_message)
+        state = self._replace(step=self.step + 1, restores={**self.restores, restore.number: sent})
+        if is_message:
+            state = state._with_copies_from(sent)
+        # The user is told why an item is left out, and again only once it has been back.
+        state = state._with_warnings_ended({part.key for part in restore.blocks})
+        named = {warning_key(part.reason, part.key) for part in restore.parts if not part.digest}
+        return state._replace(reported=state.reported | named)
+
+    def _with_report(self, report: stored.Report) -> Self:
+        # A copy that outlasted the compaction is as good as one that was loaded after it.
+        kept = {}
+        for key in self.files.keys() & report.kept:
+            file = self.files[key]
+            if file.copy.at > NEVER:
+                kept[key] = file._replace(copy=file.copy._replace(at=self._next()))
+        state = self._with_files(kept)
+        return state._replace(report=report, reported=self.reported.union(report.reported))
+
+    def _with_warnings_ended(self, keys: set[str]) -> Self:
+        standing = {told for told in self.reported if told.partition(":")[2] not in keys}
+        return self._replace(reported=frozenset(standing))
 
 
-def _carried(item: stored.Carried, at: Position) -> Shown:
-    return Shown(
-        name=item.name,
-        location=item.location,
-        kind=item.kind,
-        via="handoff",
-        loaders=tuple(item.loaders),
-        registered=item.registered,
-        owners=tuple(item.owners),
-        listed=tuple(item.listed),
-        first_time=item.first_time,
-        used=at,
-        version=Version(item.file, item.shown, item.form, edits=tuple(item.edits)),
-        had=Had(*item.had) if item.had else None,
-        plan=item.plan,
-        plan_at=at if item.plan else NEVER,
-    )
+def warning_key(reason: str, subject: str) -> str:
+    """Identifies the warning about an item's key or a model. A reason holds no colon."""
+    return f"{reason}:{subject}"
 
 
-def remark_key(subject: str, key: str) -> str:
-    return f"{subject}:{key}"
+def hint_key(hint: str, key: str) -> str:
+    """Like `warning_key`, for what is said once for good, even if the item comes back."""
+    return f"{hint}::{key}"

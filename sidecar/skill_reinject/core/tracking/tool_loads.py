@@ -1,87 +1,109 @@
-"""Decide what a tool's result shows of a file (SPEC.md, "Loads")."""
+"""What a tool call shows of a file, or writes to it (SPEC.md, "Loads")."""
 
 import re
 from typing import NamedTuple
 
-from ...fingerprint import Fingerprint, fingerprint
 from ...protocol import RegisteredSkill
 from ...stored import Form, Kind
-from ..skill_format import SkillFile
-from ..text import unix_lines
+from ..file_text import FileText
+from ..services import NOT_TEXT, Unreadable
+from ..text import count_lines
 from . import coverage
 from .calls import ToolCall
 from .registry import Registry
 
-_LINE_NUMBER = re.compile(r"^ *\d+[\t:|→] ?", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *+\d++[\t:|→] ?", re.MULTILINE)
 _NAME_LINE = re.compile(r"name:.*")
 
 
-class Copy(NamedTuple):
-    """The fields of a `Load` that describe its text."""
+class Shown(NamedTuple):
+    """What a result shows of a file."""
 
     form: Form
-    file: Fingerprint | None
-    shown: Fingerprint | None = None
+    # The file's text at that time, if it is known.
+    text: FileText | None
+    # False for a glance.
+    is_a_use: bool = True
 
 
-def quoted_in(registry: Registry, call: ToolCall) -> list[RegisteredSkill]:
-    """The registered skills whose text a tool other than `read` returned."""
-    if not call.output:
+def skills_in_output(call: ToolCall, registry: Registry) -> list[RegisteredSkill]:
+    """The registered skills of which a result shows the whole body, or a command shows some."""
+    output = call.shown
+    if not output:
         return []
-    output = unix_lines(call.output)
-    has_rule = "---" in output
-    unnumbered = _LINE_NUMBER.sub("", output) if has_rule else output
-    named = {skill.location: skill for skill in registry.mentioned_in(call.argument_text)}
-    others = registry.mentioned_in(" ".join(_NAME_LINE.findall(output))) if has_rule else []
-    if has_rule or len(output) >= coverage.PASSAGE_LENGTH:
-        others += registry.maybe_quoted_in(output)
-    certain, likely = [], []
-    for skill in ({skill.location: skill for skill in others} | named).values():
-        if not (file := registry.file(skill.location)):
+    whole = registry.quoted_in(output, hint=call.argument_text)
+    if call.tool == "read":
+        return whole  # Which part of a file it shows, its own path says.
+
+    named = registry.mentioned_in(call.argument_text)
+    # A command such as `head $FILE` names no skill, but the frontmatter that it prints does.
+    has_frontmatter = "---" in output
+    unnumbered = _LINE_NUMBER.sub("", output) if has_frontmatter else ""
+    declared = registry.mentioned_in(" ".join(_NAME_LINE.findall(unnumbered)))
+
+    in_part = []
+    for skill in dict.fromkeys(named + declared):
+        file = registry.readable(skill.location, "skill")
+        if not file or skill in whole:
             continue
-        is_named = skill.location in named
-        starts = has_rule and file.opening in unnumbered
-        if (starts and (is_named or skill.name in file.opening)) or (
-            is_named and coverage.passages_shown(file, output)
-        ):
-            certain.append(skill)
-        elif file.body in output and (starts or len(file.body) >= coverage.PASSAGE_LENGTH):
-            likely.append(skill)
-    # Skills can share text. If the call names some, the others with that text were not read.
-    return certain or likely
+        shows_its_start = has_frontmatter and file.opening in unnumbered
+        if skill in named:
+            is_shown = shows_its_start or coverage.passages_shown(file, output) > 0
+        else:
+            is_shown = shows_its_start and skill.name in file.opening
+        if is_shown:
+            in_part.append(skill)
+    return whole + in_part
 
 
-def copy_in(call: ToolCall, kind: Kind, file: SkillFile | None, may_be_filtered: bool) -> Copy:
-    """What reached the conversation, which is the output of the outer call."""
-    shown = unix_lines(call.output)
-    if file and file.body in shown:
-        return Copy("exact", file.fingerprint)
-    if file and coverage.is_whole_with_anchors(file.body, shown):
-        return Copy("altered", file.fingerprint, fingerprint(shown))
-    if file and may_be_filtered:
-        is_a_page = call.tool == "read" and not call.is_uncut_read
-        has_the_words = coverage.share_of_words(file.body, shown) >= coverage.REWORDED_SHARE
-        is_whole = has_the_words and not is_a_page
-        return Copy("altered" if is_whole else "part", file.fingerprint, fingerprint(shown))
-    if call.is_uncut_read and (call.has_frontmatter or kind == "file"):
-        # The file has changed since, or cannot be read now.
-        as_read = SkillFile(shown, plain=kind == "file")
-        return Copy("exact", as_read.fingerprint if as_read.body else None)
-    return Copy("part", file.fingerprint if file else None, fingerprint(shown))
+def shown_by(
+    call: ToolCall, kind: Kind, file: FileText | Unreadable, may_be_filtered: bool
+) -> Shown:
+    """`may_be_filtered` says that a filter, and not an edit since, explains any difference."""
+    as_shown = FileText(call.shown, kind)
+    if isinstance(file, Unreadable):
+        # A tool prints this character for each byte that is no UTF-8.
+        shows_bad_bytes = file == NOT_TEXT and "\ufffd" in call.output
+        if call.is_uncut_read:
+            return Shown("whole", as_shown)
+        return Shown("part", None, call.is_read or shows_bad_bytes)
+
+    if coverage.has_every_line(file, call.shown):
+        return Shown("whole", file)
+    if not may_be_filtered:
+        if call.is_uncut_read:
+            return Shown("whole", as_shown)  # The file has changed since.
+        return Shown("part", file, coverage.is_a_use(file, call.shown))
+
+    # A filter may have left no line as it was, so the number of lines has to do.
+    if is_line_for_line(call.shown, file, kind):
+        return Shown("whole", file)
+    enough_lines = min(coverage.USE_LINES, coverage.USE_SHARE * file.lines)
+    # The last line of a page is Pi's own, and says how to go on.
+    is_a_long_read = call.is_read and as_shown.lines - 1 >= enough_lines
+    is_a_use = call.is_uncut_read or is_a_long_read or coverage.is_a_use(file, call.shown)
+    return Shown("part", file, is_a_use)
 
 
-def written_by(call: ToolCall, kind: Kind, file: SkillFile | None) -> SkillFile | None:
-    """The text that the model itself gave a file: by `write`, or inside a command."""
-    if call.is_nested or call.failed:
+def is_line_for_line(text: str, file: FileText, kind: Kind) -> bool:
+    """Whether the text has a line for each of the file's, as a masked or reworded copy has.
+
+    A stub, a part and a diff do not.
+    """
+    if FileText(text, kind).lines == file.lines:
+        return True
+    # With a mark before each line, a skill's frontmatter no longer looks like one.
+    frontmatter_lines = count_lines(file.frontmatter) + 2
+    return bool(file.frontmatter) and count_lines(text) == frontmatter_lines + file.lines
+
+
+def written_by(call: ToolCall, kind: Kind, file: FileText | Unreadable) -> FileText | None:
+    """The whole text that the model itself gave a file: by `write`, or in a here-document."""
+    if call.is_nested:
         return None  # A script can write what the model has never seen.
     if call.tool == "write":
-        content = call.arguments.get("content")
-        return SkillFile(content, plain=kind == "file") if isinstance(content, str) else None
-    command = call.arguments.get("command")
-    return file if file and isinstance(command, str) and file.body in command else None
-
-
-def glance_by(call: ToolCall, file: SkillFile, earlier: tuple[int, ...]) -> list[int] | None:
-    """The lines shown so far, or None if this call and the earlier ones add up to a use."""
-    lines = coverage.lines_shown(file.body, call.shown).union(earlier)
-    return None if coverage.is_a_use(file, lines, call.shown) else sorted(lines)
+        text = FileText(call.written, kind)
+        return text if text.body.strip() else None
+    if isinstance(file, FileText) and file.is_in(call.written):
+        return file
+    return None

@@ -1,34 +1,49 @@
-"""What the user can change, whether by a command or in the settings panel."""
+"""What the user can change, whether by a command or in the settings panel.
+
+Each answer is made from the decisions as they are after the change, so it cannot promise what will
+not happen.
+"""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from ...protocol import Effect
+from ...protocol import Notify
 from ...settings import SECTION, Integration, SettingsError
-from ...stored import Action, Level, Override, Stored, Target, UserAction
-from ..restoring.compose import compose, is_named
+from ...stored import Action, Override, Stored, Target, UserAction
+from ..names import COMMAND
+from ..restoring.compose import compose, in_reading_order, still_to_do
+from ..restoring.decision import Decision, Group
 from ..restoring.delivery import Results, deliver
 from ..restoring.view import SessionView
 from ..text import version_numbers
 from ..tracking.item import Item, how_many
-from .format import COMMAND, names, say
-from .warnings import about_decisions, restoring
+from . import warnings
+from .format import names, say, warn
 
 # From here on Pi holds a message back until the turn ends. Before, it could split a tool call
 # from its result.
 PI_WITH_SAFE_APPEND = (0, 84, 4)
+# The answer to saving these settings. Any other is answered with its key and its value.
+_SAVED: dict[tuple[str, str], str] = {
+    ("enabled", "true"): "On for all sessions.",
+    ("enabled", "false"): "Off for all sessions.",
+    ("reinjectOnManualCompaction", "true"): "Your own /compact now restores too, in all sessions.",
+    ("reinjectOnManualCompaction", "false"): "Your own /compact now restores only pins, in all "
+    "sessions.",
+}
 
 
 def switch(view: SessionView, enabled: bool | None) -> Results:
-    entry = Override(key="enabled", enabled=enabled)
+    entries: list[Stored] = [Override(key="enabled", enabled=enabled)]
     if enabled is None:
-        return [entry, say("this session follows your settings again.")]
+        state = "on" if view.after(entries).settings.enabled else "off"
+        return [*entries, say(f"This session follows your settings again, so it is {state}.")]
     if not enabled:
-        return [entry, say("off for this session.")]
-    text = "on for this session."
-    if lost := view.those("lost", "pinned", "off", "/compact", "carried"):
-        text += f" Restoring with the next request: {names(lost)}."
-    return [entry, *_wish("restore", _held_back(view.items)), say(text)]
+        return [*entries, say("Off for this session.")]
+    entries += _action("restore", _held_back(view.items))
+    due = [d for d in view.after(entries).decisions.values() if not d.is_a_named_document]
+    due = [decision for decision in due if decision.action == "send" or decision.rule.loss]
+    return [*entries, _answer("On for this session.", due)]
 
 
 def reset(view: SessionView) -> Results:
@@ -37,29 +52,33 @@ def reset(view: SessionView) -> Results:
 
 def integrate(integration: Integration) -> Results:
     entry = Override(key="integration", integration=integration)
-    return [entry, say(f"integration is {integration} for this session.")]
+    return [entry, say(f"Integration is {integration} for this session.")]
 
 
 def save(view: SessionView, key: str, value: object) -> Results:
     try:
         view.services.settings.save_setting(view.host, key, value)
     except SettingsError as error:
-        return [say(f"nothing was saved. {error}", "warning")]
-    text = f"saved {SECTION}.{key} = {json.dumps(value)} in the global settings.json."
+        return [warn(f"Nothing was saved. {error}")]
+    shown = json.dumps(value, ensure_ascii=False)
     layer = view.configuration.layer_over_global(key)
-    if layer and view.settings.model_dump(mode="json")[key] != value:
-        undo = f"; {COMMAND} reset removes it" if layer == "session" else ""
-        text += f" This {layer}'s own value still wins here{undo}."
+    if not layer or view.settings.model_dump(mode="json")[key] == value:
+        return [say(_SAVED.get((key, shown), f"Saved {key} = {shown} for all sessions."))]
+    text = f"Saved {key} = {shown}, but this {layer}'s own value still wins here."
+    if layer == "session":
+        text += f" {COMMAND} reset removes it."
     return [say(text)]
 
 
 def clear(view: SessionView) -> Results:
-    """What is not tracked now is forgotten too, or a setting or a second glance could revive it."""
-    state = view.state
-    known = {item.key: item.target for item in view.everything.values()}
-    keys = state.shown | state.wishes | state.glances
-    targets = [known.get(key) or Target(key=key, name="", location=key) for key in keys]
-    text = f"stopped tracking {how_many(item.role for item in view.items) or '0 skills'}."
+    """What is not tracked now is forgotten too, or a setting could revive it."""
+    targets = [
+        Target(key=key, name=file.name, location=file.location, kind=file.kind)
+        for key, file in view.state.files.items()
+        if file.last_use > file.forgotten_at
+    ]
+    forgotten = how_many(item.role for item in view.items)
+    text = f"Stopped tracking {forgotten}." if forgotten else "Nothing was tracked."
     return [UserAction(action="forget", items=targets), say(text)]
 
 
@@ -67,76 +86,97 @@ def pin(view: SessionView, targets: list[Target]) -> Results:
     """A second pin is not stored, so one `unpin` always ends it."""
     pinned = {item.key for item in view.items if item.has_pin}
     new = [target for target in targets if target.key not in pinned]
-    listed = ", ".join(target.name for target in new or targets)
     if not new:
-        return [say(f"{listed}: pinned already.")]
-    wish = UserAction(action="pin", items=new)
-    after, keys = view.after([wish]), {target.key for target in new}
-    sentences = [f"pinned {listed} for this session, with first claim on the budget."]
-    if may_be_kept := [t for t in new if t.kind == "skill" or t.location.startswith("./")]:
-        entries = [t.name if t.kind == "skill" else t.location for t in may_be_kept]
-        quoted = ", ".join(json.dumps(entry, ensure_ascii=False) for entry in entries)
-        sentences.append(
-            f"For every session that uses it, add {quoted} to {SECTION}.pinned in settings.json."
-        )
-    filtered = [d for key, d in after.decisions.items() if key in keys and d.reason == "filtered"]
-    sentences += [remark.text for remark in about_decisions(after, filtered)]
-    if not view.settings.enabled:
-        sentences.append(f"Restoring is off. To switch it on, run {COMMAND} on")
-    return [wish, say(" ".join(sentences), "warning" if filtered else "info")]
+        return [say(f"Already pinned: {', '.join(target.name for target in targets)}.")]
+    action = UserAction(action="pin", items=new)
+    decisions = _decisions_on([target.key for target in new], view.after([action]))
+    done = f"Pinned {Group(decisions).names} for this session."
+    # The setting reaches skills, and files in the project.
+    if all(target.kind == "skill" or target.location.startswith("./") for target in new):
+        done += f" For all sessions, use the setting {SECTION}.pinned."
+    return [action, _answer(done, decisions)]
 
 
 def unpin(view: SessionView, items: list[Item]) -> Results:
-    wishes = _wish("unpin", items)
-    keys = {item.key for item in items}
-    text = f"unpinned {names(items)}."
-    if still := [item for item in view.after(wishes).items if item.key in keys and item.pinned]:
-        text += f" The settings or the author pin {names(still)} too; unpin again to override that."
-    return [*wishes, say(text)]
+    pinned = [item for item in items if item.pinned]
+    others = [item for item in items if not item.pinned]
+    actions = _action("unpin", pinned)
+    after = view.after(actions).item_by_key
+    still = [item for item in pinned if after[item.key].pinned]
+    sentences = []
+    if unpinned := [item for item in pinned if item not in still]:
+        sentences.append(f"Unpinned {names(unpinned)}.")
+    if still:
+        sentences.append(
+            f"The settings or the author still pin {names(still)}. Unpin again to override that."
+        )
+    if others:
+        sentences.append(f"Not pinned: {names(others)}.")
+    return [*actions, say(" ".join(sentences))]
 
 
 def forget(items: list[Item]) -> Results:
-    return [*_wish("forget", items), say(f"forgot {names(items)}, until used again.")]
+    return [*_action("forget", items), say(f"Forgot {names(items)}, until used again.")]
 
 
 def restore_now(view: SessionView, items: list[Item], by_name: bool) -> Results:
     if not items:
-        return [say("there is no skill to restore.")]
-    is_idle = view.call.phase == "idle"
-    can_append = is_idle or version_numbers(view.host.version) >= PI_WITH_SAFE_APPEND
-    if not (view.settings.guard or can_append):
-        return [say("with the guard off, this Pi can restore only between runs.", "warning")]
+        return [say("There is nothing to restore.")]
+    if not _can_deliver_now(view):
+        return [warn("With the guard off, this Pi can restore only between runs.")]
     references = [item for item in view.items if item not in items and _goes_with(item, items)]
-    wishes = _wish("now", items if by_name else [])
-    wishes += _wish("restore", _held_back(references if by_name else items))
-    present = {key for key, decision in view.decisions.items() if decision.action == "present"}
+    if by_name:
+        actions = _action("now", items) + _action("restore", _held_back(references))
+    else:
+        actions = _action("restore", _held_back(items))
+
     keys = [item.key for item in items + references]
-    needed = [key for key in keys if key not in present or view.everything[key].changed]
-    after = view.after(wishes)
-    decisions = [d for key, d in after.decide(needed or keys).items() if key in (needed or keys)]
-    is_any_sent = any(decision.action == "send" for decision in decisions)
-    sentences = [restoring(decisions, waiting=False, is_a_copy=not needed)] if is_any_sent else []
-    remarks = about_decisions(after, decisions)
-    sentences += [remark.text for remark in remarks]
-    results: list[Stored | Effect] = [*wishes]
-    to_name = [d for d in decisions if d.action == "name" and d.item.key not in present]
-    to_do = [
-        d for d in decisions if d.action == "send" or (d in to_name and not is_named(after, d))
-    ]
-    if to_do:
-        results.append(deliver(after, compose(after, to_do)))
-    level: Level = "warning" if any(decision.action == "name" for decision in decisions) else "info"
-    return [*results, say(" ".join(sentences) or "there is no skill to restore.", level)]
+    needed = [key for key in keys if _is_lost_or_changed(view.decisions[key])]
+    after = view.after(actions)
+    decisions = _decisions_on(needed or keys, after, is_asked=True)
+    # What is present needs no line, unless the model is to read its new text.
+    to_do = [d for d in still_to_do(after, decisions) if d.text or _is_lost_or_changed(d)]
+    restores = [deliver(after, compose(after, to_do))] if to_do else []
+    done = "" if needed else "Nothing is lost, so this makes a second copy."
+    return [*actions, *restores, _answer(done, decisions)]
+
+
+def _answer(done: str, decisions: list[Decision]) -> Notify:
+    """What was done, then what will not reach the model, and then what will."""
+    troubles = warnings.about_decisions(decisions)
+    lines = [done, *(line.text for line in troubles)]
+    if to_send := in_reading_order(decisions):
+        lines.append(f"The model gets {Group(to_send).names} with the next request.")
+    lines = [line for line in lines if line] or ["There is nothing to send now."]
+    return say(*lines, level=warnings.level_of(troubles))
+
+
+def _decisions_on(
+    keys: Collection[str], view: SessionView, is_asked: bool = False
+) -> list[Decision]:
+    decisions = view.decide(asked=keys) if is_asked else view.decisions
+    return [decision for key, decision in decisions.items() if key in keys]
+
+
+def _is_lost_or_changed(decision: Decision) -> bool:
+    return not decision.is_present or decision.is_undelivered or decision.item.changed
+
+
+def _can_deliver_now(view: SessionView) -> bool:
+    if view.settings.guard or view.call.phase == "idle":
+        return True
+    return version_numbers(view.host.version) >= PI_WITH_SAFE_APPEND
 
 
 def _goes_with(item: Item, skills: list[Item]) -> bool:
-    is_theirs = any(owner in skills for owner in item.owners)
-    return is_theirs and item.role == "reference" and not (item.finished or item.excluded)
+    if item.role != "reference" or item.finished or item.excluded:
+        return False
+    return any(owner in skills for owner in item.owners)
 
 
 def _held_back(items: Iterable[Item]) -> list[Item]:
     return [item for item in items if item.is_dropped("/compact") or item.is_dropped("carried")]
 
 
-def _wish(action: Action, items: list[Item]) -> list[UserAction]:
+def _action(action: Action, items: list[Item]) -> list[UserAction]:
     return [UserAction(action=action, items=[item.target for item in items])] if items else []

@@ -1,100 +1,87 @@
-"""Say what limits the budget, and what would move that limit."""
+"""Say how large the budget is, what limits it, and, for `doctor`, what would move that limit."""
 
-from math import ceil
+from typing import NamedTuple
 
-from ..budget.advice import compaction_for
-from ..budget.limits import PIS_ANSWER_MARGIN, Budget, ContextLimits, LimitKind
-from ..restoring.rules import Decision
+from ..budget.limits import ContextLimits, LimitKind
 from ..restoring.view import SessionView
-from ..text import BYTES_PER_TOKEN, tokens
+from ..text import BYTES_PER_TOKEN
 
 # Text that is denser than this is worth a word.
 DENSE_BYTES_PER_TOKEN = 3.3
+_KEEP_LESS = "lower compaction.keepRecentTokens, which keeps less recent work"
 
 
-def cause(bound: LimitKind, room: ContextLimits) -> str:
-    text = _cause(bound, room)
-    if bound != "setting" and room.bytes_per_token < DENSE_BYTES_PER_TOKEN:
-        text += f" Text in this session is dense, at {room.bytes_per_token:.1f} bytes a token."
+class Explanation(NamedTuple):
+    cause: str
+    # It completes "For more,".
+    remedy: str
+
+
+def current_budget(view: SessionView) -> tuple[int, LimitKind]:
+    """The budget that has left something out, or else the one that a compaction would bring."""
+    for decision in view.decisions.values():
+        if decision.limit and decision.limit != "documents":
+            return decision.budget, decision.limit
+    limits, request = view.limits, view.request
+    kept_bytes = request.fixed_bytes + BYTES_PER_TOKEN * limits.compaction.keep_recent_tokens
+    now = view.size.tokens - limits.tokens_in(request.restored_bytes())
+    after_compaction = min(now, limits.tokens_in(kept_bytes))
+    budget = limits.budget(after_compaction, spent=0, wording=0, just_compacted=True)
+    return limits.as_shown(budget.total), budget.limit
+
+
+def cause(kind: LimitKind, limits: ContextLimits) -> str:
+    text = _explain(kind, limits).cause
+    if kind != "setting" and limits.bytes_per_token < DENSE_BYTES_PER_TOKEN:
+        text += f" Text in this session is dense, at {limits.bytes_per_token:.1f} bytes a token."
     return text
 
 
-def typical_budget(view: SessionView) -> Budget:
-    """As it would be just after a compaction, which is when it matters."""
-    room, request = view.room, view.request
-    kept = room.tokens_in(
-        request.fixed_bytes + BYTES_PER_TOKEN * room.compaction.keep_recent_tokens
-    )
-    now = view.count.tokens - room.tokens_in(request.restored_bytes)
-    return room.budget(min(now, kept), spent=0, wording=0, just_compacted=True)
+def for_the_doctor(tokens: int, kind: LimitKind, limits: ContextLimits) -> str:
+    remedy = _explain(kind, limits).remedy
+    return f"about {tokens:,} tokens. {cause(kind, limits)} For more, {remedy}."
 
 
-def limit_and_advice(view: SessionView) -> str:
-    """There is advice only once the budget has left something out."""
-    decisions = list(view.decisions.values())
-    left_out = next((decision for decision in decisions if decision.reason == "no room"), None)
-    if not (left_out and left_out.bound):
-        return cause(typical_budget(view).bound, view.room)
-    return f"{cause(left_out.bound, view.room)} For more, {remedy(view, left_out, decisions)}."
-
-
-def remedy(view: SessionView, left_out: Decision, decisions: list[Decision]) -> str:
-    """What would make room for all that is due, as a clause."""
-    room, budget = view.room, left_out.budget
-    assert budget, "what has no room was held against a budget"
-    due = sum(d.size for d in decisions if d.action == "send" or d.reason == "no room")
-    size = due + view.request.restored_bytes
-    needed = room.tokens_in(size)
-    match left_out.bound:
-        case "setting":
-            return f"set skillReinject.maxTokens to {_rounded_up(tokens(size)):,}"
-        case "unseen":
-            reserve = _rounded_up(2 * needed + budget.wording + PIS_ANSWER_MARGIN)
-            return f"set compaction.reserveTokens to {reserve:,}"
-        case "undercount":
-            answer = max(0, int(room.window - budget.request - needed)) // 1_000 * 1_000
-            return f"set this model's maxTokens in models.json to {answer:,}"
-        case "loop":
-            return "raise the size at which the other extension compacts"
+def _explain(kind: LimitKind, limits: ContextLimits) -> Explanation:
+    match kind:
+        case "setting" | "documents":
+            return Explanation(
+                "The setting maxTokens is the limit.", "raise skillReinject.maxTokens"
+            )
+        case "threshold":
+            return Explanation(
+                f"Restores take half the room before Pi compacts, at {limits.threshold:,} tokens.",
+                f"use a model with a larger window, or {_KEEP_LESS}",
+            )
+        case "small window":
+            return Explanation(
+                "What Pi keeps after a compaction nearly fills the window.",
+                f"use a model with a larger window, or {_KEEP_LESS}",
+            )
         case "refusal":
-            return "lower compaction.keepRecentTokens, or use a model that takes more"
-    spent = room.tokens_in(view.request.restored_bytes)
-    without_ours = budget._replace(request=budget.request - spent)
-    fixed = room.tokens_in(view.request.fixed_bytes)
-    better = compaction_for(needed, room, without_ours, fixed)
-    if not better:
-        return "use a model with a larger window"
-    was, now = room.compaction.model_dump(), better.model_dump()
-    changes = [f"compaction.{key} to {value:,}" for key, value in now.items() if value != was[key]]
-    return f"set {' and '.join(changes)}" if changes else "wait for the next compaction"
-
-
-def _cause(bound: LimitKind, room: ContextLimits) -> str:
-    if bound == "refusal" and room.refusal:
-        return (
-            f"The model refused a request of about {room.refusal.tokens:,} tokens. This limit "
-            "ends when it takes one that large."
-        )
-    if bound == "loop" and room.loop:
-        return (
-            f"Another extension compacts at about {room.loop.tokens:,} tokens. This limit ends "
-            "when the context grows well past that size."
-        )
-    if bound == "threshold":
-        return f"Restores take half the room before Pi compacts, at {room.threshold:,} tokens."
-    if bound == "small window":
-        return "What Pi keeps after a compaction nearly fills the window."
-    if bound == "unseen":
-        return (
-            "Pi cannot count restored text here, as the server reports no usage or an extension "
-            "edits the context. So restores take half of what Pi's reserve can spare."
-        )
-    if bound == "undercount":
-        return (
-            "Pi would undercount this text, and ask for a longer answer than the window has left."
-        )
-    return "The setting skillReinject.maxTokens is the limit."
-
-
-def _rounded_up(count: float) -> int:
-    return ceil(count / 100) * 100
+            refused = limits.refusal.tokens if limits.refusal else 0
+            return Explanation(
+                f"The model refused a request of about {refused:,} tokens. This limit ends when "
+                "it takes one that large.",
+                f"use a model that takes more, or {_KEEP_LESS}",
+            )
+        case "loop":
+            compacted_at = limits.loop.tokens if limits.loop else 0
+            return Explanation(
+                f"Another extension compacts at about {compacted_at:,} tokens. This limit ends "
+                "when the context grows well past that size.",
+                "raise the size at which that extension compacts",
+            )
+        case "unseen":
+            return Explanation(
+                "Pi cannot count restored text here, as the server reports no usage or an "
+                "extension edits the context. So restores take half of what Pi's reserve can "
+                "spare.",
+                "raise compaction.reserveTokens",
+            )
+        case "undercount":
+            return Explanation(
+                "Pi would undercount this text, and ask for a longer answer than the window has "
+                "left.",
+                "lower this model's maxTokens in models.json",
+            )

@@ -1,4 +1,4 @@
-"""The words of `/skill-reinject`. Running, help and completion all follow from SUBCOMMANDS."""
+"""The subcommands of `/skill-reinject`. Running, help and completion follow from SUBCOMMANDS."""
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -7,14 +7,15 @@ from typing import NamedTuple, cast, get_args
 
 from ...protocol import Completion, Completions, Notify
 from ...settings import Integration
+from ..names import COMMAND
 from ..restoring.delivery import Results
 from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
 from ..services import Diagnostics
 from ..text import printable
 from ..tracking.item import Item
-from . import actions, budget_text, format, overview, panel, selection
-from .format import COMMAND, say
+from . import actions, budget_text, overview, panel, selection
+from .format import say, snapshot_text, warn
 
 Run = Callable[[SessionView, str], Results]
 
@@ -39,13 +40,13 @@ def _list(view: SessionView, _: str) -> Results:
 def _settings(view: SessionView, _: str) -> Results:
     if view.host.mode == "tui":
         return [panel.panel(view)]
-    return [say("the panel needs Pi's terminal UI. Edit skillReinject in settings.json.")]
+    return [say("The panel needs Pi's terminal UI. Edit skillReinject in settings.json.")]
 
 
 def _debug(view: SessionView, _: str) -> Results:
     report = view.state.report
-    facts = format.snapshot(report.snapshot) if report else say("no snapshot yet.").text
-    return _show(f"{facts}\n  {overview.delivery(view)}")
+    snapshot = snapshot_text(report.snapshot) if report else say("No snapshot yet.").text
+    return _show(f"{snapshot}\n  {overview.delivery(view)}")
 
 
 def _audit(view: SessionView, _: str) -> Results:
@@ -53,18 +54,22 @@ def _audit(view: SessionView, _: str) -> Results:
 
 
 def _doctor(view: SessionView, _: str) -> Results:
-    budget = f"about {overview.budget(view):,} tokens. {budget_text.limit_and_advice(view)}"
-    facts = Diagnostics(view.room, budget, view.state.compaction.is_an_extensions)
-    return _show(view.services.tools.doctor(view.host, view.configuration, facts))
+    session = Diagnostics(
+        limits=view.limits,
+        budget=budget_text.for_the_doctor(*budget_text.current_budget(view), view.limits),
+        has_foreign_summary=view.state.compaction.is_an_extensions,
+        filters=[other.name for other in view.call.filters],
+    )
+    return _show(view.services.tools.doctor(view.host, view.configuration, session))
 
 
 def _help(_: SessionView, name: str) -> Results:
     if not name:
         return _show(_usage())
-    if not (word := SUBCOMMANDS.get(name)):
+    if not (subcommand := SUBCOMMANDS.get(name)):
         return _typo(f'"{name[:60]}" is not a command.{_nearest(name, SUBCOMMANDS)}')
-    heading = f"{COMMAND} {name} {word.argument}".rstrip()
-    return _show(f"{heading}: {word.description}. {word.more_help}".rstrip())
+    heading = f"{COMMAND} {name} {subcommand.argument}".rstrip()
+    return _show(f"{heading}: {subcommand.description}. {subcommand.more_help}".rstrip())
 
 
 def _on_tracked(act: Callable[[SessionView, list[Item]], Results]) -> Run:
@@ -72,7 +77,7 @@ def _on_tracked(act: Callable[[SessionView, list[Item]], Results]) -> Run:
         found, unknown = selection.select(text, lambda phrase: selection.tracked(view, phrase))
         in_order = [item for item in view.items if item in found]
         results = act(view, in_order) if found else []
-        return [*results, *_not_found("no tracked skill", unknown, _tracked_names(view))]
+        return [*results, *_not_found("Nothing that is tracked", unknown, _tracked_names(view))]
 
     return run
 
@@ -87,10 +92,10 @@ def _pin(view: SessionView, text: str) -> Results:
     try:
         found, unknown = selection.select(text, lambda phrase: selection.pinnable(view, phrase))
     except selection.Unpinnable as error:
-        return [say(str(error), "warning")]
+        return [warn(str(error))]
     # Words of a mistyped path may each be the name of some other file.
     if unknown:
-        return _not_found("nothing was pinned: no skill or file", unknown, _all_names(view))
+        return _not_found("Nothing was pinned: no skill or file", unknown, _all_names(view))
     return actions.pin(view, found)
 
 
@@ -104,7 +109,7 @@ def _all_names(view: SessionView) -> list[str]:
 
 _SEVERAL = "It takes several names, and globs such as *-review."
 # A newcomer needs only so many, and they come first.
-FIRST_WORDS = 5
+FIRST_SUBCOMMANDS = 5
 SUBCOMMANDS: dict[str, Subcommand] = {
     "on": Subcommand("restore skills in this session", lambda view, _: actions.switch(view, True)),
     "off": Subcommand(
@@ -117,7 +122,7 @@ SUBCOMMANDS: dict[str, Subcommand] = {
         "<name or path>",
         _all_names,
         "It comes back first after any compaction, even when it seems finished. A path keeps any "
-        "text file. It takes several, and globs such as *-review or docs/plans/*.md. A pin holds "
+        "text file. It takes several, and globs such as *-review or docs/**/*.md. A pin holds "
         "for this session; the setting pinned holds for all.",
     ),
     "forget": Subcommand(
@@ -159,9 +164,9 @@ SUBCOMMANDS: dict[str, Subcommand] = {
     "settings": Subcommand("open the settings panel", _settings),
     "audit": Subcommand("show what this session lost and gained", _audit),
     "doctor": Subcommand("check the installation and settings", _doctor),
-    "clear": Subcommand("stop tracking all skills", lambda view, _: actions.clear(view)),
+    "clear": Subcommand("stop tracking everything", lambda view, _: actions.clear(view)),
     "reset": Subcommand("follow the settings again", lambda view, _: actions.reset(view)),
-    "help": Subcommand("explain a word", _help, "[word]", lambda _: SUBCOMMANDS),
+    "help": Subcommand("explain a subcommand", _help, "[subcommand]", lambda _: SUBCOMMANDS),
     "integration": Subcommand(
         "choose the delivery for this session",
         lambda _, choice: actions.integrate(cast(Integration, choice)),
@@ -173,57 +178,72 @@ SUBCOMMANDS: dict[str, Subcommand] = {
 
 def run(view: SessionView, text: str) -> Results:
     name, argument = [*text.strip().split(maxsplit=1), "", ""][:2]
-    if not (word := SUBCOMMANDS.get(name or "status")):
-        # Whoever adds a name to an unknown word most likely wants that skill dropped.
-        names_a_skill = argument and selection.tracked(view, argument)
-        fallback = (
-            f" To stop restoring it, run {COMMAND} forget {argument}" if names_a_skill else ""
-        )
-        fitting = [key for key, known in SUBCOMMANDS.items() if known.argument or not argument]
-        return _typo(f'"{name[:60]}" is not a command.{_nearest(name, fitting) or fallback}')
-    if not _accepts(word, argument):
-        near = _nearest(argument, _arguments(view, word))
-        return _typo(f"{name} takes {word.argument or 'no argument'}.{near}")
-    return word.run(view, argument)
+    subcommand = SUBCOMMANDS.get(name or "status")
+    if not subcommand:
+        return _typo(f'"{name[:60]}" is not a command.{_guess_at(view, name, argument)}')
+    if not _accepts(subcommand, argument):
+        near = _nearest(argument, _arguments(view, subcommand))
+        return _typo(f"{name} takes {subcommand.argument or 'no argument'}.{near}")
+    return subcommand.run(view, argument)
+
+
+def _guess_at(view: SessionView, name: str, argument: str) -> str:
+    """What the user may have meant by a subcommand that does not exist."""
+    fitting = [key for key, known in SUBCOMMANDS.items() if known.argument or not argument]
+    if near := _nearest(name, fitting):
+        return near
+    # Whoever adds a skill's name to an unknown word most likely wants that skill dropped.
+    if argument and selection.tracked(view, argument):
+        return f" To stop restoring it, run {COMMAND} forget {argument}"
+    return ""
 
 
 def complete(view: SessionView, text: str) -> Completions:
     text = text.lstrip()
-    name, space, rest = text.partition(" ")
-    if not space:
-        items = [
-            Completion(
-                value=key if _accepts(word, "") else f"{key} ",
-                label=key,
-                description=word.description,
-            )
-            for key, word in SUBCOMMANDS.items()
-            if key.startswith(name)
-        ]
-    elif word := SUBCOMMANDS.get(name):
-        begun = rest.rpartition(" ")[2] if "name" in word.argument else rest.lstrip()
-        before = text.removesuffix(begun)
-        items = [
-            Completion(value=before + argument, label=argument, description="")
-            for argument in _arguments(view, word)
-            if argument.startswith(begun) and argument not in before.split()[1:]
-        ]
-    else:
-        items = []
+    items = _complete_argument(view, text) if " " in text else _complete_subcommand(text)
     # An open list takes the Enter key, so a finished line must have none.
-    return Completions(items=[] if any(item.value == text for item in items) else items)
+    is_finished = any(item.value == text for item in items)
+    return Completions(items=[] if is_finished else items)
 
 
-def _accepts(word: Subcommand, argument: str) -> bool:
-    if word.argument.startswith("["):
+def _complete_subcommand(begun: str) -> list[Completion]:
+    items = []
+    for name, subcommand in SUBCOMMANDS.items():
+        if name.startswith(begun):
+            value = name if _accepts(subcommand, "") else f"{name} "
+            items.append(Completion(value=value, label=name, description=subcommand.description))
+    return items
+
+
+def _complete_argument(view: SessionView, text: str) -> list[Completion]:
+    name, _, rest = text.partition(" ")
+    if not (subcommand := SUBCOMMANDS.get(name)):
+        return []
+    takes_several = "name" in subcommand.argument
+    begun = rest.rpartition(" ")[2] if takes_several else rest.lstrip()
+    before = text.removesuffix(begun)
+    already_given = before.split()[1:]
+    return [
+        Completion(value=before + argument, label=argument, description="")
+        for argument in _arguments(view, subcommand)
+        if argument.startswith(begun) and argument not in already_given
+    ]
+
+
+def _accepts(subcommand: Subcommand, argument: str) -> bool:
+    if subcommand.argument.startswith("["):
         return True
-    if word.argument.startswith("<"):
+    if subcommand.argument.startswith("<"):
         return bool(argument)
-    return argument in word.argument.split("|")
+    return argument in subcommand.argument.split("|")
 
 
-def _arguments(view: SessionView, word: Subcommand) -> list[str]:
-    given = word.argument.split("|") if "|" in word.argument else word.suggestions(view)
+def _arguments(view: SessionView, subcommand: Subcommand) -> list[str]:
+    given = (
+        subcommand.argument.split("|")
+        if "|" in subcommand.argument
+        else subcommand.suggestions(view)
+    )
     return list(dict.fromkeys(map(printable, given)))
 
 
@@ -233,7 +253,7 @@ def _not_found(nothing: str, unknown: list[str], names: list[str]) -> Results:
     near = get_close_matches(unknown[0][:80].lower(), names, n=1, cutoff=0.5)
     advice = f' Did you mean "{near[0]}"?' if near else ""
     text = f'{nothing} is named "{" ".join(unknown)[:80]}".{advice} See {COMMAND} list'
-    return [say(text, "warning")]
+    return [warn(text)]
 
 
 def _nearest(typed: str, choices: Iterable[str]) -> str:
@@ -245,10 +265,13 @@ def _nearest(typed: str, choices: Iterable[str]) -> str:
 
 def _usage() -> str:
     rows = [
-        f"  {f'{name} {word.argument}':<37}{word.description}" for name, word in SUBCOMMANDS.items()
+        f"  {f'{name} {subcommand.argument}':<37}{subcommand.description}"
+        for name, subcommand in SUBCOMMANDS.items()
     ]
-    heading = f"Usage: {COMMAND} [word]; alone, it shows the status"
-    return "\n".join([heading, *rows[:FIRST_WORDS], "Less often needed:", *rows[FIRST_WORDS:]])
+    heading = f"Usage: {COMMAND} [subcommand]; alone, it shows the status"
+    return "\n".join(
+        [heading, *rows[:FIRST_SUBCOMMANDS], "Less often needed:", *rows[FIRST_SUBCOMMANDS:]]
+    )
 
 
 def _typo(text: str) -> Results:

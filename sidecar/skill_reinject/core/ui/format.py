@@ -1,23 +1,30 @@
-"""The words that all of the user's messages share."""
+"""The small pieces that all of the user's messages share."""
 
 from collections.abc import Iterable
 
 from ...protocol import Notify
 from ...settings import Configuration
 from ...stored import Level, Snapshot
+from ..names import COMMAND, NAME
 from ..text import printable
 from ..tracking.item import Item
 
-COMMAND = "/skill-reinject"
-NAME = "skill-reinject"
+
+def signed(*lines: str) -> str:
+    """Says whose message this is, and makes names and paths safe for a terminal."""
+    return f"{NAME}: " + "\n".join(map(printable, lines))
 
 
-def say(text: str, level: Level = "info") -> Notify:
-    return Notify(level=level, text=printable(f"{NAME}: {text}"))
+def say(*lines: str, level: Level = "info") -> Notify:
+    return Notify(level=level, text=signed(*lines))
+
+
+def warn(*lines: str) -> Notify:
+    return say(*lines, level="warning")
 
 
 def how_to_switch_on(configuration: Configuration) -> str:
-    """`global on` helps only if no higher layer says off."""
+    """Completes "Restoring is". `global on` helps only if no higher layer says off."""
     layer = configuration.layer_over_global("enabled")
     if layer is None:
         return f"off until you run {COMMAND} global on"
@@ -32,14 +39,14 @@ def names(items: Iterable[Item]) -> str:
     return ", ".join(item.name for item in items)
 
 
-def snapshot(facts: Snapshot) -> str:
-    def shown(value: object) -> str:
-        if isinstance(value, list):
-            return ", ".join(value) or "none"
-        return "unknown" if value is None else str(value).lower()
+def snapshot_text(snapshot: Snapshot) -> str:
+    lines = [f"{NAME} [session_compact]"]
+    for key, value in snapshot.model_dump(mode="json").items():
+        lines.append(printable(f"  {key}: {_snapshot_value(value)}"))
+    return "\n".join(lines)
 
-    lines = (
-        printable(f"  {key}: {shown(value)}")
-        for key, value in facts.model_dump(mode="json").items()
-    )
-    return "\n".join([f"{NAME} [session_compact]", *lines])
+
+def _snapshot_value(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return "unknown" if value is None else str(value).lower()

@@ -1,12 +1,12 @@
-"""When the work moves: to another branch by /tree, or to a new session by a handoff or a fork."""
+"""When the work moves: to a new session by a handoff or a fork, or to another branch by /tree."""
 
 from ...protocol import Append, Forked, HandOver, Notify
-from ...stored import Action, Carried, Handoff, Override, Stored, Text
+from ...stored import Action, Dropped, Load, Override, Read, Seen, Stored, Text, UserAction
+from ..names import COMMAND
 from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
-from ..tracking.file_state import NEVER
 from ..tracking.item import Item
-from .format import COMMAND, names, say
+from .format import names, say
 
 
 def store(entry: Stored) -> Append:
@@ -15,13 +15,13 @@ def store(entry: Stored) -> Append:
 
 def after_tree(view: SessionView, before: list[Item]) -> list[Notify]:
     here = {item.location for item in view.items}
-    live = [item for item in before if is_in_use(item) and item.role != "reference"]
-    skills = [item for item in live if not item.pinned and item.location not in here]
-    parts = [names(skills)] * bool(skills) + _pins_left_behind(view, _pins(before))
-    if not parts:
+    gone = [item for item in before if item.location not in here and is_in_use(item)]
+    skills = [item for item in gone if item.role == "skill" and not item.pinned]
+    left = [names(skills)] if skills else []
+    left += _pins_left_behind(view, _pins(before))
+    if not left:
         return []
-    left = ", and ".join(parts)
-    return [_after_redraw(f"/tree left behind {left}. Load or pin again if needed.")]
+    return [_after_redraw(f"/tree left behind {', and '.join(left)}. Load or pin again if needed.")]
 
 
 def after_fork(view: SessionView, event: Forked) -> list[Notify]:
@@ -30,12 +30,14 @@ def after_fork(view: SessionView, event: Forked) -> list[Notify]:
 
 
 def hand_over(view: SessionView) -> list[HandOver]:
-    overrides = view.configuration.overrides.items()
-    entries: list[Stored] = [Override.model_validate({"key": k, k: v}) for k, v in overrides]
+    """The parent may be deleted, so the child gets entries of its own for all that is in use."""
+    entries: list[Stored] = []
+    for key, value in view.configuration.overrides.items():
+        entries.append(Override.model_validate({"key": key, key: value}))
     notices = []
-    if live := [item for item in reversed(view.items) if is_in_use(item)]:
-        entries += [*_texts(view, live), Handoff(items=list(map(_carried, live)))]
-        notices.append(_after_redraw(_what_was_carried(view, live)))
+    if in_use := [item for item in reversed(view.items) if is_in_use(item)]:
+        entries += _texts(view, in_use) + _facts(in_use)
+        notices.append(_after_redraw(_what_was_carried(view, in_use)))
     return [HandOver(effects=[*map(store, entries), *notices], pins=_pins(view.items))]
 
 
@@ -49,46 +51,63 @@ def _pins_left_behind(view: SessionView, before: dict[str, str]) -> list[str]:
     return [f"the pin on {', '.join(gone)}"] if gone else []
 
 
-def _texts(view: SessionView, items: list[Item]) -> list[Text]:
-    """The parent may be deleted, so the child gets its own copy of each text that a fact needs."""
-    digests = dict.fromkeys(digest for item in items for digest in item.shown.digests)
-    found = ((digest, view.texts.get(digest)) for digest in digests)
-    return [Text(digest=digest, text=text.body) for digest, text in found if text]
+def _texts(view: SessionView, items: list[Item]) -> list[Stored]:
+    texts: list[Stored] = []
+    for digest in dict.fromkeys(digest for item in items for digest in item.state.digests):
+        if text := view.texts.get(digest):
+            texts.append(Text(digest=digest, text=text.body))
+    return texts
 
 
-def _carried(item: Item) -> Carried:
-    shown, version = item.shown, item.shown.version
-    wishes: dict[Action, bool] = {
-        "unpin": item.wishes.unpinned,
-        "now": item.wishes.now > NEVER,
-        "pin": item.has_pin,
+def _facts(items: list[Item]) -> list[Stored]:
+    """The entries that give these items the same state in the child, the last used last."""
+    entries: list[Stored] = [Read(loads=[load for item in items for load in _loads(item)])]
+    # After a load that no request has shown us, we do not know what the model has had.
+    known = [item.state for item in items if not item.state.unobserved]
+    if observations := [state.observation for state in known if state.observation]:
+        entries.append(Seen(observations=observations))
+    # An `unpin` must come before a `pin`, or it would cancel that.
+    chosen: dict[Action, list[Item]] = {
+        "unpin": [item for item in items if item.state.is_unpinned],
+        "now": [item for item in items if item.is_asked_for],
+        "pin": [item for item in items if item.has_pin],
     }
-    return Carried(
-        **item.target.model_dump(),
-        loaders=list(shown.loaders),
-        registered=shown.registered,
-        owners=[owner.key for owner in item.owners],
-        listed=list(shown.listed),
-        first_time=shown.first_time or item.wishes.pin_time,
-        form=version.form,
-        file=version.file,
-        shown=version.shown,
-        edits=list(version.edits),
-        had=(shown.had.text, shown.had.file) if shown.had else None,
-        plan=shown.plan if item.is_plan else None,
-        wishes=[action for action, holds in wishes.items() if holds],
-    )
+    for action, some in chosen.items():
+        if some:
+            entries.append(UserAction(action=action, items=[item.target for item in some]))
+    return [*entries, Dropped(reason="carried", keys=[item.key for item in items])]
 
 
-def _what_was_carried(view: SessionView, live: list[Item]) -> str:
-    pins = [item for item in live if item.pinned]
-    others = [item for item in live if not (item.pinned or item.role == "reference")]
-    text = "carried over from the last session."
+def _loads(item: Item) -> list[Load]:
+    state = item.state
+    return [
+        Load(
+            **item.target.model_dump(),
+            by=loader,
+            registered=state.registered,
+            owners=[owner.key for owner in item.owners],
+            document=state.document,
+            form="carried",
+            file=state.copy.file,
+            size=state.copy.size,
+            filled=state.copy.filled,
+            time=state.first_time,
+        )
+        for loader in state.loaders or [None]
+    ]
+
+
+def _what_was_carried(view: SessionView, in_use: list[Item]) -> str:
+    pins = [item for item in in_use if item.pinned]
+    others = [item for item in in_use if not item.pinned and item.role != "reference"]
+    sentences = ["Carried over from the last session."]
     if pins:
-        text += f" Pinned: {names(pins)}."
+        sentences.append(f"Pinned: {names(pins)}.")
     if others:
-        text += f" Only named until you run {COMMAND} now: {names(others)}."
-    return text if view.settings.enabled else f"{text} Restoring is off."
+        sentences.append(f"Only named until you run {COMMAND} now: {names(others)}.")
+    if not view.settings.enabled:
+        sentences.append("Restoring is off.")
+    return " ".join(sentences)
 
 
 def _after_redraw(text: str) -> Notify:

@@ -2,22 +2,23 @@
 
 from collections.abc import Collection
 
-from ...protocol import Compaction, Effect, Footer, Notify, Refresh, Words
+from ...protocol import CommandLine, Compaction, Effect, Footer, Notify, Refresh
+from ..names import COMMAND
 from ..restoring.delivery import has_auto_compact
 from ..restoring.view import SessionView
-from ..tracking.migration import Skipped
-from .format import COMMAND, how_to_switch_on, names, say
-from .overview import is_lost
+from ..tracking.replay import SkipCause
+from . import warnings
+from .format import how_to_switch_on, say, warn
 
 BOTH_COMPACT = (
     "pi-auto-compact and Pi's own compaction are both active, and either may compact. Skills are "
     'restored after both. To leave it to the extension, set "compaction": {"enabled": false} in '
     "settings.json."
 )
-SKIPPED: dict[Skipped, str] = {
-    "damaged": "some of this extension's entries in the session are damaged and were skipped. "
+SKIPPED: dict[SkipCause, str] = {
+    "damaged": "Some of this extension's entries in the session are damaged and were skipped. "
     f"Check {COMMAND} list, and load any skill that is missing.",
-    "newer": "some entries in this session are from a newer version and were skipped. "
+    "newer": "Some entries in this session are from a newer version and were skipped. "
     "Update the extension to use them.",
 }
 
@@ -26,6 +27,7 @@ class Notices:
     def __init__(self) -> None:
         self._footer = ""
         self._problems: set[str] = set()
+        # The keys of the items of which the user knows that another extension took them out.
         self._undelivered: set[str] = set()
         self._has_started = False
 
@@ -33,61 +35,69 @@ class Notices:
         self._footer = ""
 
     def add_to(
-        self, effects: list[Effect], view: SessionView, skipped: Collection[Skipped]
+        self, effects: list[Effect], view: SessionView, skipped: Collection[SkipCause]
     ) -> list[Effect]:
-        if not _will_be_erased(view):
-            effects += self._new_problems(view, skipped) + self._newly_undelivered(view)
+        if not _would_go_unseen(view):
+            effects += self._new_problems(view, skipped)
+            effects += self._newly_undelivered(view)
             effects += self._welcome(view)
         if (footer := _footer(view)) != self._footer:
             self._footer = footer
             effects.append(Footer(text=footer))
         return _with_one_notification(effects)
 
-    def _new_problems(self, view: SessionView, skipped: Collection[Skipped]) -> list[Notify]:
+    def _new_problems(self, view: SessionView, skipped: Collection[SkipCause]) -> list[Notify]:
         """Each is reported once, until it has been fixed."""
         problems = view.configuration.problems + [SKIPPED[why] for why in sorted(skipped)]
-        if view.host.has_ui and view.limits.compaction.enabled and has_auto_compact(view):
+        if (
+            view.host.has_ui
+            and has_auto_compact(view)
+            and view.unmeasured_limits.compaction.enabled
+        ):
             problems.append(BOTH_COMPACT)
         new = [problem for problem in problems if problem not in self._problems]
         self._problems = set(problems)
         if BOTH_COMPACT in new and not view.services.claim_hint(view.host, "hint"):
             new.remove(BOTH_COMPACT)
-        return [say(problem, "warning") for problem in new]
+        return list(map(warn, new))
 
     def _newly_undelivered(self, view: SessionView) -> list[Notify]:
-        new = [item for item in view.those("not delivered") if item.key not in self._undelivered]
-        if not new:
-            return []
-        self._undelivered.update(item.key for item in new)
-        text = (
-            f"the model did not get {names(new)}: another extension rebuilt the provider's request "
-            "without the restore. Load it again with /skill:name, or turn that extension off."
-        )
-        return [say(text, "warning")]
+        """This shows only once a request has gone out, when no report or restore can tell it."""
+        undelivered = {key: d for key, d in view.decisions.items() if d.is_undelivered}
+        new = [decision for key, decision in undelivered.items() if key not in self._undelivered]
+        self._undelivered.update(undelivered)
+        return [warn(line.text) for line in warnings.about_decisions(new)]
 
     def _welcome(self, view: SessionView) -> list[Notify]:
-        if isinstance(view.call.event, Words):
+        if isinstance(view.call.event, CommandLine):
             return []  # That command may be the very one that switches it on.
-        is_first, self._has_started = not self._has_started, True
-        by_choice = view.configuration.layers["enabled"] == "session"
-        if not is_first or view.settings.enabled or by_choice or not view.host.has_ui:
+        if self._has_started:
             return []
-        is_new = view.services.claim_hint(view.host, "welcome")
-        return [say(how_to_switch_on(view.configuration))] if is_new else []
+        self._has_started = True
+        if view.settings.enabled or not view.host.has_ui:
+            return []
+        if view.configuration.layers["enabled"] == "session":
+            return []  # The user has switched it off.
+        if not view.services.claim_hint(view.host, "welcome"):
+            return []
+        return [say(f"Restoring is {how_to_switch_on(view.configuration)}")]
 
 
-def _will_be_erased(view: SessionView) -> bool:
+def _would_go_unseen(view: SessionView) -> bool:
+    """Whether the session is being left, or the terminal is about to be redrawn."""
     event = view.call.event
-    redraw = isinstance(event, Compaction) or (isinstance(event, Refresh) and event.before_redraw)
-    # Nobody would see what is said to a session that is being left.
     if event.type == "leaving":
         return True
-    return (redraw or event.type == "session_tree") and view.host.mode == "tui"
+    if view.host.mode != "tui":
+        return False
+    if isinstance(event, Refresh):
+        return event.before_redraw
+    return isinstance(event, Compaction) or event.type == "session_tree"
 
 
 def _footer(view: SessionView) -> str:
     text = f"skills {'on' if view.settings.enabled else 'off'}·{len(view.items)}"
-    lost = sum(map(is_lost, view.decisions.values()))
+    lost = sum(decision.is_lost for decision in view.decisions.values())
     return f"{text} ({lost} lost)" if lost else text
 
 

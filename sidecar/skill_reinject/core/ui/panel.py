@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from ...protocol import Panel, PanelChange, PanelRow
 from ...settings import FIELDS, Configuration, problem_with, schema_of
+from ..names import NAME
 from ..restoring.delivery import Results
 from ..restoring.view import SessionView
 from ..text import clipped, printable
-from . import actions, overview
-from .format import NAME, say
+from . import actions
+from .format import warn
 
 SESSION_VALUES = {"as in settings": None, "on": True, "off": False}
 # Pi aligns labels of up to this width.
@@ -30,7 +31,7 @@ def panel(view: SessionView) -> Panel:
         PanelRow(
             id=f"item:{key}",
             label=clipped(f"{d.item.role} {printable(d.item.name)}", LABEL_WIDTH),
-            description=f"{overview.state(d)}; {printable(d.item.location)}",
+            description=f"{d.label}; {printable(d.item.location)}",
             current_value="pinned" if d.item.pinned else "tracked",
             values=["tracked", "pinned", FORGET],
         )
@@ -46,13 +47,14 @@ def change(view: SessionView, event: PanelChange) -> Results:
         return actions.switch(view, SESSION_VALUES[event.value])
     if kind == "setting":
         return _save(view, key, event.value)
-    if not (item := view.everything.get(key)):
+    if key not in view.state.files:
         return []
+    item = view.item_by_key[key]
     if event.value == FORGET:
         return actions.forget([item])
-    return (
-        actions.pin(view, [item.target]) if event.value == "pinned" else actions.unpin(view, [item])
-    )
+    if event.value == "pinned":
+        return actions.pin(view, [item.target])
+    return actions.unpin(view, [item])
 
 
 def _setting_rows(view: SessionView) -> list[PanelRow]:
@@ -92,5 +94,5 @@ def _save(view: SessionView, key: str, typed: str) -> Results:
         with suppress(ValueError):
             value = json.loads(typed)
     if problem := problem_with(key, value):
-        return [say(f"nothing was saved. {problem}", "warning")]
+        return [warn(f"Nothing was saved. {problem}")]
     return actions.save(view, key, value)

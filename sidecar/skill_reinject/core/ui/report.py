@@ -1,85 +1,92 @@
-"""Tell the user the outcome of a compaction (SPEC.md, "What the user is told")."""
+"""Tell the user the outcome of a compaction (SPEC.md, "What you are told")."""
 
 from ...protocol import Notify
-from ...stored import Level, Report, Snapshot
+from ...stored import Report, Snapshot
 from ..restoring.compose import in_reading_order
+from ..restoring.decision import Decision
 from ..restoring.delivery import Outcome, Results
+from ..restoring.rules import is_in_use, is_wanted_back
 from ..restoring.view import SessionView
-from ..text import printable
-from ..tracking.item import Item, how_many
-from .format import COMMAND, NAME, names, say, snapshot
-from .warnings import LEFT_OUT, Remark, about_compaction, about_decisions, restoring
+from ..tracking.item import how_many
+from . import warnings
+from .format import say, signed, snapshot_text
 
 
 def tell(view: SessionView, outcome: Outcome) -> Results:
-    """Report the last compaction if nothing has yet; otherwise say only what is new."""
+    """Reports the last compaction if nothing has yet. Otherwise it says only what is new."""
     state = view.state
-    if state.compaction.at.compactions and not state.report:
+    if state.compaction.at.compactions > 0 and state.report is None:
         return _report(view, outcome)
-    new = about_decisions(view, outcome.decisions, state.reported) if outcome.restore else []
-    return [say(" ".join(remark.text for remark in new), _level(new))] if new else []
+    if not outcome.restore:
+        return []
+    troubles = [decision for decision in outcome.to_do if _is_worth_a_line(decision)]
+    lines = [line for line in warnings.about_decisions(troubles, state.reported) if line.new_keys]
+    if not lines:
+        return []
+    return [say(*(line.text for line in lines), level=warnings.level_of(lines))]
+
+
+def _is_worth_a_line(decision: Decision) -> bool:
+    if decision.is_a_named_document:
+        return False
+    # A compaction took nothing from a fresh pin that waits for restoring to be switched on.
+    return not decision.item.is_new_here or is_wanted_back(decision)
 
 
 def _report(view: SessionView, outcome: Outcome) -> Results:
-    settings = view.settings
-    dropped = [item for item in view.those("/compact", "off") if not item.is_new_here]
-    new = about_compaction(view, outcome.decisions)
-    facts = _snapshot(view, outcome, dropped)
-    lines = _headlines(view, outcome, dropped)
-    if new:
-        lines.append(" ".join(remark.text for remark in new))
-    text = f"{NAME}: " + "\n".join(map(printable, lines)) if lines else ""
-    if settings.debug:
-        text = f"{text}\n{snapshot(facts)}".lstrip()
+    troubles = [decision for decision in view.decisions.values() if _is_worth_a_line(decision)]
+    if not view.settings.enabled:
+        troubles = [decision for decision in troubles if decision.is_lost]
+    bad_news = [
+        *warnings.about_decisions(troubles, view.state.reported),
+        *warnings.about_limits(view),
+    ]
+    hints = list(warnings.hints(view, in_reading_order(outcome.to_do)))
+    lines = [line.text for line in bad_news] + _kept(view, outcome) + [h.text for h in hints]
+
+    snapshot = _snapshot(view, outcome, troubles)
+    text = signed(*lines) if lines else ""
+    if view.settings.debug:
+        text = f"{text}\n{snapshot_text(snapshot)}".lstrip()
+    news = [line for line in bad_news + hints if line.new_keys]
     report = Report(
-        snapshot=facts,
-        reported=[key for remark in new for key in remark.keys],
-        level="warning" if dropped and settings.enabled else _level(new),
+        snapshot=snapshot,
+        kept=[item.key for item in view.items if view.is_in_a_message(item)],
+        reported=[key for line in news for key in line.new_keys],
+        level=warnings.level_of(bad_news),
         text=text,
-        bytes_per_token=round(view.room.bytes_per_token, 2),
+        bytes_per_token=round(view.limits.bytes_per_token, 2),
     )
-    # The terminal UI draws the entry instead: its redraw after a compaction erases notifications.
-    has_news = bool(new or dropped or _just_finished(view)) and view.host.has_ui
-    if view.host.mode != "tui" and (settings.debug or report.level == "warning" or has_news):
+    if _needs_a_notification(view, news):
         return [report, Notify(level=report.level, text=report.text)]
     return [report]
 
 
-def _headlines(view: SessionView, outcome: Outcome, dropped: list[Item]) -> list[str]:
-    lines = _dropped(view, dropped) if dropped else []
-    if in_reading_order(outcome.decisions):
-        lines.append(restoring(outcome.decisions, waiting=not outcome.restore))
-    elif left_out := _left_out(outcome):
-        lines.append(f"restored none of {len(left_out)}.")
-    elif view.settings.enabled and not dropped and (kept := view.those("in context")):
-        lines.append(f"nothing to restore; still in the context: {names(kept)}.")
-    if finished := _just_finished(view):
-        lines.append(f"{len(finished)} finished, and only named: {names(finished)}.")
-    return lines
+def _needs_a_notification(view: SessionView, news: list[warnings.Line]) -> bool:
+    if view.host.mode == "tui":
+        return False  # It draws the entry, since its redraw would erase a notification.
+    if view.settings.debug or any(line.warns for line in news):
+        return True
+    return bool(news) and view.host.has_ui
 
 
-def _left_out(outcome: Outcome) -> list[Item]:
-    return [decision.item for decision in outcome.decisions if decision.reason in LEFT_OUT]
-
-
-def _just_finished(view: SessionView) -> list[Item]:
-    state = view.state
-    finished = view.those("finished")
-    return [i for i in finished if state.dropped_at(i.key, "finished") > state.compaction.at]
-
-
-def _dropped(view: SessionView, items: list[Item]) -> list[str]:
-    gone = f"the model no longer has {how_many(item.role for item in items)}"
+def _kept(view: SessionView, outcome: Outcome) -> list[str]:
+    """Counts what the next request holds, whether Pi kept it or we put it back."""
     if not view.settings.enabled:
-        return [f"restoring is off, so {gone}: {names(items)}.", f"To restore: {COMMAND} on"]
-    return [
-        f"after /compact, {gone}: {names(items)}.",
-        f"To restore now: {COMMAND} now. Always: {COMMAND} manual on",
-    ]
+        return []
+    to_send = in_reading_order(outcome.to_do)
+    is_sent_at_once = outcome.restore is not None or outcome.delivery == "steer"
+    if to_send and is_sent_at_once and view.host.mode == "tui":
+        return []  # The restore draws a line of its own, just below.
+    present = [d for d in view.decisions.values() if d.action == "present" and is_in_use(d.item)]
+    roles = [decision.item.role for decision in (*to_send, *present)]
+    return [f"Kept {how_many(roles)}."] if roles else []
 
 
-def _snapshot(view: SessionView, outcome: Outcome, dropped: list[Item]) -> Snapshot:
+def _snapshot(view: SessionView, outcome: Outcome, troubles: list[Decision]) -> Snapshot:
     cause = outcome.cause
+    finished = [d for d in view.decisions.values() if d.rule.reason == "finished"]
+    left_out = [d for d in troubles if d.rule.to_user and d.rule.reason != "finished"]
     return Snapshot(
         reason=cause.reason,
         compaction_source=cause.source,
@@ -88,11 +95,7 @@ def _snapshot(view: SessionView, outcome: Outcome, dropped: list[Item]) -> Snaps
         is_idle=cause.is_idle,
         tracked=[item.name for item in view.items],
         kept=[item.name for item in view.items if view.is_in_a_message(item)],
-        restored=[decision.item.name for decision in in_reading_order(outcome.decisions)],
-        left_out=[item.name for item in (*_left_out(outcome), *dropped)],
-        finished=[item.name for item in view.those("finished")],
+        restored=[decision.item.name for decision in in_reading_order(outcome.to_do)],
+        left_out=[decision.item.name for decision in left_out],
+        finished=[decision.item.name for decision in finished],
     )
-
-
-def _level(new: list[Remark]) -> Level:
-    return "warning" if any(remark.warns for remark in new) else "info"

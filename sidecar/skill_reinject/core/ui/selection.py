@@ -1,79 +1,89 @@
 """Find the skills and files that a command's names, globs and paths refer to."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import TypeVar
 
 from ...protocol import RegisteredSkill
 from ...stored import Target
 from ..paths import is_skill_file, portable
-from ..patterns import is_a_path, matches
+from ..patterns import Pattern
 from ..restoring.view import SessionView
 from ..services import EMPTY, Unreadable
 from ..text import printable
 from ..tracking.item import Item
 
 MAX_WORDS_IN_A_NAME = 12
+# No budget holds more, so a glob that matches more is a mistake.
+MAX_PINNED_BY_A_GLOB = 200
 
 T = TypeVar("T")
 
 
 class Unpinnable(Exception):
-    pass
+    """A phrase means something that cannot be pinned. The text says why."""
 
 
 def select(text: str, find: Callable[[str], list[T]]) -> tuple[list[T], list[str]]:
-    """What was found, and the words that match nothing.
-
-    A name or a path may hold spaces, so the longest run of words that means something wins.
-    """
+    """Returns what was found, and the words that match nothing."""
     words = text.split(" ")
     found: list[T] = []
     unknown: list[str] = []
     while words:
-        for count in range(min(len(words), MAX_WORDS_IN_A_NAME), 0, -1):
-            phrase = " ".join(words[:count])
-            if some := phrase and (find(phrase) or find(phrase.strip("\"',"))):
-                found += [item for item in some if item not in found]
-                break
-        else:
-            unknown += filter(None, words[:1])
+        count, matches = _longest_match(words, find)
+        found += [match for match in matches if match not in found]
+        if words[0] and not matches:
+            unknown.append(words[0])
         del words[:count]
     return found, unknown
 
 
+def _longest_match(words: list[str], find: Callable[[str], list[T]]) -> tuple[int, list[T]]:
+    """A name or a path may hold spaces, so the longest run of words that means something wins."""
+    for count in range(min(len(words), MAX_WORDS_IN_A_NAME), 0, -1):
+        phrase = " ".join(words[:count])
+        # People put quotes around a name, and commas between two.
+        for spelling in filter(None, dict.fromkeys([phrase, phrase.strip("\"',")])):
+            if matches := find(spelling):
+                return count, matches
+    return 1, []
+
+
 def tracked(view: SessionView, phrase: str) -> list[Item]:
-    exact = _exactly(view, phrase, view.registry.resolve(phrase))
-    return exact or [item for item in view.items if matches(item.name, phrase)]
+    pattern = view.registry.pattern(phrase)
+    return _exactly(view, phrase) or [item for item in view.items if item.matches(pattern)]
 
 
 def pinnable(view: SessionView, phrase: str) -> list[Target]:
     """Raises Unpinnable for a phrase that means something, but cannot be pinned."""
-    # A stranger's file may have taken the name of one of the user's own skills.
+    # This comes first, as a stranger's file may have taken the name of one of the user's skills.
     if registered := view.registry.named(phrase):
         return [_skill(view, registered)]
-    path = view.registry.resolve(phrase)
-    exact = _exactly(view, phrase, path)
-    if exact := [item for item in exact if item.trusted] or exact:
-        if len(exact) > 1:
-            paths = ", ".join(item.location for item in exact)
-            raise Unpinnable(f"several files have that name. Pin one by its path: {paths}")
+    exact = _exactly(view, phrase)
+    exact = [item for item in exact if item.trusted] or exact
+    if len(exact) > 1:
+        paths = ", ".join(item.location for item in exact)
+        raise Unpinnable(f"Several files have that name. Pin one by its path: {paths}")
+    if exact:
         return [exact[0].target]
-    return _by_path(view, path) or _skills_by_glob(view, phrase) or _files_by_glob(view, phrase)
+    if by_path := _by_path(view, view.registry.resolve(phrase)):
+        return [by_path]
+
+    pattern = view.registry.pattern(phrase.removeprefix("@"))
+    targets = _files_by_glob(view, pattern) if pattern.is_a_path else _skills_by_glob(view, pattern)
+    # A glob never makes a stranger's skill trusted.
+    return targets or [item.target for item in tracked(view, phrase) if item.trusted]
 
 
-def _exactly(view: SessionView, name: str, path: str) -> list[Item]:
-    found = [i for i in view.items if name in (i.name, printable(i.name)) or path == i.location]
-    if found or view.registry.files.exists(path):
-        return found
-    # A reference can be named without its skill.
-    return [item for item in view.items if item.owners and item.name.endswith(f"/{name}")]
+def _exactly(view: SessionView, phrase: str) -> list[Item]:
+    path = view.registry.resolve(phrase)
+    return [i for i in view.items if phrase in (i.name, printable(i.name)) or path == i.location]
 
 
 def _known(view: SessionView, path: str) -> Item | None:
     """A file keeps its key, even while it is not tracked."""
     identity = view.registry.identity
-    same = (item for item in view.everything.values() if identity(item.location) == identity(path))
-    return next(same, None)
+    return next((i for i in view.known_items if identity(i.location) == identity(path)), None)
 
 
 def _skill(view: SessionView, skill: RegisteredSkill) -> Target:
@@ -90,33 +100,39 @@ def _file(view: SessionView, path: str) -> Target:
     return Target(key=key, name=location.removeprefix("./"), location=location, kind="file")
 
 
-def _by_path(view: SessionView, path: str) -> list[Target]:
-    file = view.registry.files.text_file(path)
+def _by_path(view: SessionView, path: str) -> Target | None:
+    file = view.registry.content(path, "file")
     if isinstance(file, Unreadable) and file.missing:
-        return []
+        return None
     if registered := view.registry.at(path):
-        return [_skill(view, registered)]
+        return _skill(view, registered)
     if isinstance(file, Unreadable) and file != EMPTY:
         raise Unpinnable(f"{path} {file.cause}, so it cannot be pinned.")
-    return [_file(view, path)]
+    return _file(view, path)
 
 
-def _skills_by_glob(view: SessionView, pattern: str) -> list[Target]:
-    """A glob never makes a stranger's skill trusted."""
-    if is_a_path(pattern):
-        return []
-    mine = [
-        i for i in view.items if i.trusted and i.role != "reference" and matches(i.name, pattern)
-    ]
+def _skills_by_glob(view: SessionView, pattern: Pattern) -> list[Target]:
+    mine = [item for item in view.items if item.trusted and item.role != "reference"]
+    mine = [item for item in mine if item.matches(pattern)]
     known = {item.name for item in mine}
-    others = [s for s in view.registry.skills if s.name not in known and matches(s.name, pattern)]
+    others = [skill for skill in view.registry.skills if skill.name not in known]
+    others = [skill for skill in others if pattern.matches([skill.name], None)]
     return [*(item.target for item in mine), *(_skill(view, skill) for skill in others)]
 
 
-def _files_by_glob(view: SessionView, pattern: str) -> list[Target]:
+def _files_by_glob(view: SessionView, pattern: Pattern) -> list[Target]:
     registry = view.registry
-    if not is_a_path(pattern):
-        return []
-    paths = registry.files.matching(registry.absolute(pattern.removeprefix("@")))
-    texts = [path for path in paths if registry.text(path)]
-    return [t for p in texts if registry.at(p) or not is_skill_file(p) for t in _by_path(view, p)]
+    paths = list(islice(pattern.files_on_disk(), MAX_PINNED_BY_A_GLOB + 1))
+    if len(paths) > MAX_PINNED_BY_A_GLOB:
+        raise Unpinnable(
+            f"Nothing was pinned: {pattern.typed} matches more than {MAX_PINNED_BY_A_GLOB} files."
+        )
+    targets = []
+    for path in paths:
+        if skill := registry.at(path):
+            if pattern.matches_skill(skill.name, path):
+                targets.append(_skill(view, skill))
+        elif not is_skill_file(path):
+            # A file that is no text is pinned too, so that the answer says why it cannot be sent.
+            targets.append(_file(view, path))
+    return targets

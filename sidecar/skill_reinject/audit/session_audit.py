@@ -1,4 +1,4 @@
-"""Run the sidecar's fold over every branch of a session file, counting as it goes."""
+"""Run the sidecar's replay over every branch of a session file, counting as it goes."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -6,16 +6,19 @@ from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
 
+from .. import old_formats
+from ..core.file_text import FileText
+from ..core.skill_format import split_blocks
 from ..core.text import clipped
-from ..core.tracking.replay import Replay, text_of, time_of
+from ..core.tracking.replay import Replay, source_of, text_of, time_of
 from ..core.tracking.state import SessionState
 from ..protocol import Json
-from ..stored import PREFIX, Read, Restore
+from ..stored import PREFIX, Read, Restore, Snapshot
 from .detector import NameDetector
 from .findings import CompactionFinding, Findings, Spending, Stretch, context_tokens, recorded_cost
-from .presence import SEEN, BranchState
+from .presence import NO_MESSAGE, BranchState
 from .session_file import SessionFile
-from .totals import Totals, token_price
+from .totals import Totals
 
 NAME_LENGTH = 70
 
@@ -32,8 +35,8 @@ class SessionAudit:
         self._has_relatives = has_relatives
         self._first_prompt = self._given_name = ""
         self._findings = Findings(str(file.path))
-        self._fold = Replay()
-        self._judge = NameDetector(file.cwd)
+        self._replay = Replay(old_formats.convert)
+        self._detector = NameDetector(file.cwd)
         self._malformed = 0
         self._positions: dict[object, int] = {}
         self._count = 0
@@ -41,22 +44,24 @@ class SessionAudit:
         self._last_summary = -1
         # The branch at each position at which it changed, for the entries that fork from there.
         self._changes = [-1]
-        self._branches = [BranchState(SessionState())]
+        self._known_texts: dict[str, FileText] = {}
+        self._branches = [BranchState(SessionState(), self._known_texts)]
         self._last_asked: BranchState | None = None
 
     def run(self, progress: Callable[[int], object] = lambda _: None) -> Findings:
         for batch, following in pairwise(chain([[]], self._file.batches(progress), [[]])):
-            self._fold.look_ahead(following)
+            self._replay.look_ahead(following)
             self._run_batch(batch)
         self._findings.name = clipped(self._given_name or self._first_prompt, NAME_LENGTH)
         notes = self._findings.notes
         if skipped := self._file.skipped_lines + self._malformed:
             notes.append(f"{skipped} incomplete or damaged line(s) skipped")
-        notes += [f"{why} skill-reinject entries skipped" for why in sorted(self._fold.skipped)]
+        notes += [f"{why} skill-reinject entries skipped" for why in sorted(self._replay.skipped)]
         for found in self._findings.compactions:
-            for name in found.lost if found.counted else ():
-                self._totals.skills[name].times_lost += 1
-            self._totals.restores += len(found.restored) * found.counted
+            if found.counted:
+                self._totals.restores += len(found.restored)
+                for name in found.lost:
+                    self._totals.skills[name].times_lost += 1
         return self._findings
 
     def _run_batch(self, entries: list[Json]) -> None:
@@ -80,13 +85,15 @@ class SessionAudit:
         self._findings.last_time = max([self._findings.last_time, *map(time_of, entries[-1:])])
 
     def _step(self, branch: BranchState, entry: Json, position: int) -> BranchState:
-        state = self._fold.step(branch.state, entry, self._judge)
-        self._first_prompt = self._first_prompt or state.runs.prompt
         before = branch.state
+        state = self._replay.step(before, entry, self._detector)
+        self._first_prompt = self._first_prompt or state.runs.prompt
         # Runs and answers change the state all the time, and do not matter here.
         if state.step != before.step:
             is_ours = str(entry.get("customType")).startswith(PREFIX)
-            branch = branch.with_ledger(state, SEEN if is_ours else position)
+            if state.files is not before.files:
+                self._note_texts(state, "" if is_ours else _text_in(entry))
+            branch = branch.with_state(state, NO_MESSAGE if is_ours else position)
         match entry["type"]:
             case "message":
                 message = entry["message"]
@@ -95,8 +102,7 @@ class SessionAudit:
                 elif message.get("usage"):
                     self._spend(self._findings.other, entry, message["usage"])
                 if branch.texts and not message.get("excludeFromContext"):
-                    text = text_of(message.get("content") or message.get("output"))
-                    return branch.with_text(position, text)
+                    return branch.with_text(position, _text_in(entry))
             case "compaction":
                 return self._compact(branch, entry, position)
             case "custom_message":
@@ -117,6 +123,16 @@ class SessionAudit:
                 self._spend(self._findings.other, entry, entry.get("usage"))
         return branch
 
+    def _note_texts(self, state: SessionState, shown: str) -> None:
+        """Keeps each whole text that an entry has loaded, to find it in other messages too."""
+        wanted = {file.copy.file for file in state.files.values()} - self._known_texts.keys()
+        candidates = [FileText(block.body, "file") for block in split_blocks(shown)[0]]
+        candidates += [FileText(shown, "skill"), FileText(shown, "file")]
+        candidates += filter(None, map(self._replay.texts.get, wanted))
+        self._known_texts.update(
+            (text.digest, text) for text in candidates if text.digest in wanted
+        )
+
     def _count_reloads(self, before: BranchState, after: BranchState, entry: Json) -> None:
         again = [name for name in before.lost if after.presence.get(name) == "loaded"]
         if again and self._totals.claim(entry, self._has_relatives, "reloads"):
@@ -128,8 +144,9 @@ class SessionAudit:
         cost, tokens = kind.recorded, kind.tokens
         kind.add(usage)
         counts = self._totals.claim(entry, self._has_relatives)
-        self._totals.cost += (kind.recorded - cost) * counts
-        self._totals.tokens += (kind.tokens - tokens) * counts
+        if counts:
+            self._totals.cost += kind.recorded - cost
+            self._totals.tokens += kind.tokens - tokens
         return counts
 
     def _count_request(self, branch: BranchState, entry: Json) -> None:
@@ -139,36 +156,31 @@ class SessionAudit:
         size = context_tokens(usage)
         if not (size or message.get("content")) and _was_aborted(message):
             return  # Pi records these even when nothing was sent.
-        is_first = bool(branch.compaction and not branch.compaction.used)
+        is_first = branch.compaction is not None and not branch.compaction.used
         if branch is not self._last_asked:
-            self._last_asked = branch
-            self._note_sizes(branch)
-            if not findings.stretches or findings.stretches[-1].skills != branch.presence:
-                findings.stretches.append(Stretch(findings.requests, branch.presence))
-            if branch.compaction:
-                branch.compaction.used = True
+            self._note_change(branch)
         findings.context_sizes.append(size)
-        self._totals.requests += counts
         if branch.lost:
             findings.blind_requests += 1
             findings.blind_by_cause.update(branch.causes)
-        if counts and branch.lost:
-            self._totals.blind_requests += 1
-            self._totals.blind_by_cause.update(branch.causes)
-            price = token_price(usage, is_first)
-            for name in branch.lost:
-                self._totals.skills[name].add_blind_request(price)
-        findings.restored_requests += bool(branch.restored)
-        if counts and branch.restored:
-            self._totals.restored_requests += 1
-            price = token_price(usage, is_first)
-            for name in branch.restored:
-                self._totals.skills[name].add_restored_request(price)
+        if branch.restored:
+            findings.restored_requests += 1
+        if counts:
+            self._totals.add_request(branch.lost, branch.causes, branch.restored, usage, is_first)
+
+    def _note_change(self, branch: BranchState) -> None:
+        """Call for the first request that is made from this state of a branch."""
+        findings, self._last_asked = self._findings, branch
+        self._note_sizes(branch)
+        if not findings.stretches or findings.stretches[-1].skills != branch.presence:
+            findings.stretches.append(Stretch(findings.requests, branch.presence))
+        if branch.compaction:
+            branch.compaction.used = True
 
     def _note_sizes(self, branch: BranchState) -> None:
         for name, size in branch.sizes().items():
             total = self._totals.skills[name]
-            # A size that was measured while a message held the text is the better one.
+            # The file may have changed, and a part gives only an estimate.
             total.tokens = max(total.tokens, size)
 
     def _compact(self, branch: BranchState, entry: Json, position: int) -> BranchState:
@@ -192,27 +204,35 @@ class SessionAudit:
         return replace(branch, compaction=found)
 
     def _custom(self, branch: BranchState, entry: Json, before: SessionState) -> BranchState:
-        if entry.get("customType") == Read.custom_type:
-            # The extension judged an entry long afterwards, which was too far to look ahead.
-            source = str(entry["data"].get("source"))
-            late = self._fold.take_finding(source, branch.state, "model")
-            if late and source not in self._judge.judged:
+        if entry.get("customType") == Read.custom_type and (source := source_of(entry)):
+            # The extension may have judged an entry long afterwards, too far to look ahead.
+            late = self._replay.take_finding(source, branch.state, "model")
+            if late and source not in self._detector.sources:
                 state = branch.state.with_read(late, time_of(entry), None)
-                return branch.with_ledger(state, self._positions.get(source, SEEN))
-        elif (report := branch.state.report) and report is not before.report:
-            branch, facts = branch.with_report(report.snapshot), report.snapshot
-            if found := branch.compaction:
-                absent = [
-                    name for name in branch.names("lost", "finished") if name in facts.tracked
-                ]
-                found.lost = [name for name in absent if name not in facts.finished]
-                found.finished = [name for name in absent if name in facts.finished]
-                found.kept = branch.names("loaded", "restored")
+                return branch.with_state(state, self._positions.get(source, NO_MESSAGE))
+        report = branch.state.report
+        if report and report is not before.report:
+            branch = branch.with_report(report.snapshot)
+            if branch.compaction:
+                _correct(branch.compaction, branch, report.snapshot)
         return _noting_restores(branch)
 
 
+def _text_in(entry: Json) -> str:
+    message = entry.get("message", entry)
+    return text_of(message.get("content") or message.get("output"))
+
+
+def _correct(found: CompactionFinding, branch: BranchState, snapshot: Snapshot) -> None:
+    """The extension's report knows better than we what was in use and what was kept."""
+    absent = [name for name in branch.names("lost", "finished") if name in snapshot.tracked]
+    found.lost = [name for name in absent if name not in snapshot.finished]
+    found.finished = [name for name in absent if name in snapshot.finished]
+    found.kept = branch.names("loaded", "restored")
+
+
 def _noting_restores(branch: BranchState) -> BranchState:
-    if (found := branch.compaction) and branch.state.sent:
+    if (found := branch.compaction) and branch.state.restores:
         back = set(found.restored + branch.restored)
         found.restored = [name for name in found.lost if name in back]
     return branch

@@ -1,0 +1,4 @@
+"""What the user calls this extension."""
+
+NAME = "skill-reinject"
+COMMAND = f"/{NAME}"

@@ -1,0 +1,157 @@
+"""A decision about one item at one request, and the shape of the rule that makes it.
+
+rules.py has the rules themselves.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...settings import Settings
+from ..budget.limits import LimitKind
+from ..file_text import FileText
+from ..text import joined
+from ..tracking.item import Item
+
+# present   the request holds its text
+# send      a restore is to carry its text
+# name      a restore is to give the model its path and the reason
+# omit      the model is told nothing
+Action = Literal["present", "send", "name", "omit"]
+
+MAX_NAMES_IN_A_SENTENCE = 12
+
+
+@dataclass(slots=True)
+class Decision:
+    item: Item
+    # What a restore would hold.
+    text: FileText | None = None
+    # How the model may be told of the item. Beside a filter, `path` is None until a request has
+    # been looked at, and is empty if none has spelled it.
+    name: str = ""
+    path: str | None = None
+    # The names of the extensions that can filter.
+    filters: tuple[str, ...] = ()
+
+    # The user has just run `now` for it.
+    is_asked: bool = False
+    is_present: bool = False
+    # We added its text, and another extension took that out of the payload.
+    is_undelivered: bool = False
+    # The same restore carries the same text for another item.
+    has_a_twin: bool = False
+
+    # If it is due: its block's size in bytes, and what keeps that out of the budget.
+    size: int = 0
+    limit: LimitKind | None = None
+    # The whole budget, in the tokens that the user reads.
+    budget: int = 0
+    fits_alone: bool = False
+
+    # The first row that applies. `rules.decide` sets it.
+    rule: "Rule" = field(init=False)
+
+    @property
+    def is_due(self) -> bool:
+        return self.is_asked or not self.is_present
+
+    @property
+    def action(self) -> Action:
+        return self.rule.action
+
+    @property
+    def is_a_named_document(self) -> bool:
+        """Naming a document is ordinary, whatever the reason, so it is no loss and no warning."""
+        return self.item.role == "document" and self.rule.action == "name"
+
+    @property
+    def is_missed(self) -> bool:
+        """Whether the request lacks what the model had and may still need. The audit counts it."""
+        if self.rule.loss is None or self.item.is_new_here:
+            return False
+        return not self.is_a_named_document
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it is missed against the user's wish. The footer counts it."""
+        return self.is_missed and self.rule.loss is not None and not self.rule.loss.is_expected
+
+    @property
+    def label(self) -> str:
+        """Its state in `list`."""
+        return f"lost: {self.rule.label}" if self.is_lost else self.rule.label
+
+    @property
+    def described(self) -> str:
+        """For the model, such as `the skill "deploy" at /skills/deploy/SKILL.md`."""
+        if self.item.role in ("skill", "reference"):
+            return f'the {self.item.role} "{self.name}" at {self.path}'
+        return f"the file {self.path}"
+
+
+@dataclass(frozen=True)
+class Group:
+    """The decisions of one rule, as the subject of a sentence for the user."""
+
+    decisions: list[Decision]
+
+    @property
+    def first(self) -> Decision:
+        return self.decisions[0]
+
+    @property
+    def names(self) -> str:
+        return self.each(lambda decision: decision.item.name)
+
+    @property
+    def them(self) -> str:
+        return "it" if len(self.decisions) == 1 else "them"
+
+    @property
+    def argument(self) -> str:
+        """What to type after a subcommand."""
+        return self.first.item.name if len(self.decisions) == 1 else "<name>"
+
+    def each(self, describe: Callable[[Decision], str]) -> str:
+        words = list(map(describe, self.decisions[:MAX_NAMES_IN_A_SENTENCE]))
+        if others := len(self.decisions) - len(words):
+            words.append(f"{others:,} more")
+        return joined(words)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """What the user is told of a rule's items."""
+
+    fact: Callable[[Group], str]
+    # It follows the fact the first time, and is left out while the cause lasts.
+    advice: Callable[[Group], str] | None
+    warns: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loss:
+    """Makes a rule's items count as lost, and holds what the audit says of them."""
+
+    # The user chose it, or it ends by itself. Then only the audit counts it, and not the footer.
+    is_expected: bool
+    # It completes "3 requests lacked a skill because".
+    cause: str
+    # The remedy may depend on whether today's settings have followed it already.
+    remedy: Callable[[Settings], str]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rule:
+    """One row of the table. No field has a default, so that none can be forgotten."""
+
+    # It is stored in sessions, and is a key in the audit's JSON. It holds no colon.
+    reason: str
+    applies: Callable[[Decision], object]
+    action: Action
+    label: str
+    loss: Loss | None
+    # For `name`, the model's sentence. For `send`, the heading that follows "Skills" or "Files".
+    to_model: Callable[[Decision], str] | None
+    to_user: Notice | None

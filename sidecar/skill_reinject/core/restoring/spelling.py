@@ -1,0 +1,82 @@
+"""Beside a filter, find a name and a path for an item that hold nothing which the filter hides.
+
+A filter can mask a word in a path as well as in a text. So we use only words that an outgoing
+request has held.
+"""
+
+from html import unescape
+
+from ...protocol import Host
+from .. import paths
+from ..tracking.item import Item
+from ..tracking.registry import Registry
+from .filter_rule import FilteredRequest
+
+
+def is_in_system_prompt(words: str, host: Host) -> bool:
+    """Whether the last request's system prompt held these words, after every handler."""
+    if host.system_messages is None:
+        return False
+    versions = filter(None, [host.system_prompt, host.system_messages])
+    found = [words in version or words in unescape(version) for version in versions]
+    return bool(found) and all(found)
+
+
+def name_and_path(item: Item, request: FilteredRequest, registry: Registry) -> tuple[str, str]:
+    """Both are empty if the request gives no way to speak of the item."""
+    path = _path(item, request, registry)
+    if not path:
+        return "", ""
+    if item.has_pin or _is_spelled(item.name, request, registry.host):
+        return item.name, path
+    return (paths.short_name(path) if item.kind == "skill" else path), path
+
+
+def as_the_user_gave_it(item: Item) -> str:
+    """The path of a file that the user has pinned or asked for. It goes out unfiltered."""
+    return item.location if item.kind == "skill" else item.target.location.removeprefix("./")
+
+
+def _path(item: Item, request: FilteredRequest, registry: Registry) -> str:
+    host = registry.host
+    if item.kind == "skill" and is_in_system_prompt(item.location, host):
+        return item.location
+    models_own = _in_the_models_call(item, request)
+    if models_own and not registry.files.exists(registry.resolve(models_own)):
+        return models_own  # A filter has changed it, and will change it back in the next call.
+    for spelling in (item.location, paths.relative(item.location, host.cwd)):
+        if spelling and _is_spelled(spelling, request, host):
+            return spelling
+    if models_own:
+        return models_own
+    return as_the_user_gave_it(item) if item.has_pin else ""
+
+
+def _in_the_models_call(item: Item, request: FilteredRequest) -> str | None:
+    for copy in reversed(item.state.unobserved):
+        index = request.context.index_of(copy.message)
+        call = None if index is None else request.context.call_of(index)
+        # A `read` of one file can show another, as when an extension appends a skill to it.
+        if call and call.path and paths.last_part(call.path) == paths.last_part(item.location):
+            return call.path
+        if call and call.path and item.kind == "file":
+            return call.path
+    return None
+
+
+def _is_spelled(path: str, request: FilteredRequest, host: Host) -> bool:
+    """Part by part, since a model changes to a folder first, or starts from the project."""
+    return all(_is_in_request(part, request, host) for part in paths.parts(path))
+
+
+def _is_in_request(word: str, request: FilteredRequest, host: Host) -> bool:
+    if is_in_system_prompt(word, host):
+        return True
+    for message in reversed(request.context.messages):
+        if message.ours:
+            continue
+        if word in message.text:
+            return True
+        if any(word in call.argument_text for call in message.calls.values()):
+            return True
+    return False
