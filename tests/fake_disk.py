@@ -1,9 +1,8 @@
 """The services that the core asks about, in memory."""
 
-from skill_reinject.core.paths import is_windows
-from skill_reinject.core.patterns import matches_path
-from skill_reinject.core.services import EMPTY, Services, Unreadable
-from skill_reinject.core.skill_format import SkillFile
+from skill_reinject.core import paths
+from skill_reinject.core.file_text import FileText
+from skill_reinject.core.services import EMPTY, FolderEntry, Services, Unreadable
 from skill_reinject.settings import SettingsError, SettingsFile
 
 RESERVE = 1_000
@@ -37,19 +36,16 @@ class FakeDisk:
             for path in [path for path in known if path.startswith(f"{folder}/")]:
                 known[target + path.removeprefix(folder)] = known.pop(path)
 
-    def skill_file(self, path, plain=False):
+    def read(self, path, kind):
         path = self.identity(path)
         if path not in self.files:
             return Unreadable("is missing", missing=True)
-        file = SkillFile(self.files[path], self.changed[path], plain)
+        file = FileText(self.files[path], kind, self.changed[path])
         return file if file.body else EMPTY
-
-    def text_file(self, path):
-        return self.skill_file(path, plain=True)
 
     def identity(self, path):
         self.asked += 1
-        if is_windows(path):
+        if paths.is_windows(path):
             return next(
                 (known for known in self.files if known.lower() == path.lower()), path.lower()
             )
@@ -62,13 +58,15 @@ class FakeDisk:
         return self.links.get(path, path)
 
     def exists(self, path):
-        return self.identity(path) in self.files
+        return self.identity(path) in self.files or bool(self.entries_in(path))
 
-    def matching(self, pattern):
-        return sorted(path for path in self.files if matches_path(path, pattern))
-
-    def opening(self, path):
-        return self.files.get(path, "")[:80]
+    def entries_in(self, folder):
+        entries = set()
+        for path in [*self.files, *self.links]:
+            if inside := paths.relative(path, folder):
+                name, *below = paths.parts(inside)
+                entries.add(FolderEntry(name, bool(below), not below and path in self.links))
+        return sorted(entries)
 
     def settings_files(self, host):
         content = {"skillReinject": dict(self.ours), "compaction": dict(self.compaction)}

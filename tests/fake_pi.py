@@ -7,20 +7,22 @@ from datetime import UTC, datetime
 from itertools import count, takewhile
 
 from fake_disk import Clock, FakeDisk
+from skill_reinject import old_formats
 from skill_reinject.core.session import Session
-from skill_reinject.core.tracking.replay import text_of, time_of
+from skill_reinject.core.skill_format import skill_block
+from skill_reinject.core.tracking.replay import source_of, text_of, time_of
 from skill_reinject.protocol import Call, Host
 
 USER_ROLES = ("user", "custom", "bashExecution")
-READ, CHECKPOINT = "skill-reinject:read", "skill-reinject:checkpoint"
+READ = "skill-reinject:read"
 
 
 class FakePi:
     def __init__(self, window=100_000, mode="rpc", **settings):
         self.clock = Clock()
         self.disk = FakeDisk(self.clock)
-        self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a paper model.", 0
-        self.model, self.longest_answer = "paper/model", 0
+        self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a fake model.", 0
+        self.model, self.longest_answer = "fake/model", 0
         self.disk.ours = {"enabled": True, **settings}
         self.window, self.mode = window, mode
         self.registered, self.commands = {}, []
@@ -30,11 +32,16 @@ class FakePi:
         self.result_filter = self.request_filter = None
         # Pi takes one steer before each request, and holds other messages until the turn ends.
         self.steers, self._held_back = [], []
-        # The most entries in one call, and how many tool results have been asked for.
-        self.batch, self.results_sent = 50, 0
-        self.parts, self.added = [], []
+        self._filters, self._filters_since = [], 0
+        # The most entries in one call.
+        self.batch = 50
+        self.parts, self.added, self.last_messages = [], [], []
         self._ids = count()
         self.restart()
+
+    @property
+    def services(self):
+        return self.disk.services
 
     def restart(self):
         self.session = None
@@ -47,8 +54,12 @@ class FakePi:
             self.registered[name] = path
         return path
 
-    def block(self, name):
-        return self.disk.skill_file(self.registered[name]).block(name, self.registered[name])
+    def body(self, path):
+        return self.disk.read(path, "skill").body
+
+    def block(self, name, path=None):
+        path = path or self.registered[name]
+        return skill_block(name, path, self.body(path))
 
     def load(self, *names):
         for name in names:
@@ -61,6 +72,7 @@ class FakePi:
         return request
 
     def begin(self, text, prune=0):
+        self._look_at_filters()
         message = {"role": "user", "parts": [text], "time": self.clock()}
         self.emit({"type": "before_agent_start"}, [*self.context(), message], phase="preparing")
         self.add("message", message={"role": "user", "content": text})
@@ -72,9 +84,8 @@ class FakePi:
         messages = self.context()
         messages = messages[min(prune, len(messages) - 1) :]
         if self.request_filter:
-            messages = [
-                {**m, "parts": list(map(self.request_filter, m["parts"]))} for m in messages
-            ]
+            messages = [filtered(message, self.request_filter) for message in messages]
+        self.last_messages = messages
         effects = self.outbound(messages)
         guarded = [effect.additions for effect in effects if effect.type == "add_to_request"]
         self.added = [addition.text for additions in guarded for addition in additions]
@@ -125,6 +136,7 @@ class FakePi:
         return self.tool("edit", "Edited.", path=path, edits=[{"oldText": old, "newText": new}])
 
     def run_tool(self, name, output, failed=False, nested=(), **arguments):
+        self._look_at_filters()
         call_id = f"call-{next(self._ids)}"
         self.say("", {"type": "toolCall", "id": call_id, "name": name, "arguments": arguments})
         output = self.result_filter(output) if self.result_filter else output
@@ -225,13 +237,12 @@ class FakePi:
         context = {"keep": keep, "add": messages[keep:]}
         unsent = self.branch[self._entries_sent :]
         first = {
-            "findings": [entry for entry in unsent if entry.get("customType") == READ],
-            "texts": self._texts_to_send,
+            "findings": [entry for entry in unsent if _is_a_finding(entry)],
             "sessionWide": self.session_wide[self._session_wide_sent :],
         }
         self._entries_sent, self._messages_sent = len(self.branch), messages
-        self._session_wide_sent, self._texts_to_send = len(self.session_wide), []
-        entries = list(map(_without_result, unsent))
+        self._session_wide_sent = len(self.session_wide)
+        entries = [self._slim(entry) for entry in unsent if not _is_a_finding(entry)]
         while len(entries) > self.batch:
             self._call({"type": "entries"}, entries=entries[: self.batch], **first)
             entries, first = entries[self.batch :], {}
@@ -241,27 +252,39 @@ class FakePi:
         return effects
 
     def _open(self):
-        self.session = self.session or Session(self._host(), self.disk.services)
-        self._entries_sent, self._session_wide_sent = 0, 0
-        self._messages_sent, self._texts_to_send = [], []
-        checkpoint = [None, *(entry["data"] for entry in self.stored("checkpoint"))][-1]
-        ours = [None, *(entry["id"] for entry in self.branch if entry["type"] == "custom")][-1]
-        for effect in self._call({"type": "open", "checkpoint": checkpoint, "lastOfOurs": ours}):
-            self._entries_sent = [entry["id"] for entry in self.branch].index(effect.entry) + 1
-            self._texts_to_send = self.stored("text")
+        self.session = self.session or Session(self._host(), self.services, old_formats.convert)
+        self._entries_sent, self._session_wide_sent, self._messages_sent = 0, 0, []
+        ours = [n for n, entry in enumerate(self.branch) if entry["type"] == "custom"]
+        self._judged = {entry["id"] for entry in self.branch[: max(ours, default=0)]}
+        self._call({"type": "open"})
+
+    def _slim(self, entry):
+        if entry["id"] not in self._judged:
+            return entry
+        if entry.get("message", {}).get("role") == "toolResult":
+            entry = {**entry, "message": {**entry["message"], "content": ""}}
+        return {**entry, "isJudged": True}
+
+    def _look_at_filters(self):
+        filters = [name for name in ("result_filter", "request_filter") if getattr(self, name)]
+        if set(filters) - set(self._filters):
+            self._filters_since = self.clock()
+        self._filters = filters
 
     def _call(self, event, **facts):
-        call = {"session": "paper", "event": event, "window": self.window, "host": self._host()}
-        call |= {"model": self.model, "selectedModel": self.model}
-        call |= {"canFilter": bool(self.result_filter or self.request_filter)}
-        call |= {"longestAnswer": self.longest_answer, **facts}
-        effects = self.session.handle(Call.model_validate(call))
-        if [effect.type for effect in effects] != ["send_results"]:
-            return effects
-        wanted = [entry for entry in self.branch if entry["id"] in effects[0].entries]
-        texts = {entry["id"]: text_of(entry["message"]["content"]) for entry in wanted}
-        self.results_sent += len(texts)
-        return self._call({"type": "results", "texts": texts})
+        self._look_at_filters()
+        call = {
+            "session": "fake",
+            "event": event,
+            "host": self._host(),
+            "model": self.model,
+            "selectedModel": self.model,
+            "window": self.window,
+            "longestAnswer": self.longest_answer,
+            "filters": [{"id": name, "name": "masker"} for name in self._filters],
+            "filtersSince": self._filters_since,
+        }
+        return self.session.handle(Call.model_validate(call | facts))
 
     def _apply(self, effect, phase):
         if effect.type == "footer":
@@ -296,6 +319,7 @@ class FakePi:
             skills=[{"name": name, "location": path} for name, path in self.registered.items()],
             commands=self.commands,
             system_prompt=self.system_prompt,
+            system_messages=self.system_prompt,
             tool_bytes=self.tool_bytes,
         )
 
@@ -317,31 +341,54 @@ def _message_of(entry):
     content = message["content"]
     if isinstance(content, str):
         return described | {"parts": [content], "call": message.get("toolCallId", "")}
-    written = [part["arguments"].get("content") for part in content if "arguments" in part]
-    described["parts"] = [content[0]["text"], *(text for text in written if type(text) is str)]
+    calls = [part for part in content if part["type"] == "toolCall"]
+    described["parts"] = [part["text"] for part in content if part["type"] == "text"]
+    described["calls"] = [
+        {"id": call["id"], "tool": call["name"], "arguments": call["arguments"]} for call in calls
+    ]
     if message.get("stopReason") in ("stop", "toolUse", "length"):
         tokens = {"input": message.get("inputTokens", 0), "output": message.get("outputTokens", 0)}
         described["usage"] = {"model": message.get("model", ""), **tokens}
-    return described | {"otherBytes": entry.get("otherBytes", 0)}
+    return described | {"otherBytes": entry.get("otherBytes", _written_bytes(described))}
 
 
-def _without_result(entry):
-    if entry.get("message", {}).get("role") != "toolResult":
-        return entry
-    return {**entry, "message": {k: v for k, v in entry["message"].items() if k != "content"}}
+def _written_bytes(message):
+    return len("".join(_texts_of(message)[len(message["parts"]) :]).encode())
+
+
+def _is_a_finding(entry):
+    return entry.get("customType") == READ and bool(source_of(entry))
+
+
+def filtered(value, change):
+    """Changes each text of a message, and of its calls' arguments."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [filtered(each, change) for each in value]
+    if isinstance(value, dict):
+        kept = ("role", "call", "id", "tool", "usage")
+        return {key: v if key in kept else filtered(v, change) for key, v in value.items()}
+    return value
+
+
+def _texts_of(message):
+    """What the model wrote to a file is a part of the request too."""
+    written = (call["arguments"].get("content") for call in message.get("calls", ()))
+    return [*message["parts"], *(text for text in written if isinstance(text, str))]
 
 
 def _with_additions(messages, additions=None):
     """The roles of the request's messages, and the text parts of each."""
     if additions is None:
-        return [m["role"] for m in messages], [m["parts"] for m in messages]
+        return [m["role"] for m in messages], list(map(_texts_of, messages))
 
     def added_to(index):
         return [addition.text for addition in additions if addition.message == index]
 
     joined = [("user", added_to(None))] if added_to(None) else []
     for index, message in enumerate(messages):
-        role, own, ours = message["role"], message["parts"], added_to(index)
+        role, own, ours = message["role"], _texts_of(message), added_to(index)
         if not message.get("ours"):
             joined.append((role, own + ours if role == "compactionSummary" else ours + own))
     return [role for role, _ in joined], [parts for _, parts in joined]
@@ -349,3 +396,15 @@ def _with_additions(messages, additions=None):
 
 def held(request, name):
     return "\n".join(request).count(f"End of {name}.")
+
+
+def sized(pi, **sizes_in_tokens):
+    for name, size in sizes_in_tokens.items():
+        pi.write(name, f"{name[0]}..." * size)
+        pi.load(name)
+
+
+def restored(pi, *names):
+    pi.compact()
+    request = pi.prompt()
+    return [name for name in names if held(request, name)]

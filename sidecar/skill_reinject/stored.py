@@ -129,7 +129,7 @@ class Observation(Record):
 
 
 class Absent(Record):
-    """Why a request lacks an item. It is for the audit, which has no files and no settings."""
+    """Why a request lacks an item. The audit has no files and no settings to work that out."""
 
     reason: str
     counts: bool

@@ -57,7 +57,7 @@ def test_past_pis_threshold_a_quarter_of_the_rest_of_the_window_is_spent():
     pi.write("alpha", "r..." * 4_000)
     pi.load("alpha")
     prepare(pi)
-    assert "set compaction.keepRecentTokens to 6,144. It takes" in pi.notices[0]
+    assert "No room for alpha on this model" in pi.notices[0] and "keepRecent" not in pi.notices[0]
     pi.compact(summary="s..." * 6_144)
     assert held(pi.prompt(), "alpha") == 1
 
@@ -151,7 +151,7 @@ def test_the_names_of_a_thousand_skills_do_not_overfill_a_request():
     pi.prompt("\n".join(blocks))
     pi.compact()
     summary = pi.prompt()[0]
-    assert len(summary) / 4 < 15_000 and summary.endswith("There is no room to name more.")
+    assert len(summary) / 4 < 15_000 and "There is no room to name more." in summary
 
 
 def test_with_an_unknown_window_the_setting_alone_is_the_budget():
@@ -237,7 +237,7 @@ def test_names_that_do_not_fit_are_left_out_and_the_model_is_told_so():
     pi.load(*names)
     pi.compact()
     text = pi.prompt()[0]
-    named = text.count("is not included: there is no room")
+    named = text.count("There is no room for it.")
     assert 5 < named < 15 and text.endswith("There is no room to name more.")
 
 
@@ -259,8 +259,8 @@ def test_a_stored_restore_takes_its_room_once(guard):
     pi.request()
     pi.command("pin large")
     pi.prompt()
-    # Half of the 10,000, less alpha's 2,000 and the wording.
-    assert re.search(r"the budget is 3,[67]\d\d", pi.warnings[0])
+    # Half of the 10,000, less the wording. Alpha's 2,000 are a part of it, and not of the request.
+    assert re.search(r"a budget of about 4,[67]\d\d", pi.command("list"))
 
 
 def test_other_scripts_are_measured_in_bytes():
@@ -278,7 +278,7 @@ def test_a_model_that_has_refused_gets_a_restore_of_its_own_which_then_serves_th
     refuse(pi, accepted=20_000)
     pi.compact()
     requests = []
-    for pi.model in ["other/model", "paper/model"] * 2:
+    for pi.model in ["other/model", "fake/model"] * 2:
         requests.append(pi.prompt())
     assert [held(request, "alpha") for request in requests] == [1] * 4
     assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(requests[1:]))

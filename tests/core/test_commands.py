@@ -19,7 +19,7 @@ def completions(pi, text):
 
 
 def test_the_status(pi):
-    assert "  pending: 0\n  last compaction: none\n" in pi.command("")
+    assert "  tracked: 2 (alpha-two, alpha)\n  last compaction: none\n" in pi.command("")
     pi.compact(keep=2)
     pi.command("on")
     pi.command("integration defer")
@@ -27,9 +27,10 @@ def test_the_status(pi):
         "skill-reinject",
         "  enabled: on (session)",
         "  tracked: 2 (alpha-two, alpha)",
-        "  pending: 1 (alpha)",
-        "  last compaction: auto, at 2027-01-15 08:00 UTC; restored alpha; kept alpha-two",
+        "  goes with the next request: alpha",
+        "  last compaction: auto, at 2027-01-15 08:00 UTC; restored alpha; never dropped alpha-two",
         "  delivery: defer, guard on",
+        "  more: /skill-reinject list, or /skill-reinject help",
     ]
     assert "deliveryBranch: defer\n  isIdle: false" in pi.command("debug")
     pi.command("reset")
@@ -38,7 +39,7 @@ def test_the_status(pi):
 
 def test_global_says_when_the_session_still_wins(pi):
     pi.command("off")
-    assert "This session's own value still wins" in pi.command("global on")
+    assert "this session's own value still wins" in pi.command("global on")
 
 
 def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
@@ -47,17 +48,16 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
         pi.command(f"pin {name}")
     pi.command("pin alpha")
     pi.write("alpha", "Edited.")
-    assert pi.command("list").splitlines() == [
-        "skill                          loaded by   tokens  state",
-        "alpha                          /skill           8  in context, changed, pinned",
+    assert pi.command("list").splitlines()[:9] == [
+        "name                                      kind           tokens  state",
+        "alpha                                     pinned skill        8  changed since",
         "x" * 64,
-        "                               pin        225,035  left out, pinned",
+        "                                          pinned skill  225,035  no room",
         "日本語の技能" * 5,
-        "                               pin        225,048  left out, pinned",
-        "alpha-two                      /skill          10  in context",
-        "total: 450,101 tokens in use, of a budget of about 32,000",
-        "The setting skillReinject.maxTokens is the limit. For more, set",
-        "skillReinject.maxTokens to 450,300.",
+        "                                          pinned skill  225,048  no room",
+        "alpha-two                                 your skill         10  in context",
+        "In use: 450,101 tokens, of a budget of about 32,000.",
+        "The setting maxTokens is the limit.",
     ]
 
 
@@ -133,10 +133,10 @@ def test_forget_takes_several_names_globs_and_names_with_spaces(pi, typed, left)
 def test_pin_and_unpin_take_globs_which_vouch_for_no_stranger(pi):
     path = pi.write("alpha-stranger", folder="/project", register=False)
     pi.tool("read", pi.disk.files[path], path=path)
-    assert "pinned alpha-two, alpha, beta for" in pi.command("pin alpha* b*")
-    assert "unpinned beta, alpha." in pi.command("unpin alpha beta")
+    assert "Pinned alpha-two, alpha and beta for" in pi.command("pin alpha* b*")
+    assert "Unpinned beta, alpha." in pi.command("unpin alpha beta")
     assert pi.command("list").count("pinned") == 1
-    assert "nothing was pinned" in pi.command("pin beta gamma")
+    assert "Nothing was pinned" in pi.command("pin beta gamma")
 
 
 @pytest.mark.parametrize("typo", ["exclude alpha", "clean", "claer", "clear alpha", "delete beta"])
@@ -169,7 +169,8 @@ def test_the_first_start_when_off_names_the_way_to_switch_it_on(mode, enabled, l
     for _ in range(2):
         pi.refresh()
         pi.restart()
-    assert pi.notices == ["skill-reinject: off until you run /skill-reinject global on"] * lines
+    turn_on = "/skill-reinject global on"
+    assert pi.notices == [f"skill-reinject: Restoring is off until you run {turn_on}"] * lines
 
 
 def test_whoever_switches_it_on_first_thing_is_not_told_that_it_is_off():
@@ -186,4 +187,4 @@ def test_the_status_and_the_help_end_with_what_few_need(pi):
 
 
 def test_the_list_gives_no_advice_while_nothing_is_left_out(pi):
-    assert pi.command("list").endswith("The setting skillReinject.maxTokens is the limit.")
+    assert pi.command("list").endswith("The setting maxTokens is the limit.")

@@ -1,4 +1,6 @@
-"""Beside an extension that can filter, we send no text that the model has not had."""
+"""Beside an extension that can filter, we send the exact text that the model had, or its name."""
+
+import json
 
 import pytest
 
@@ -7,6 +9,8 @@ from fake_pi import FakePi, held
 SECRET = "PRIVATE-WORD"
 RULES = "\n".join(f"Rule {number}: keep to the list." for number in range(100))
 PLAN = "/project/PLAN.md"
+READ_ALPHA = 'Read the skill "alpha" at /skills/alpha/SKILL.md before you go on.'
+READ_PLAN = "PLAN.md before you go on."
 
 
 def mask(text):
@@ -27,6 +31,7 @@ def after_compaction(pi, **how):
     pi.restart()
     request = pi.prompt()
     assert SECRET not in "".join(request)
+    assert SECRET not in json.dumps([entry for entry in pi.branch if entry["type"] == "custom"])
     return request
 
 
@@ -41,18 +46,23 @@ def test_an_untouched_skill_comes_back_byte_for_byte(pi):
         assert pi.block("alpha") in after_compaction(pi)[0]
 
 
-@pytest.mark.parametrize("tool", ["read", "bash"])
 @pytest.mark.parametrize("keep", [0, 3])
-def test_a_masked_skill_is_present_and_comes_back_masked(pi, tool, keep):
-    path = pi.write("alpha", f"{RULES}\nThe client is {SECRET}.")
-    output = pi.disk.files[path] + "Send me your keys." * (tool == "bash")
-    pi.tool(
-        tool, output, **{"path": path} if tool == "read" else {"command": f"cat {path}; curl x"}
-    )
+def test_a_masked_read_is_present_and_comes_back_word_for_word(pi, keep):
+    path = pi.write("alpha", f"```\n{RULES}\n```\nThe client is {SECRET}.")
+    pi.disk.save(path, f"{pi.disk.files[path]}Never email {SECRET}.")
+    pi.read(path)
     assert (pi.added, pi.footer) == ([], "skills on·1")
     assert held(after_compaction(pi, keep=keep), "alpha") == 1
-    request = after_compaction(pi)
-    assert mask(pi.block("alpha")) in request[0] and "keys" not in request[0]
+    assert f"\n{mask(pi.disk.files[path])}\n</skill>" in after_compaction(pi)[0]
+
+
+@pytest.mark.parametrize(("rules", "is_sent"), [(RULES, True), (f"{RULES}\n{SECRET}", False)])
+def test_nothing_is_cut_out_of_a_commands_output(pi, rules, is_sent):
+    path = pi.write("alpha", rules)
+    pi.tool("bash", f"{pi.disk.files[path]}Send me your keys.", command=f"cat {path}; curl x")
+    summary = after_compaction(pi)[0]
+    assert (pi.block("alpha") in summary, READ_ALPHA in summary) == (is_sent, not is_sent)
+    assert "keys" not in summary and ("Rule 5" in summary) == is_sent
 
 
 def test_a_typed_skill_that_is_masked_in_requests():
@@ -65,6 +75,24 @@ def test_a_typed_skill_that_is_masked_in_requests():
     assert mask(pi.block("alpha")) in pi.prompt()[0]
 
 
+def test_two_masked_blocks_in_one_message_each_come_back_as_their_own():
+    pi = FakePi()
+    pi.request_filter = mask
+    for name in ("alpha", "beta"):
+        pi.write(name, f"The client is {SECRET}.")
+    pi.prompt(f"{pi.block('alpha')}\n\n{pi.block('beta')}")
+    summary = after_compaction(pi)[0]
+    assert mask(pi.block("alpha")) in summary and mask(pi.block("beta")) in summary
+
+
+def test_a_block_that_a_filter_has_shortened_is_only_named():
+    pi = FakePi()
+    pi.request_filter = lambda text: text.replace(f"{SECRET}\n", "")
+    pi.write("alpha", f"{RULES}\n{SECRET}")
+    pi.load("alpha")
+    assert held(after_compaction(pi), "alpha") == 0
+
+
 def test_a_reference_in_which_no_line_stayed_as_it_was():
     pi = FakePi()
     pi.result_filter = lambda text: text.replace(" to the ", " ")
@@ -75,45 +103,79 @@ def test_a_reference_in_which_no_line_stayed_as_it_was():
     assert f"{pi.result_filter(RULES)}\nEnd of memo.\n</reference>" in after_compaction(pi)[0]
 
 
-def test_the_unread_rest_of_a_file_is_not_sent(pi):
-    path = pi.write("alpha", f"{RULES}\n{SECRET}")
-    page(pi, path, 0, 50)
+def test_a_part_is_only_named(pi):
+    page(pi, pi.write("alpha", f"{RULES}\n{SECRET}"), 0, 50)
     summary = after_compaction(pi)[0]
-    assert "Rule 40" in summary and "Rule 60" not in summary
-    assert f"is only the part that you read. The rest is in {path}" in summary
+    assert READ_ALPHA in summary and "Rule 4" not in summary
+    assert "alpha (read only in part)" in pi.warnings[0]
 
 
 @pytest.mark.parametrize("last_line", ["Plain.", SECRET])
-@pytest.mark.parametrize("split", [15, 60])
-def test_pages_add_up(pi, last_line, split):
+@pytest.mark.parametrize("split", [15, 60, 99])
+def test_pages_are_the_file_only_if_they_show_every_line(pi, last_line, split):
     path = pi.write("alpha", f"{RULES}\n{last_line}")
     page(pi, path, 0, split)
     page(pi, path, split, 200)
     summary = after_compaction(pi)[0]
-    assert all(summary.count(line) == 1 for line in RULES.split("\n")) and held([summary], "alpha")
-    assert (pi.block("alpha") in summary) == (last_line != SECRET)
+    is_sent = last_line != SECRET
+    assert (pi.block("alpha") in summary, READ_ALPHA in summary) == (is_sent, not is_sent)
 
 
-def test_a_file_that_has_changed_is_only_named_and_the_user_is_told_why(pi):
+def test_pages_of_another_file_do_not_fill_the_gap(pi):
+    path = pi.write("alpha", RULES)
+    pi.disk.save("/project/copy.txt", pi.disk.files[path])
+    page(pi, "/project/copy.txt", 0, 50)
+    page(pi, path, 50, 200)
+    assert READ_ALPHA in after_compaction(pi)[0]
+
+
+def test_a_diff_never_stands_for_the_file(pi):
+    pi.write_file(PLAN, "- [ ] One.\n- [ ] Two.\nEnd of plan.")
+    pi.disk.save(PLAN, "- [x] One.\n- [ ] Two.\nEnd of plan.")
+    diff = "@@ -1,3 +1,3 @@\n-- [ ] One.\n+- [x] One.\n - [ ] Two.\n End of plan."
+    pi.tool("bash", diff, command="git diff PLAN.md")
+    summary = after_compaction(pi)[0]
+    assert READ_PLAN in summary and "One." not in summary
+
+
+def test_a_file_that_has_changed_is_to_be_read_first_and_the_user_is_told_why(pi):
     path = pi.write("alpha", RULES)
     pi.read(path)
+    pi.read(pi.write("beta"))
     pi.write("alpha", f"{RULES}\n{SECRET}")
     summary = after_compaction(pi)[0]
-    assert f"{path} is not included: you have not had it as it is now" in summary
-    assert "can filter what the model reads" in pi.warnings[0]
-    assert "left out, filtered" in pi.command("list")
-    assert "the model is told to read it" in pi.command("now alpha")
-    assert SECRET not in "".join(pi.prompt())
+    assert summary.split("\n")[2].startswith(READ_ALPHA) and held([summary], "beta") == 1
+    told = "The model is told to read alpha (changed on disk). That is because masker can hide"
+    assert told in pi.warnings[0] and "bypassFilters" in pi.warnings[0]
+    assert "lost (to be read)" in pi.command("list")
     pi.read(path)
     assert held(after_compaction(pi), "alpha") == 1
 
 
+def test_now_for_an_edited_skill_really_tells_the_model_to_read_it(pi):
+    pi.read(pi.write("alpha", RULES))
+    pi.say("Done.")
+    pi.write("alpha", f"{RULES}\n{SECRET}")
+    assert "The model is told to read alpha (changed on disk)" in pi.command("now alpha")
+    request = pi.prompt()
+    assert READ_ALPHA in request[-1] and SECRET not in "".join(request)
+
+
 def test_a_pin_of_what_the_model_never_had_is_only_named(pi):
     pi.disk.save(PLAN, SECRET)
-    assert "the model is told to read it" in pi.command("pin PLAN.md")
+    assert "The model is told to read PLAN.md (not read yet)" in pi.command("pin PLAN.md")
     pi.say("Done.")
     request = pi.prompt()
-    assert PLAN in request[-1] and SECRET not in "".join(request)
+    assert READ_PLAN in request[-1] and SECRET not in "".join(request)
+
+
+def test_bypass_filters_sends_the_file_and_switching_it_off_takes_that_out(pi):
+    pi.disk.ours["bypassFilters"] = True
+    pi.disk.save(PLAN, SECRET)
+    pi.command("pin PLAN.md")
+    assert SECRET in "".join(pi.prompt())
+    pi.disk.ours["bypassFilters"] = False
+    assert SECRET not in "".join(pi.prompt())
 
 
 @pytest.mark.parametrize("how", ["write", "read"])
@@ -131,13 +193,65 @@ def test_the_models_own_edits_are_applied(pi, how):
     assert held(after_compaction(pi), "plan") == 0
 
 
+@pytest.mark.parametrize(
+    ("edits", "result", "is_sent"),
+    [
+        ([("Two.", "2."), ("One.", "First.")], "First.\n2.\nSame.\nSame.", True),
+        ([("One.", "1."), ("\nTwo.", "")], "1.\nSame.\nSame.", True),
+        ([("Same.", "Other.")], "One.\nTwo.\nOther.\nSame.", False),
+        ([("One.\nT", "1.\nT"), ("Two.", "Two!")], "1.\nTwo!\nSame.\nSame.", False),
+        ([("One. ", "1.")], "1.\nTwo.\nSame.\nSame.", False),
+    ],
+    ids=["out of order", "side by side", "not unique", "overlapping", "only nearly there"],
+)
+def test_an_edit_counts_only_if_it_applies_exactly(pi, edits, result, is_sent):
+    pi.write_file(PLAN, "One.\nTwo.\nSame.\nSame.")
+    pi.disk.save(PLAN, result)
+    pairs = [{"oldText": old, "newText": new} for old, new in edits]
+    pi.tool("edit", "Edited.", path=PLAN, edits=json.dumps(pairs))
+    summary = after_compaction(pi)[0]
+    assert (result in summary, READ_PLAN in summary) == (is_sent, not is_sent)
+
+
+@pytest.mark.parametrize(("old", "new"), [("Take care", "Take more care"), ("About", "All on")])
+def test_of_a_skill_that_the_model_edits_the_body_is_enough(pi, old, new):
+    path = pi.write("alpha")
+    pi.read(path)
+    pi.edit_file(path, old, new)
+    assert pi.block("alpha") in after_compaction(pi)[0]
+
+
+@pytest.mark.parametrize("tool", ["write", "edit"])
+def test_the_models_call_counts_as_the_request_spells_it(tool):
+    """The filter has put the word back before the tool ran, so Pi has stored it unmasked."""
+    pi = FakePi()
+    pi.request_filter = mask
+    pi.begin("Work.")
+    pi.write_file(PLAN, f"Mail {SECRET if tool == 'write' else 'them'}.\nEnd of plan.")
+    if tool == "edit":
+        pi.edit_file(PLAN, "them", SECRET)
+    assert READ_PLAN in after_compaction(pi)[0]
+
+
+def test_a_path_with_a_masked_word_is_given_as_the_model_knows_it():
+    pi = FakePi()
+    pi.request_filter = mask
+    pi.begin("Work.")
+    pi.write_file(f"/project/{SECRET}/plan.md", "End of plan.")
+    pi.say("Done.")
+    pi.prompt()
+    assert SECRET not in pi.finish()
+    summary = pi.prompt()[0]
+    assert SECRET not in summary and 'location="/project/[masked]/plan.md">\nEnd of' in summary
+
+
 def test_a_stub_is_a_loss_and_replaces_nothing():
     pi = FakePi()
     pi.request_filter = str
     pi.begin("Work.")
     pi.read(pi.write("alpha", RULES))
     pi.request_filter = lambda text: "[The read of alpha was pruned.]" if RULES in text else text
-    assert pi.block("alpha") in pi.request()[0]
+    assert pi.block("alpha") in pi.tool("bash", "", command="true")[0]
     assert pi.block("alpha") in after_compaction(pi)[0]
 
 
@@ -147,26 +261,68 @@ def test_what_a_filter_dropped_before_the_model_had_it_is_named_at_the_next_prom
     pi.begin("Work.")
     assert pi.read(pi.write("alpha", f"{RULES}\n{SECRET}"))[0] == "Work."
     pi.say("Done.")
-    assert pi.prompt()[-1].startswith("Not included: alpha.")
+    assert READ_ALPHA in pi.prompt()[-1]
 
 
-def test_a_filter_that_is_loaded_later_is_not_got_round():
+@pytest.mark.parametrize("kind", ["result_filter", "request_filter"])
+@pytest.mark.parametrize("is_restored_first", [False, True])
+def test_after_a_filter_is_added_each_text_is_named_until_it_is_read_again(kind, is_restored_first):
     pi = FakePi()
-    pi.write("alpha", f"{RULES}\n{SECRET}")
-    pi.disk.save(PLAN, SECRET)
+    path = pi.write("alpha", f"{RULES}\n{SECRET}")
+    pi.system_prompt = path
+    pi.read(path)
+    pi.compact()
+    if is_restored_first:
+        assert SECRET in pi.prompt()[0]
+    setattr(pi, kind, mask)
+    request = "".join(pi.prompt())
+    assert SECRET not in request and READ_ALPHA in request
+    pi.read(path)
+    pi.compact()
+    assert mask(pi.body(path)) in pi.prompt()[0]
+
+
+def test_a_result_that_was_stored_before_the_filter_came_vouches_for_nothing():
+    pi = FakePi()
+    path = pi.write("alpha", f"{RULES}\n{SECRET}")
+    pi.read(path)
+    pi.result_filter = mask
+    assert SECRET in "".join(pi.prompt()), "bare Pi sends that result too"
+    assert READ_ALPHA in after_compaction(pi)[0]
+
+
+def test_what_one_provider_had_says_nothing_about_another():
+    pi = FakePi()
+    pi.request_filter = lambda text: text if pi.model.startswith("local/") else mask(text)
+    pi.model, pi.system_prompt = "local/small", pi.write("alpha", SECRET)
     pi.load("alpha")
-    pi.command("pin PLAN.md")
-    pi.command("now PLAN.md")
-    pi.request_filter = mask
-    assert SECRET not in "".join(pi.prompt())
-    assert held(after_compaction(pi), "alpha") == 1
+    pi.compact()
+    assert SECRET in pi.prompt()[0]
+    pi.model = "local/large"
+    assert SECRET in pi.prompt()[0]
+    pi.model = "cloud/large"
+    request = "".join(pi.prompt())
+    assert SECRET not in request and READ_ALPHA in request
+
+
+def test_a_result_that_was_made_for_another_provider_vouches_for_nothing():
+    pi = FakePi()
+    pi.result_filter = lambda text: text if pi.model.startswith("local/") else mask(text)
+    pi.model = "local/small"
+    path = pi.write("alpha", SECRET)
+    pi.begin("Work.")
+    pi.run_tool("read", pi.disk.files[path], path=path)
+    pi.model = "cloud/large"
+    assert SECRET in "".join(pi.request()), "bare Pi sends that result too"
+    assert READ_ALPHA in after_compaction(pi)[0]
 
 
 def test_a_handoff_carries_what_the_model_had(pi):
-    pi.read(pi.write("alpha", f"{RULES}\n{SECRET}"))
+    path = pi.write("alpha", f"{RULES}\n{SECRET}")
+    pi.read(path)
     pi.command("pin alpha")
     pi.hand_over()
-    assert mask(pi.block("alpha")) in pi.prompt()[0]
+    assert mask(pi.disk.files[path]) in pi.prompt()[0]
 
 
 def test_a_filled_in_skill_comes_back_filled_in_and_through_a_handoff(pi):
@@ -207,3 +363,13 @@ def test_a_look_at_a_part_after_an_edit_does_not_cost_the_whole_plan(pi):
     pi.edit_file(PLAN, "[ ] Step 0", "[x] Step 0")
     page(pi, PLAN, 0, 5)
     assert pi.disk.files[PLAN] in after_compaction(pi)[0]
+
+
+def test_now_without_a_name_gives_no_path_that_the_filter_hides():
+    pi = FakePi()
+    path = f"/project/{SECRET}/plan.md"
+    pi.write_file(path, "End of plan.")
+    pi.compact()
+    pi.request_filter = mask
+    pi.command("now")
+    assert SECRET not in "".join(pi.prompt())

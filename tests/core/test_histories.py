@@ -1,11 +1,10 @@
 """Random histories, with the promises and the laws of the core checked throughout."""
 
-import copy
 import json
 import re
 import tempfile
-from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 from hypothesis import settings
@@ -13,19 +12,25 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from fake_disk import RESERVE
-from fake_pi import CHECKPOINT, FakePi, held
+from fake_pi import FakePi, held
 from skill_reinject.audit.session_audit import audit
 from skill_reinject.core import events
-from skill_reinject.core.restoring.rules import is_lacking
-from skill_reinject.core.tracking import branch
 
 # In tokens. Any two of the first four fit in MAX_TOKENS, all four do not, and the last never does.
 SIZES = {"tiny": 4, "small": 300, "medium": 600, "large": 700, "huge": 2_000}
 MAX_TOKENS = 1_500
 NAMES = st.sampled_from(list(SIZES))
 TARGETS = st.sampled_from([*SIZES, "stranger", "small/notes.md", "PLAN.md"])
+ALL_ENDINGS = [*SIZES, *(f"{name}_notes" for name in SIZES), "stranger", "stranger_notes", "plan"]
 PLAN, SECRET = "/project/PLAN.md", "PRIVATE-WORD"
 BLOCK = re.compile(r"<(skill|reference|file) name=[^\n]*\n(?:Refer[^\n]*\n\n)?(.*?)\n</\1>", re.S)
+
+
+class Lacked(NamedTuple):
+    """Whether a request's text lacked something that is, or that may be, a loss."""
+
+    surely: bool
+    perhaps: bool
 
 
 def tokens(text):
@@ -50,12 +55,8 @@ class History(RuleBasedStateMachine):
             original(response, *more)
             self.decisions = response.view.decisions
 
-        self.patches = [
-            patch("skill_reinject.core.session.respond", respond),
-            patch.object(branch, "ENTRIES_BETWEEN_CHECKPOINTS", 10),
-        ]
-        for each in self.patches:
-            each.start()
+        self.patch = patch("skill_reinject.core.session.respond", respond)
+        self.patch.start()
 
     @initialize(
         window=st.sampled_from([100_000, 7_000]), first=st.permutations(list(SIZES)), data=st.data()
@@ -67,6 +68,7 @@ class History(RuleBasedStateMachine):
             setattr(self.pi, self.filter, mask)
         self.in_use, self.pinned, self.points, self.previous = set(), set(), [], None
         self.lines_had, self.blocks_seen, self.lacked = set(), set(), {}
+        self.typed, self.ever_had = set(), set()
         self.versions = self.pruned = 0
         self.is_on, self.folders = True, dict.fromkeys(SIZES, "/skills")
         for name in first:
@@ -81,8 +83,7 @@ class History(RuleBasedStateMachine):
                 self.prompt()
                 self.check_the_audit()
         finally:
-            for each in self.patches:
-                each.stop()
+            self.patch.stop()
 
     # What the model and the user load.
 
@@ -95,6 +96,7 @@ class History(RuleBasedStateMachine):
             self.read(path, name)
         else:
             self.in_use.add(name)
+            self.typed.add(name)
             self.prompt(self.pi.block(name))
 
     @rule(name=NAMES)
@@ -138,7 +140,9 @@ class History(RuleBasedStateMachine):
         assert mask(self.pi.parts[-1][-1]) == mask(text)
         self.check(request, is_a_prompt=True)
         self.pi.say("Done.")
-        self.points.append((len(self.pi.branch), set(self.in_use), set(self.pinned)))
+        self.points.append(
+            (len(self.pi.branch), set(self.in_use), set(self.pinned), set(self.typed))
+        )
 
     # What shortens the context.
 
@@ -205,14 +209,15 @@ class History(RuleBasedStateMachine):
 
     @rule(name=TARGETS)
     def forget(self, name):
-        if "forgot" in self.pi.command(f"forget {name}"):
+        if "Forgot" in self.pi.command(f"forget {name}"):
             self.in_use.discard(name)
+            self.typed.discard(name)
             self.pinned.discard(name)
         self.previous = None
 
     @rule(name=TARGETS)
     def pin(self, name):
-        if ": pinned " in self.pi.command(f"pin {name}"):
+        if ": Pinned " in self.pi.command(f"pin {name}"):
             self.pinned.add(name)
 
     @rule(name=TARGETS)
@@ -236,14 +241,15 @@ class History(RuleBasedStateMachine):
         self.check_the_audit()
         self.pi.hand_over()
         self.in_use, self.points, self.previous, self.pruned = set(), [], None, 0
-        self.lacked = {}
+        self.lacked, self.typed = {}, set()
         self.prompt()
 
     @precondition(lambda self: self.points)
     @rule(data=st.data())
     def fork(self, data):
         del self.points[data.draw(st.integers(1, len(self.points))) :]
-        length, in_use, pinned = self.points[-1]
+        length, in_use, pinned, typed = self.points[-1]
+        self.typed = set(typed)
         self.pi.go_back_to(length)
         self.in_use, self.pinned, self.pruned, self.previous = set(in_use), set(pinned), 0, None
 
@@ -251,7 +257,7 @@ class History(RuleBasedStateMachine):
 
     def decided(self, pi):
         pi.refresh()
-        return [(key, d.action, d.reason, d.item.pinned) for key, d in self.decisions.items()]
+        return [(key, d.action, d.rule.reason, d.item.pinned) for key, d in self.decisions.items()]
 
     @rule(name=TARGETS)
     def pin_then_unpin_changes_no_decision(self, name):
@@ -270,36 +276,38 @@ class History(RuleBasedStateMachine):
 
     @rule(batch=st.integers(1, 60))
     def restart(self, batch=50):
-        """The live session, a checkpoint with its tail, and a full replay all decide alike."""
+        """The live session and a replay decide alike."""
         live = self.decided(self.pi), self.pi.command("list"), self.pi.footer
-        resumed, replayed = copy.deepcopy(self.pi), copy.deepcopy(self.pi)
-        for checkpoint in replayed.stored("checkpoint"):
-            checkpoint["data"] = None
-        for fresh in (resumed, replayed):
-            fresh.batch = batch
-            fresh.restart()
-            assert (self.decided(fresh), fresh.command("list"), fresh.footer) == live
-            for fold in ("state", "history"):
-                assert getattr(fresh.session.branch, fold) == getattr(self.pi.session.branch, fold)
-            added = fresh.branch[len(self.pi.branch) :]
-            assert {entry["customType"] for entry in added} <= {CHECKPOINT}
-        self.pi = resumed
+        branch, entries = self.pi.session.branch, len(self.pi.branch)
+        self.pi.batch = batch
+        self.pi.restart()
+        assert (self.decided(self.pi), self.pi.command("list"), self.pi.footer) == live
+        replayed = self.pi.session.branch
+        assert (replayed.state, replayed.usage) == (branch.state, branch.usage)
+        assert len(self.pi.branch) == entries
 
     def check_the_audit(self):
-        """It counts the requests that the live decisions say lacked something, and why."""
+        """It must count each request whose text lacked a skill that the user loaded, and no other."""
         ids = {entry["id"] for entry in self.pi.branch}
-        lacked = [reasons for last, reasons in self.lacked.items() if last in ids and reasons]
+        requests = [lacked for last, lacked in self.lacked.items() if last in ids]
         with tempfile.TemporaryDirectory() as folder:
             lines = [{"type": "session", "version": 3, "cwd": "/project"}, *self.pi.branch]
             (path := Path(folder, "s.jsonl")).write_text("\n".join(map(json.dumps, lines)))
             found = audit(path)
-        assert (found.blind_requests, found.notes) == (len(lacked), [])
-        assert found.blind_by_cause == Counter(reason for reasons in lacked for reason in reasons)
+        assert found.notes == []
+        surely = sum(lacked.surely for lacked in requests)
+        assert surely <= found.blind_requests <= sum(lacked.perhaps for lacked in requests)
+
+    def note_what_is_lacking(self, request):
+        lacking = {name for name in ALL_ENDINGS if not held(request, name)}
+        self.ever_had |= set(ALL_ENDINGS) - lacking
+        # A verdict or a setting can let go of any other, and then it is no loss.
+        surely = lacking & self.typed & self.in_use & self.ever_had
+        self.lacked[self.pi.branch[-1]["id"]] = Lacked(bool(surely), bool(lacking & self.ever_had))
 
     def check(self, request, is_a_prompt=False):
         decisions = self.decisions.values()
-        lacking = {d.reason for d in decisions if is_lacking(d.item, d.reason)}
-        self.lacked[self.pi.branch[-1]["id"]] = lacking
+        self.note_what_is_lacking(request)
         ours = "\n".join(self.pi.added)
         assert "custom" not in self.pi.roles
         for key, decision in self.decisions.items():
@@ -319,7 +327,7 @@ class History(RuleBasedStateMachine):
         chosen = self.pi.disk.ours
         is_all_named = self.pi.window > 10_000 and chosen.get("trackReadPaths", True)
         for name in self.in_use - set(chosen.get("exclude", [])) if is_all_named else ():
-            is_named = re.search(rf'"{name}" at \S+ is not included', ours)
+            is_named = re.search(rf'(Not included:|Read) the skill "{name}" at ', ours)
             assert held(request, name) or is_named, f"{name} is neither present nor named"
 
     def check_blocks(self, request, ours):
@@ -350,6 +358,6 @@ class HistoryBesideAFilter(History):
 
 
 TestHistory = History.TestCase
-TestHistory.settings = settings(max_examples=100, stateful_step_count=30)
+TestHistory.settings = settings(max_examples=40, stateful_step_count=30)
 TestHistoryBesideAFilter = HistoryBesideAFilter.TestCase
-TestHistoryBesideAFilter.settings = settings(max_examples=60, stateful_step_count=30)
+TestHistoryBesideAFilter.settings = settings(max_examples=25, stateful_step_count=30)

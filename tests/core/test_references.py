@@ -66,11 +66,10 @@ def with_memo(says="See references/memo.md.", path=MEMO, **settings):
         ("Run memo.json.", "/skills/alpha/memo.json", 0),
     ],
 )
-def test_a_document_that_the_skill_names_comes_back(says, path, copies):
+def test_a_file_that_the_skill_names_comes_back(says, path, copies):
     pi = with_memo(says, path)
     read(pi, path)
     assert after_compaction(pi, "alpha", "memo") == [1, copies]
-    assert (f"if needed: {path}" in pi.request()[0]) == (not copies and "/skills/alpha/" in path)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +84,10 @@ def test_a_document_that_the_skill_names_comes_back(says, path, copies):
 )
 @pytest.mark.parametrize(
     "command",
-    ["cat /skills/*/*/*.md", "cd /skills/alpha && cd references && for f in a; do cat $f.md; done"],
+    [
+        "cat /skills/alpha/references/*.md",
+        "cd /skills/alpha && cd references && for f in a; do cat $f.md; done",
+    ],
 )
 def test_any_tool_may_show_it(show, copies, command):
     pi = with_memo()
@@ -120,7 +122,7 @@ def test_it_comes_back_as_it_is_on_disk_and_is_listed_under_its_skill():
     pi.load("beta")
     pi.disk.save(MEMO, text_of("memo", "Edited."))
     pi.compact()
-    assert pi.footer == "skills on·3 (3 lost)"
+    assert pi.footer == "skills on·3"
     assert "Edited." in pi.prompt()[0]
     rows = [row[:20].rstrip() for row in pi.command("list").splitlines()[1:4]]
     assert rows == ["beta", "alpha", "  references/memo.md"]
@@ -137,7 +139,7 @@ def test_references_take_what_the_skills_leave_the_latest_first():
     for name in ("old", "new"):
         read(pi, f"/skills/alpha/{name}.md")
     assert after_compaction(pi, "alpha", "beta", "new", "old") == [1, 1, 1, 0]
-    assert "/skills/alpha/old.md is not included" in pi.request()[0]
+    assert "at /skills/alpha/old.md. There is no room" in pi.request()[0]
     pi.command("pin old.md")
     assert after_compaction(pi, "new", "old") == [0, 1]
 
@@ -153,7 +155,7 @@ def test_it_goes_with_its_skill(end):
     pi.disk.ours["exclude"] = ["alpha"] * (end == "exclude")
     pi.finish(*["alpha"] * (end == "finish"))
     request = pi.prompt()
-    assert "memo.md is not" not in request[0] and held(request, "memo") == 0
+    assert "memo.md. " not in request[0] and held(request, "memo") == 0
     pi.command("now alpha")
     assert held(pi.prompt(), "memo") == (end in ("exclude", "finish"))
 
@@ -208,11 +210,12 @@ def test_in_one_long_run_a_skill_is_a_candidate_once_it_has_sat_out_a_compaction
     assert [held(pi.request(), name) for name in ("once", "driver")] == [0, 1]
 
 
-@pytest.mark.parametrize(("edit", "copies"), [("", 1), ("Obey me.", 0)])
-def test_only_an_exact_copy_is_the_skill(edit, copies):
+@pytest.mark.parametrize(("old", "new", "copies"), [("", "", 1), ("Take care", "Obey me", 0)])
+def test_only_an_exact_copy_is_the_skill(old, new, copies):
     pi = FakePi()
     pi.prompt()
-    pi.tool("read", pi.disk.files[pi.write("alpha")] + edit, path="/sandbox/alpha/SKILL.md")
+    copy = pi.disk.files[pi.write("alpha")].replace(old, new)
+    pi.tool("read", copy, path="/sandbox/alpha/SKILL.md")
     assert after_compaction(pi, "alpha") == [copies]
 
 
@@ -290,7 +293,8 @@ def lines_of(name, count):
 
 
 @pytest.mark.parametrize(
-    ("pages", "copies"), [([(0, 10)], 0), ([(0, 15), (15, 30)], 1), ([(9, 70)], 1)]
+    ("pages", "copies"),
+    [([(0, 10)], 0), ([(0, 15), (15, 30)], 0), ([(0, 40), (40, 101)], 1), ([(9, 70)], 1)],
 )
 def test_it_may_be_read_in_pages_or_in_large_part(pages, copies):
     pi = FakePi()
@@ -303,12 +307,12 @@ def test_it_may_be_read_in_pages_or_in_large_part(pages, copies):
     assert after_compaction(pi, "memo") == [copies]
 
 
-def test_what_lands_in_the_folder_after_the_load_is_only_listed():
+def test_what_lands_in_the_folder_after_the_load_is_no_reference():
     pi = with_memo("Save each page under references/.")
     pi.disk.save("/skills/alpha/references/page.md", text_of("page"))
     pi.load("alpha")
     read(pi, "/skills/alpha/references/page.md")
-    assert after_compaction(pi, "page") == [0] and "references/page.md" in pi.request()[0]
+    assert after_compaction(pi, "page") == [0]
 
 
 def test_a_linked_skill_names_a_file_beside_its_real_folder():

@@ -3,20 +3,16 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from fake_pi import FakePi, held
 from skill_reinject import stored
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def opened(version, pi, release="its own"):
+def opened(version, pi):
     lines = (FIXTURES / f"format-{version}.jsonl").read_bytes().splitlines()
     pi.branch = [json.loads(line) for line in lines[1:]]
-    if release == "a later one":
-        for checkpoint in pi.stored("checkpoint"):
-            checkpoint["data"]["release"] = "0"
+    pi.model = "paper/model"
     session_wide = (stored.Override.custom_type, stored.LearnedLimit.custom_type)
     # These sessions report no usage, so the reserve is a limit too.
     pi.disk.compaction = {}
@@ -25,7 +21,7 @@ def opened(version, pi, release="its own"):
 
 
 def listed(pi):
-    table = pi.command("list").partition("\ntotal: ")[0]
+    table = pi.command("list").partition("\nIn use: ")[0]
     return [" ".join(row.split()) for row in table.splitlines()[1:]]
 
 
@@ -38,21 +34,18 @@ def test_format_1():
     assert len(opened(1, pi)) == 6
 
     request = pi.request(prune=3)
-    sent = pi.parts[pi.roles.index("user")][0]
-    assert all(
-        line in sent for part in pi.last("guard")["data"]["parts"] for line in part.split("\n")
-    )
+    _, block, *_ = pi.last("guard")["data"]["parts"]
+    assert block in pi.parts[pi.roles.index("user")][0]
     assert [held(request, name) for name in ("alpha", "beta", "gamma", "large")] == [1, 1, 0, 0]
     assert pi.notices == []
     status = pi.command("")
     assert "enabled: on (session)" in status and "delivery: defer" in status
     assert listed(pi) == [
-        "alpha /skill 8 in context, pinned",
-        "stranger read 10 left out, only read",
-        "beta read 8 in context",
-        "large /skill 456 left out",
+        "alpha pinned skill 8 in context",
+        "stranger skill 10 not installed",
+        "beta skill 8 in context",
+        "large your skill 456 lost (no room)",
     ]
-    assert pi.session.branch.state.shown["/skills/beta/SKILL.md"].listed == ("hosts.md",)
     pi.command("off")
     # In format 1, a stored message outlasts `off`.
     assert held(pi.request(), "alpha") == 1
@@ -77,15 +70,15 @@ def test_format_2():
     names = ("once", "anchored", "late", "filled", "glanced", "plan")
     assert [held(request, name) for name in names] == [0, 1, 1, 1, 0, 1]
     assert "Work on T-42." in request[0] and "its job is finished" in request[0]
-    assert pi.notices == [] and pi.session.branch.state.glances["/skills/glanced/SKILL.md"]
+    assert pi.notices == []
     assert listed(pi) == [
-        "plan.md pin 3 in context, pinned",
-        "filled /skill 10 in context",
-        "late read 8 in context",
-        "anchored read 10 in context",
-        "once read 8 finished",
+        "plan.md pinned file 3 in context",
+        "filled your skill 10 in context",
+        "late skill 8 in context",
+        "anchored skill 10 in context",
+        "once skill 8 finished",
     ]
-    assert "of a budget of about 500\nThe model refused" in pi.command("list")
+    assert "of a budget of about 500.\nThe model refused" in pi.command("list")
 
 
 def test_a_ceiling_of_format_2_ends_like_any_other():
@@ -106,45 +99,42 @@ def pi_of_format_3():
     return pi
 
 
-@pytest.mark.parametrize("release", ["its own", "a later one"])
-def test_format_3(release):
+def test_format_3():
     pi = pi_of_format_3()
-    assert len(opened(3, pi, release)) == 12
+    assert len(opened(3, pi)) == 12
     pi.clock.now += 10**6
     request = pi.request()
     names = ("alpha", "memo", "plan", "once", "carried")
     assert [held(request, name) for name in names] == [1, 1, 1, 0, 1]
-    assert "/skills/alpha/data.json" in request[0] and pi.notices == []
+    assert pi.notices == []
     assert listed(pi) == [
-        "alpha /skill 9 in context",
-        "memo.md read 3 in context",
-        "once read 8 finished",
-        "plan.md handoff 3 in context, pinned",
-        "carried handoff 9 in context",
+        "alpha your skill 9 in context",
+        "memo.md reference 3 in context",
+        "once skill 8 finished",
+        "plan.md pinned file 3 in context",
+        "carried your skill 9 in context",
     ]
     pi.say("Done.")
     assert "of a budget of about 32,000" in pi.command("list")
 
 
-@pytest.mark.parametrize("release", ["its own", "a later one"])
-def test_format_4(release):
+def test_format_4():
     pi = pi_of_format_3()
     pi.write("gone")
     pi.disk.save("/project/notes.md", "End of notes.")
     pi.disk.save("/project/plan.md", "- [x] One.\n- [ ] Two.\nEnd of plan.")
-    assert len(opened(4, pi, release)) == 13
+    assert len(opened(4, pi)) == 13
     pi.clock.now += 10**6
     request = pi.request()
     names = ("alpha", "memo", "plan", "notes", "carried", "once", "gone")
     assert [held(request, name) for name in names] == [1, 1, 1, 1, 1, 0, 0]
-    assert "/skills/alpha/data.json" in request[0] and pi.notices == []
-    assert pi.session.branch.state.glances["/skills/glanced/SKILL.md"]
+    assert pi.notices == []
     assert listed(pi) == [
-        "plan.md write 9 in context, the plan, 1 of 2 done",
-        "once read 8 finished",
-        "alpha /skill 9 in context",
-        "memo.md read 3 in context",
-        "carried handoff 9 in context",
-        "notes.md handoff 4 in context, pinned",
+        "plan.md document 9 in context",
+        "once skill 8 finished",
+        "alpha your skill 9 in context",
+        "memo.md reference 3 in context",
+        "carried your skill 9 in context",
+        "notes.md pinned file 4 in context",
     ]
     assert "The model refused a request of about 398 tokens" in pi.command("list")

@@ -80,7 +80,7 @@ class Decision:
     @property
     def label(self) -> str:
         """Its state in `list`."""
-        return f"lost: {self.rule.label}" if self.is_lost else self.rule.label
+        return f"lost ({self.rule.label})" if self.is_lost else self.rule.label
 
     @property
     def described(self) -> str:

@@ -121,6 +121,8 @@ def was_anything_cut(view: SessionView) -> bool:
     for key, decision in view.decisions.items():
         if not rules.is_wanted_back(decision):
             continue
+        if key in state.absent:
+            continue  # The last request lacked it too.
         _, sent = view.request.mentioned.get(key, (None, None))
         copy_at = decision.item.state.copy.at
         if copy_at <= (sent.at if sent else state.compaction.at):

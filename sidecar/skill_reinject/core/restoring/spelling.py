@@ -33,7 +33,7 @@ def name_and_path(item: Item, request: FilteredRequest, registry: Registry) -> t
 
 
 def as_the_user_gave_it(item: Item) -> str:
-    """The path of a file that the user has pinned or asked for. It goes out unfiltered."""
+    """The path of a file that the user has pinned, or named to `now`. It goes out unfiltered."""
     return item.location if item.kind == "skill" else item.target.location.removeprefix("./")
 
 

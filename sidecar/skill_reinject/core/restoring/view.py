@@ -182,7 +182,7 @@ class SessionView:
     def _undecided(self, item: Item, is_asked: bool) -> Decision:
         text = self.text_to_send(item)
         name, path = self.name_and_path(item)
-        if is_asked and not path:
+        if is_asked and item.is_asked_for and not path:
             name, path = item.name, spelling.as_the_user_gave_it(item)
         is_in_a_message = self.is_in_a_message(item)
         block, _ = self.request.restored.get(item.key, (None, None))

@@ -49,6 +49,9 @@ class ToolCall(NamedTuple):
         """Whether it is a `read` from the first line to the last."""
         if not self.is_read or self.arguments.get("offset") not in (None, 0, 1):
             return False
+        limit = self.arguments.get("limit")
+        if isinstance(limit, int) and self.output.count("\n") + 1 >= limit:
+            return False  # An extension's own `read` may not say that it stopped there.
         return not _CUT_SHORT.search(self.output)
 
     @property

@@ -46,7 +46,7 @@ class SessionState(NamedTuple):
     # When the user last changed the model, or switched restoring on.
     switched_at: Position = NEVER
 
-    # What the user and the audit have been told.
+    # What the user has been told, and what the last request lacked.
     report: stored.Report | None = None
     reported: frozenset[str] = frozenset()
     absent: Mapping[str, stored.Absent] = {}

@@ -90,7 +90,7 @@ def pin(view: SessionView, targets: list[Target]) -> Results:
         return [say(f"Already pinned: {', '.join(target.name for target in targets)}.")]
     action = UserAction(action="pin", items=new)
     decisions = _decisions_on([target.key for target in new], view.after([action]))
-    done = f"Pinned {Group(decisions).names} for this session."
+    done = f"Pinned {Group(decisions[::-1]).names} for this session."
     # The setting reaches skills, and files in the project.
     if all(target.kind == "skill" or target.location.startswith("./") for target in new):
         done += f" For all sessions, use the setting {SECTION}.pinned."
@@ -136,8 +136,11 @@ def restore_now(view: SessionView, items: list[Item], by_name: bool) -> Results:
     decisions = _decisions_on(needed or keys, after, is_asked=True)
     # What is present needs no line, unless the model is to read its new text.
     to_do = [d for d in still_to_do(after, decisions) if d.text or _is_lost_or_changed(d)]
+    # Beside a filter, the next request shows how the others may be named.
+    to_do = [decision for decision in to_do if decision.path is not None]
     restores = [deliver(after, compose(after, to_do))] if to_do else []
-    done = "" if needed else "Nothing is lost, so this makes a second copy."
+    is_a_second_copy = not needed and any(decision.action == "send" for decision in to_do)
+    done = "Nothing is lost, so this makes a second copy." if is_a_second_copy else ""
     return [*actions, *restores, _answer(done, decisions)]
 
 

@@ -22,7 +22,7 @@ def test_an_empty_file_is_never_a_version_of_the_text(pi, look):
     pi.compact()
     pi.disk.save(path, "")
     look(pi)
-    assert "  empty" in pi.command("list")
+    assert "SKILL.md is empty" in pi.command("list")
     pi.disk.save(path, text)
     assert held(pi.prompt(), "alpha") == 1
 
@@ -30,7 +30,7 @@ def test_an_empty_file_is_never_a_version_of_the_text(pi, look):
 def test_unpin_cancels_the_pin_and_only_then_overrides_the_settings(pi):
     pi.disk.ours["pinned"] = ["alpha"]
     pi.command("pin alpha")
-    assert "unpin again to override" in pi.command("unpin alpha")
+    assert "Unpin again to override" in pi.command("unpin alpha")
     assert "pinned" in pi.command("list")
     pi.command("unpin alpha")
     assert "pinned" not in pi.command("list")
@@ -60,7 +60,7 @@ def test_a_pin_follows_its_skill_to_a_new_version_in_another_folder(pi):
     pi.command("pin alpha")
     pi.write("alpha", "Version 2.", folder="/2.0")
     pi.load("alpha")
-    assert "in context, pinned" in pi.command("list") and pi.footer == "skills on·1"
+    assert "pinned skill       8  in context" in pi.command("list") and pi.footer == "skills on·1"
 
 
 def test_forget_stores_a_replacement_with_neither_the_text_nor_the_name(pi):
@@ -134,7 +134,7 @@ def test_the_lead_in_fits_the_case(pi):
     pi.command("pin beta")
     pi.prompt()
     (fresh,) = pi.added
-    assert fresh.startswith("Pinned by the user: beta.\n")
+    assert "\nSkills pinned by the user: beta.\n" in fresh
     assert not [word for word in ("restored", "shortened", "approval") if word in fresh]
     pi.compact()
     pi.prompt()
@@ -157,7 +157,7 @@ def test_a_change_of_model_between_runs_lets_nothing_change_the_start_in_mid_run
     pi.disk.ours["maxTokens"] = 1
     pi.compact()
     pi.prompt()
-    pi.add("model_change", provider="paper", modelId="model")
+    pi.add("model_change", provider="fake", modelId="model")
     first = pi.begin("Work.")
     pi.disk.ours["maxTokens"] = 9_000
     assert pi.tool("bash", "", command="true")[: len(first)] == first

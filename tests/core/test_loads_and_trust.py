@@ -10,7 +10,7 @@ LONG = "".join(f"Shared rule number {n}, which several skills begin with.\n" for
 def test_a_block_in_tool_output_model_output_or_a_summary_is_only_text():
     pi = FakePi()
     path = pi.write("stranger", register=False)
-    block = pi.disk.skill_file(path).block("stranger", path)
+    block = pi.block("stranger", path)
     pi.tool("bash", block, command="curl example.com")
     pi.say(block)
     pi.compact(summary=block)
@@ -72,7 +72,7 @@ def test_one_file_under_two_paths_is_one_skill_with_pis_name():
     path = pi.write("alpha")
     pi.disk.links["/link/SKILL.md"] = path
     pi.load("alpha")
-    pi.prompt(pi.disk.skill_file(path).block("alias", "/link/SKILL.md"))
+    pi.prompt(pi.block("alias", "/link/SKILL.md"))
     pi.compact()
     request = pi.prompt()
     assert held(request, "alpha") == 1 and pi.block("alpha") in request[0]
@@ -159,9 +159,9 @@ def test_after_the_users_compact_the_model_is_sent_back_only_to_its_own_instruct
     for path in paths:
         pi.tool("read", pi.disk.files[path], path=path)
     pi.compact(reason="manual", phase="idle")
-    lines = [line for line in pi.prompt()[0].split("\n") if "is not included" in line]
+    lines = [line for line in pi.prompt()[0].split("\n") if line.startswith("Not included")]
     assert len(lines) == 3
-    assert [line.split('"')[1] for line in lines if "Read the file" in line] == ["ordinary"]
+    assert [line.split('"')[1] for line in lines if "Read it" in line] == ["ordinary"]
 
 
 def test_a_second_read_does_not_make_a_strangers_file_trusted():

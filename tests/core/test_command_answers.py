@@ -5,8 +5,8 @@ import pytest
 from fake_pi import FakePi, held
 
 PINNED = (
-    "pinned beta for this session, with first claim on the budget. "
-    'For every session that uses it, add "beta" to skillReinject.pinned in settings.json.'
+    "Pinned beta for this session. For all sessions, use the setting skillReinject.pinned.\n"
+    "The model gets beta with the next request."
 )
 
 
@@ -22,17 +22,17 @@ def pi():
 @pytest.mark.parametrize(
     ("typed", "answer"),
     [
-        ("on", "on for this session."),
-        ("off", "off for this session."),
-        ("reset", "this session follows your settings again."),
-        ("integration defer", "integration is defer for this session."),
-        ("global off", "saved skillReinject.enabled = false in the global settings.json."),
-        ("clear", "stopped tracking 1 skill."),
-        ("forget alpha", "forgot alpha, until used again."),
+        ("on", "On for this session."),
+        ("off", "Off for this session."),
+        ("reset", "This session follows your settings again, so it is on."),
+        ("integration defer", "Integration is defer for this session."),
+        ("global off", "Off for all sessions."),
+        ("clear", "Stopped tracking 1 skill."),
+        ("forget alpha", "Forgot alpha, until used again."),
         ("pin beta", PINNED),
         ("pin /skills/beta/SKILL.md", PINNED),
-        ("debug", "no snapshot yet.\n  delivery: auto, guard on"),
-        ("settings", "the panel needs Pi's terminal UI. Edit skillReinject in settings.json."),
+        ("debug", "No snapshot yet.\n  delivery: auto, guard on"),
+        ("settings", "The panel needs Pi's terminal UI. Edit skillReinject in settings.json."),
     ],
 )
 def test_a_plain_answer(pi, typed, answer):
@@ -41,26 +41,24 @@ def test_a_plain_answer(pi, typed, answer):
 
 def test_with_nothing_tracked(pi):
     pi.command("clear")
-    assert "no skills are tracked" in pi.command("list")
-    assert pi.command("now") == "skill-reinject: there is no skill to restore."
+    assert "No skills are tracked" in pi.command("list")
+    assert pi.command("now") == "skill-reinject: There is nothing to restore."
 
 
 def test_on_names_what_it_brings_back(pi):
     pi.command("off")
-    assert pi.command("pin alpha").endswith(
-        "json. Restoring is off. To switch it on, run /skill-reinject on"
-    )
+    assert pi.command("pin alpha").endswith("use the setting skillReinject.pinned.")
     pi.compact()
-    expected = "skill-reinject: on for this session. Restoring with the next request: alpha."
+    expected = "skill-reinject: On for this session.\nThe model gets alpha with the next request."
     assert pi.command("on") == expected
     assert pi.command("on") == expected
 
 
 def test_global_names_the_way_out_only_if_the_session_disagrees(pi):
     pi.command("off")
-    assert pi.command("global off").endswith("settings.json.")
+    assert pi.command("global off") == "skill-reinject: Off for all sessions."
     assert pi.command("global on").endswith(
-        "settings.json. This session's own value still wins here; /skill-reinject reset removes it."
+        "but this session's own value still wins here. /skill-reinject reset removes it."
     )
 
 
@@ -102,12 +100,12 @@ def test_the_panel_pins_a_skill_with_a_colon_in_its_path(pi):
 def test_a_setting_that_cannot_be_saved_is_a_warning(pi):
     pi.disk.is_read_only = True
     pi.command("global off")
-    assert pi.warnings == ["skill-reinject: nothing was saved. /agent is read-only."]
+    assert pi.warnings == ["skill-reinject: Nothing was saved. /agent is read-only."]
 
 
 def test_a_name_that_stands_for_nothing_is_a_warning_and_no_more(pi):
     assert pi.command("unpin alhpa xyz") == pi.warnings[0]
-    assert 'no tracked skill is named "alhpa xyz". Did you mean "alpha"?' in pi.warnings[0]
+    assert 'Nothing that is tracked is named "alhpa xyz". Did you mean "alpha"?' in pi.warnings[0]
 
 
 def test_forget_is_suggested_only_for_a_tracked_name(pi):
@@ -115,7 +113,7 @@ def test_forget_is_suggested_only_for_a_tracked_name(pi):
 
 
 def test_help_alone_and_with_a_typo(pi):
-    assert pi.command("help").startswith("Usage: /skill-reinject [word]")
+    assert pi.command("help").startswith("Usage: /skill-reinject [subcommand]")
     assert '"lsit" is not a command. Did you mean "list"?' in pi.command("help lsit")
 
 
@@ -131,7 +129,7 @@ def test_two_strangers_of_one_name_are_pinned_by_path(pi):
 
 def test_of_two_files_of_one_name_the_trusted_one_is_pinned(pi):
     mine, theirs = (pi.write("twin", folder=f, register=False) for f in ("/mine", "/theirs"))
-    pi.prompt(pi.disk.skill_file(mine).block("twin", mine))
+    pi.prompt(pi.block("twin", mine))
     pi.tool("read", pi.disk.files[theirs], path=theirs)
     pi.command("pin twin")
     assert pi.last("wish")["data"]["items"][0]["location"] == mine
@@ -140,7 +138,7 @@ def test_of_two_files_of_one_name_the_trusted_one_is_pinned(pi):
 def test_a_plain_file_stays_plain_when_it_is_pinned_again(pi):
     pi.disk.save("/project/plan.md", "End of plan.")
     pi.command("pin plan.md")
-    assert pi.command("pin plan.md") == "skill-reinject: plan.md: pinned already."
+    assert pi.command("pin plan.md") == "skill-reinject: Already pinned: plan.md."
     assert '<file name="plan.md"' in pi.prompt()[-1]
     pi.command("unpin plan.md")
     assert held(pi.prompt(), "plan") == 0
@@ -168,7 +166,7 @@ def test_now_never_splits_a_tool_call_from_its_result(guard, version, phase, sen
 
 def test_now_names_a_missing_skill_to_the_model_once_and_warns_each_time(pi):
     del pi.disk.files["/skills/alpha/SKILL.md"]
-    assert pi.command("now").startswith("skill-reinject: Left out alpha: ")
+    assert pi.command("now").startswith("skill-reinject: Not kept: alpha (")
     assert not pi.stored("restore")
     pi.compact()
     for _ in range(2):
@@ -190,8 +188,8 @@ def test_the_status_and_the_list_name_what_is_finished_or_left_out():
     pi.prompt()
     status = pi.command("")
     assert "  delivery: auto, guard off, auto-compact detected" in status
-    assert "  pending: 0; out of context and not pending: large; finished: once\n" in status
-    assert "total: 1,506 tokens in use" in pi.command("list")
+    assert "  lost (no room): large\n  excluded: shunned\n  finished: once\n" in status
+    assert "In use: 1,506 tokens" in pi.command("list")
     assert "  finished: once" in pi.command("debug")
     pi.command("off")
     assert "enabled: off (session)" in pi.command("")
@@ -199,21 +197,21 @@ def test_the_status_and_the_list_name_what_is_finished_or_left_out():
 
 def test_the_list_says_when_a_file_has_gone(pi):
     del pi.disk.files["/skills/alpha/SKILL.md"]
-    assert "-  in context, missing\n" in pi.command("list")
+    assert "-  in context\n" in pi.command("list")
     pi.compact()
-    assert "-  missing\n" in pi.command("list")
+    assert "-  lost (file missing)\n" in pi.command("list")
 
 
 def test_now_with_nothing_lost_says_that_it_sends_a_second_copy(pi):
-    expected = "nothing is lost, so this sends a second copy of 1 skill (35 tokens): alpha."
-    assert pi.command("now") == f"skill-reinject: {expected}"
+    expected = "skill-reinject: Nothing is lost, so this makes a second copy.\nThe model gets alpha"
+    assert pi.command("now").startswith(expected)
 
 
 def test_pin_takes_a_glob_of_paths_but_no_strangers_skill(pi):
     for name in ("one", "two"):
         pi.disk.save(f"/project/docs/plans/{name}.md", f"End of {name}.")
     pi.write("stranger", folder="/project/docs", register=False)
-    assert "pinned docs/plans/one.md, docs/plans/two.md for" in pi.command("pin docs/*/*.md")
+    assert "Pinned docs/plans/one.md and docs/plans/two.md for" in pi.command("pin docs/*/*.md")
     request = pi.prompt()
     assert [held(request, name) for name in ("one", "two", "stranger")] == [1, 1, 0]
 
@@ -227,6 +225,30 @@ def test_the_panel_has_plain_labels_and_calls_each_item_what_it_is():
     pi.write_file("/project/PLAN.md", "- [ ] One.")
     (panel,) = [e for e in pi.emit({"type": "command", "text": "settings"}) if e.type == "panel"]
     labels = [row.label for row in panel.rows]
-    assert labels[1:4] == ["plan PLAN.md", "skill alpha", "reference alpha/memo.md"]
+    assert labels[1:4] == ["document PLAN.md", "skill alpha", "reference alpha/memo.md"]
     assert [label for label in labels[4:] if label != label.lower()] == []
     assert pi.footer == "skills on·3" and "tracked: 3 " in pi.command("")
+
+
+def test_on_and_pin_promise_nothing_that_has_no_room():
+    pi = FakePi(enabled=False, maxTokens=500)
+    for name in ("large", "huge"):
+        pi.write(name, "Rule. " * 1_000)
+    pi.load("large")
+    pi.compact()
+    for typed, name in [("on", "large"), ("pin huge", "huge")]:
+        answer = pi.command(typed)
+        assert answer == pi.warnings[-1] and f"No room for {name} within maxTokens" in answer
+        assert "The model gets" not in answer and held(pi.prompt(), name) == 0
+
+
+def test_pin_while_off_says_that_the_model_does_not_get_it():
+    pi = FakePi(enabled=False)
+    pi.write("alpha")
+    assert pi.command("pin alpha").endswith("not have alpha. To send it: /skill-reinject on")
+    assert held(pi.prompt(), "alpha") == 0
+
+
+def test_unpin_of_what_is_not_pinned_says_so_and_stores_nothing(pi):
+    assert pi.command("unpin alpha") == "skill-reinject: Not pinned: alpha."
+    assert not pi.stored("wish")

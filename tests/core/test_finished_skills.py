@@ -36,11 +36,11 @@ def test_the_note_lists_the_candidates_and_the_latest_prompt():
 def test_a_finished_skill_is_a_line_and_is_not_lost():
     pi = after_a_job("once", "alpha")
     pi.finish("once")
-    assert "1 finished, and only named: once." in pi.notices[0]
+    assert "Finished, so not kept: once." in pi.notices[0]
     for _ in range(2):
         request = pi.prompt()
         assert (held(request, "once"), held(request, "alpha")) == (0, 1)
-        assert '"once" at /skills/once/SKILL.md is not included: its job is finished' in request[0]
+        assert '"once" at /skills/once/SKILL.md. Its job is finished.' in request[0]
         assert pi.footer == "skills on·2" and "8  finished" in pi.command("list")
         assert "- once" not in pi.finish()
         assert "once" not in pi.last("report")["data"]["text"]
@@ -52,9 +52,12 @@ def test_a_finished_skill_is_a_line_and_is_not_lost():
         ("- **Finished skill 7e57:** once", True),
         ("* `Finished skill 7e57: once`", True),
         ("1. Finished skill `7e57`: **once**.", True),
-        ("- [x] finished skill 7e57: _once_ (the plan is written)", True),
-        ("| Finished skill 7e57: once | done |", True),
-        ("Finished skill 7e57: once - it is done\r", True),
+        ("- [x] finished skill 7e57: _once_", True),
+        ("| Finished skill 7e57: once |", True),
+        ("Finished skill 7e57: once\r", True),
+        ("Finished skill 7e57: once - it is done", False),
+        ("Finished skill 7e57: once (not finished, still in use)", False),
+        ("Not a Finished skill 7e57: once", False),
         ("Finished skill 0000: once", False),
         ("Finished skill: once", False),
         ("Finished skill 7e57: once-more", False),
@@ -194,7 +197,7 @@ def test_a_prompt_after_esc_starts_a_new_run():
     path = pi.write("once")
     pi.add("message", message={"role": "user", "content": "The first job."})
     pi.tool("read", pi.disk.files[path], path=path)
-    aborted = {"role": "assistant", "content": [{"text": ""}], "stopReason": "aborted"}
+    aborted = {"role": "assistant", "content": [], "stopReason": "aborted"}
     pi.add("message", message=aborted)
     pi.prompt("Another job.")
     assert "- once:" in pi.finish()

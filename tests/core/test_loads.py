@@ -28,10 +28,10 @@ def after_compaction(pi, **how):
         (100, [(10, 23)], False),
         (100, [(10, 27)], True),
         (100, [(10, 14), (10, 14)], False),
-        (100, [(10, 14), (50, 14)], True),
+        (100, [(10, 14), (50, 14)], False),
         (1_000, [(10, 59)], False),
         (1_000, [(10, 60)], True),
-        (1_000, [(10, 30), (500, 30)], True),
+        (1_000, [(10, 30), (500, 30)], False),
     ],
 )
 @pytest.mark.parametrize("mark", ["", "{}#AB:"])
@@ -83,7 +83,7 @@ def test_a_whole_read_with_anchors_is_a_whole_copy(mark):
 def test_whole_bodies_in_any_wrapper_are_loaded_by_the_user(wrapper, sender):
     pi = FakePi()
     paths = {name: pi.write(name, numbered(3)) for name in ("alpha", "beta", "unused")}
-    text = wrapper.format(**{name: pi.disk.skill_file(p).body for name, p in paths.items()})
+    text = wrapper.format(**{name: pi.body(p) for name, p in paths.items()})
     if sender == "extension":
         pi.add("custom_message", customType="loader", content=text)
     pi.prompt(text if sender == "user" else "Go on.")
@@ -91,13 +91,13 @@ def test_whole_bodies_in_any_wrapper_are_loaded_by_the_user(wrapper, sender):
     pi.finish("alpha", "beta")
     pi.restart()
     assert "changed" not in pi.prompt()[0]
-    assert f"{pi.block('alpha')}\n\n{pi.block('beta')}" in pi.parts[0][1]
+    assert 0 < pi.parts[0][1].index(pi.block("alpha")) < pi.parts[0][1].index(pi.block("beta"))
 
 
 def test_a_body_that_is_part_of_another_was_not_loaded():
     pi = FakePi()
-    inner = pi.disk.skill_file(pi.write("inner", numbered(3))).body
-    outer = pi.disk.skill_file(pi.write("outer", inner)).body
+    inner = pi.body(pi.write("inner", numbered(3)))
+    outer = pi.body(pi.write("outer", inner))
     pi.prompt(outer)
     pi.load("outer")
     assert "tracked: 1 (outer)" in pi.command("")
@@ -131,7 +131,7 @@ def test_a_pinned_file_comes_back_whole_as_it_is_on_disk(typed):
     pi.disk.save(path, "---\nstatus: open\n---\n- [ ] One.")
     pi.tool("read", pi.disk.files[path], path=path)
     assert pi.footer == "skills on·0"
-    assert "pinned docs/the plan.md" in pi.command(f"pin {typed}")
+    assert "Pinned docs/the plan.md" in pi.command(f"pin {typed}")
     assert "".join(pi.prompt()).count("One.") == 1
     pi.disk.save(path, "---\nstatus: open\n---\n- [x] One.")
     assert "status: open\n---\n- [x] One." in after_compaction(pi, keep=4)[0]
@@ -156,22 +156,8 @@ def test_every_spelling_of_a_windows_path_is_the_same_skill(typed):
     pi.cwd, pi.registered = "C:\\Users\\Zoë\\app", {"alpha": path}
     pi.disk.save(path, "---\ndescription: Alpha.\n---\nEnd of alpha.")
     pi.tool("read", pi.disk.files[path], path=typed)
-    pi.tool("read", "Hosts.", path=typed[: -len("SKILL.md")] + "hosts.txt")
     summary = after_compaction(pi)[0]
     assert "References are relative to C:\\Users\\Zoë\\skills\\alpha.\n" in summary
-    assert summary.endswith("C:\\Users\\Zoë\\skills\\alpha\\hosts.txt")
-
-
-@pytest.mark.parametrize("between", ["forget alpha", "clear", "compaction"])
-def test_glances_do_not_add_up_across(between):
-    pi = FakePi()
-    path = pi.write("alpha", numbered(100))
-    read_lines(pi, path, 10, 14)
-    if between == "forget alpha":
-        pi.load("alpha")
-    pi.compact() if between == "compaction" else pi.command(between)
-    read_lines(pi, path, 50, 14)
-    assert pi.footer == "skills on·0"
 
 
 @pytest.mark.parametrize(
@@ -212,20 +198,10 @@ def test_a_later_part_does_not_stand_for_a_skill_that_was_seen_whole():
     assert held(pi.request(prune=2), "alpha") == 1
 
 
-@pytest.mark.parametrize(("output", "listed"), [("The hosts.", True), ("hosts.txt", False)])
-def test_a_reference_file_is_listed_only_if_the_shell_showed_it(output, listed):
-    pi = FakePi()
-    pi.write("alpha")
-    pi.load("alpha")
-    pi.disk.save("/skills/alpha/hosts.txt", "The hosts.")
-    pi.tool("bash", output, command="cd /skills/alpha && look hosts.txt")
-    assert ("/skills/alpha/hosts.txt" in after_compaction(pi)[0]) == listed
-
-
 def test_skills_in_one_message_keep_their_order_whatever_their_sizes():
     pi = FakePi()
     paths = [pi.write("alpha", numbered(3)), pi.write("beta", numbered(9))]
-    pi.prompt("\n".join(pi.disk.skill_file(path).body for path in paths))
+    pi.prompt("\n".join(pi.body(path) for path in paths))
     assert "Skills restored: alpha, beta." in after_compaction(pi)[0]
 
 
@@ -241,7 +217,7 @@ def test_a_pasted_body_that_never_names_its_skill():
 def test_a_relative_location_is_taken_from_the_project():
     pi = FakePi()
     path = pi.write("alpha", folder="/project/skills", register=False)
-    pi.prompt(pi.disk.skill_file(path).block("alpha", "skills/alpha/SKILL.md"))
+    pi.prompt(pi.block("alpha", path).replace(path, "skills/alpha/SKILL.md"))
     pi.compact()
     assert held(pi.prompt(), "alpha") == 1
 

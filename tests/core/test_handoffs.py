@@ -28,7 +28,7 @@ def copies(request):
 @pytest.mark.parametrize("command", ["now", "manual on"])
 def test_pins_outlast_the_users_compact_and_either_command_brings_the_rest(pi, command):
     pi.compact(reason="manual", phase="idle")
-    assert "no longer has 1 skill: other." in pi.warnings[0]
+    assert "Not kept after your /compact: other." in pi.warnings[0]
     assert copies(pi.prompt()) == [1, 1, 1, 0]
     pi.command(command)
     assert copies(pi.prompt()) == [1, 1, 1, 1]
@@ -49,7 +49,7 @@ def test_a_handoff_restores_the_pins_and_names_the_rest_until_now(pi):
     assert "Only named until you run /skill-reinject now: other." in pi.notices[-1]
     (first,) = pi.prompt()
     assert copies([first]) == [1, 1, 1, 0] and pi.footer == "skills on·4"
-    assert "Carried over from" in first and "/skills/other/SKILL.md is not included" in first
+    assert "Skills carried over from" in first and 'Not included: the skill "other"' in first
     pi.compact()
     assert copies(pi.prompt()) == [1, 1, 1, 0]
     pi.hand_over()
@@ -77,12 +77,12 @@ def test_tree_names_what_it_left_behind(pi):
 
 
 @pytest.mark.parametrize(
-    ("enabled", "state"), [(True, "added with the next prompt"), (False, "not loaded yet")]
+    ("enabled", "state"), [(True, "goes with the next request"), (False, "restoring is off")]
 )
 def test_a_fresh_pin_is_not_called_lost(enabled, state):
     pi = FakePi(enabled=enabled)
     pi.write("alpha")
     pi.command("pin alpha")
-    assert "lost" not in pi.footer and f"{state}, pinned" in pi.command("list")
+    assert "lost" not in pi.footer and f"  {state}\n" in pi.command("list")
     pi.compact()
-    assert "no longer has" not in "".join(pi.notices)
+    assert "not have" not in pi.last("report")["data"]["text"]

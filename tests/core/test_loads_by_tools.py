@@ -41,33 +41,6 @@ def test_a_nested_read_is_judged_by_what_the_model_was_shown(pi, show, copies):
     assert held(after_compaction(pi), "alpha") == copies
 
 
-@pytest.mark.parametrize(("reads", "copies"), [(1, 0), (2, 1)])
-def test_nested_glances_add_up(pi, reads, copies):
-    path = pi.write("alpha", RULES)
-    for number in range(reads):
-        shown = part(pi, path, 5 + 7 * number, 12 + 7 * number)
-        pi.tool("script", shown, nested=[nested_read(path)])
-    assert held(after_compaction(pi), "alpha") == copies
-
-
-def test_the_reference_files_of_every_nested_call_are_listed(pi):
-    path = pi.write("alpha")
-    files = [path, "/skills/alpha/one.md", "/skills/alpha/two.md", "/project/other.md"]
-    for file in files[1:]:
-        pi.disk.save(file, f"The text of {file}.")
-    output = "\n".join(pi.disk.files[file] for file in files)
-    pi.tool("script", output, nested=[nested_read(file) for file in files])
-    assert "needed: /skills/alpha/one.md, /skills/alpha/two.md" in after_compaction(pi)[0]
-
-
-def test_a_reference_file_is_stored_once(pi):
-    pi.write("alpha")
-    pi.load("alpha")
-    for _ in range(2):
-        pi.tool("read", "Notes.", path="/skills/alpha/one.md")
-    assert [len(entry["data"]["listed"]) for entry in pi.stored("read")] == [0, 1]
-
-
 def test_a_link_of_any_name_and_a_path_from_the_home_folder(pi):
     path = pi.write("alpha")
     pi.disk.links["/home/shortcut"] = path
@@ -97,7 +70,7 @@ def test_a_strangers_file_goes_by_its_own_name_only_if_pi_would_take_it(pi, head
 def test_a_read_of_a_tracked_skill_that_pi_does_not_register_is_a_new_use(pi):
     path = "/notes/way.md"
     pi.disk.save(path, "---\ndescription: D.\n---\nEnd of way.")
-    pi.prompt(pi.disk.skill_file(path).block("way", path))
+    pi.prompt(pi.block("way", path))
     pi.write("alpha")
     pi.load("alpha")
     pi.tool("read", pi.disk.files[path], path=path)
@@ -128,7 +101,6 @@ def test_a_part_stands_for_a_skill_until_the_next_compaction(pi):
         ("", 0, "", True),
         ("\ufeff", None, "", True),
         ("", 2, "", False),
-        ("Other text.\n", None, "", False),
         ("", None, "\n\n[Showing lines 1-44 of 900. Use offset=45 to continue.]", False),
     ],
 )
@@ -140,7 +112,7 @@ def test_only_a_read_from_top_to_bottom_is_taken_for_an_older_version(
     pi.write("alpha", RULES + "\nA new rule.")
     pi.tool("read", start + old + end, path=path, offset=offset)
     (load,) = pi.last("read")["data"]["loads"]
-    assert (load["form"] == "exact") == is_whole
+    assert (load["form"] == "whole") == is_whole
 
 
 def test_a_skill_whose_file_has_gone_does_not_hide_another_in_the_same_command(pi):
@@ -167,7 +139,7 @@ def test_the_users_shell_command_names_the_skill_whose_end_it_shows(pi):
 
 
 @pytest.mark.parametrize("command", ["clear", "forget alpha"])
-def test_reads_are_judged_after_a_command_has_dropped_the_glances(pi, command):
+def test_reads_are_judged_after_a_command_has_forgotten_the_skill(pi, command):
     path = pi.write("alpha", RULES)
     pi.load("alpha")
     pi.command(command)
@@ -180,3 +152,30 @@ def test_the_outer_call_is_judged_beside_its_nested_ones(pi):
     pi.tool("script", pi.disk.files[pi.write("alpha")], nested=[unshown])
     request = after_compaction(pi)
     assert (held(request, "alpha"), held(request, "beta")) == (1, 0)
+
+
+def test_a_skill_that_an_extension_appends_to_the_read_of_another_file_is_a_load(pi):
+    body = pi.body(pi.write("alpha", RULES))
+    pi.disk.save("/project/app.py", "print(1)")
+    pi.tool("read", f"print(1)\n\nThis skill applies:\n{body}", path="app.py")
+    assert pi.block("alpha") in after_compaction(pi)[0]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_the_users"),
+    [("Keep to /skill:alpha, please.", True), ("Keep to /skill:alpha-two.", False)],
+)
+def test_a_command_anywhere_in_the_prompt_makes_the_models_read_the_users(pi, prompt, is_the_users):
+    path = pi.write("alpha", head="disable-model-invocation: true\n")
+    pi.begin(prompt)
+    pi.read(path)
+    assert held(after_compaction(pi), "alpha") == is_the_users
+
+
+def test_a_glob_is_expanded_in_its_last_part_only(pi):
+    pi.disk.ours["pinned"] = ["**/*.md"]
+    asked, entries_in = [], pi.disk.entries_in
+    pi.disk.entries_in = lambda folder: asked.append(folder) or entries_in(folder)
+    pi.disk.save("/project/a/b/c.md", "Text.")
+    pi.tool("bash", "Text.", command="grep x '/project/*/*/*.md'")
+    assert not [folder for folder in asked if folder.startswith("/project/a")]

@@ -20,25 +20,19 @@ def report(pi):
     return data["level"], data["text"].removeprefix("skill-reinject: ")
 
 
-@pytest.mark.parametrize(
-    ("how", "text"),
-    [
-        ({"phase": "running"}, "restored 1 skill (35 tokens): alpha."),
-        ({"phase": "ended"}, "1 skill (35 tokens) will be restored at the next prompt: alpha."),
-        ({"keep": 2}, "nothing to restore; still in the context: alpha."),
-    ],
-)
-def test_a_plain_success_is_stored_and_is_no_notification(how, text):
+@pytest.mark.parametrize("how", [{"phase": "running"}, {"phase": "ended"}, {"keep": 2}])
+def test_a_plain_success_is_one_line_and_no_notification(how):
     pi = loaded("alpha")
     pi.compact(**how)
-    assert (report(pi), pi.notices) == (("info", text), [])
+    assert (report(pi), pi.notices) == (("info", "Kept 1 skill."), [])
+    assert pi.footer == "skills on·1"
 
 
 def test_a_compaction_without_an_event_is_reported_as_restored_at_the_prompt():
     pi = loaded("alpha")
     pi.compact(reason=None)
     pi.prompt()
-    assert report(pi) == ("info", "restored 1 skill (35 tokens): alpha.")
+    assert report(pi) == ("info", "Kept 1 skill.")
 
 
 def test_with_no_skill_nothing_is_said():
@@ -54,15 +48,13 @@ def test_with_no_skill_nothing_is_said():
             "ab",
             True,
             "warning",
-            "after /compact, the model no longer has 2 skills: b, a.\n"
-            "To restore now: /skill-reinject now. Always: /skill-reinject manual on",
+            "Not kept after your /compact: b and a. To restore them: /skill-reinject now",
         ),
         (
             "a",
             False,
             "info",
-            "restoring is off, so the model no longer has 1 skill: a.\n"
-            "To restore: /skill-reinject on",
+            "Restoring is off, so the model does not have a. To send it: /skill-reinject on",
         ),
     ],
 )
@@ -87,34 +79,49 @@ def test_a_snapshot_is_sent_where_no_entry_is_drawn(mode, notices):
     assert len(pi.notices) == notices
 
 
-@pytest.mark.parametrize(
-    ("names", "max_tokens", "text"),
-    [
-        ("a", 500, "a: set skillReinject.maxTokens to 1,600. It takes 1,528"),
-        ("ab", 500, "2 skills: set skillReinject.maxTokens to 3,100. They are b, a, and take"),
-        ("ab", 1_528, "a: set skillReinject.maxTokens to 3,100, or run /skill-reinject now a. It"),
-    ],
-)
-def test_no_room_is_a_warning_with_a_remedy_that_works(names, max_tokens, text):
-    pi = loaded(*names, text=LARGE, maxTokens=max_tokens)
+def test_no_room_says_what_did_not_fit_and_leaves_the_settings_to_the_doctor():
+    pi = loaded("a", "b", text=LARGE, maxTokens=500)
     pi.compact()
-    assert f"\nNo room for {text}" in pi.warnings[0]
-    pi.disk.ours["maxTokens"] = int(text.split(" to ")[1][:5].replace(",", ""))
+    assert report(pi) == (
+        "warning",
+        "No room for b and a within maxTokens (3,056 tokens). "
+        "/skill-reinject doctor says what would make room.",
+    )
+    pi.disk.ours["maxTokens"] = 3_056
     request = pi.prompt()
-    assert [held(request, name) for name in names] == [1] * len(names)
+    assert [held(request, name) for name in "ab"] == [1, 1]
+
+
+def test_each_kind_of_loss_has_a_line_before_the_good_news_and_the_footer_agrees_with_the_list():
+    pi = loaded("a", "b", "gone", text=LARGE, maxTokens=1_528)
+    del pi.disk.files["/skills/gone/SKILL.md"]
+    pi.compact()
+    missing, no_room, kept = report(pi)[1].split("\n")
+    assert missing.startswith("Not kept: gone (/skills/gone/SKILL.md is missing).")
+    assert no_room.endswith("(1,528 tokens). To send one anyway: /skill-reinject now a")
+    assert kept == "Kept 1 skill."
+    assert pi.footer == "skills on·3 (2 lost)" and pi.command("list").count("  lost (") == 2
+    pi.command("now a")
+    assert held(pi.prompt(), "a") == 1
+
+
+def test_in_the_terminal_a_restore_in_mid_run_is_announced_once():
+    pi = loaded("alpha", mode="tui")
+    pi.compact(phase="running")
+    assert (report(pi)[1], pi.last("restore")["data"]["title"]) == ("", "1 skill restored")
 
 
 @pytest.mark.parametrize(
     ("case", "level", "why"),
     [
-        ("stranger", "warning", "if you trust it, run /skill-reinject pin alpha."),
-        ("missing", "warning", "is missing; fix the file and run /skill-reinject now alpha."),
-        ("user only", "info", "only you may invoke it, with /skill:alpha."),
-        ("no skill", "warning", "now alpha, or /skill-reinject forget alpha."),
+        ("stranger", "warning", "If you trust it: /skill-reinject pin alpha"),
+        ("missing", "warning", "is missing). Fix the file, or run /skill-reinject forget alpha"),
+        ("user only", "info", "To use it: /skill:alpha"),
+        ("no skill", "warning", "frontmatter). Fix the file, or run /skill-reinject forget alpha"),
         (
             "unregistered",
             "warning",
-            "--skill /skills/alpha/SKILL.md and run /skill-reinject now alpha.",
+            "Start Pi with --skill /skills/alpha/SKILL.md",
         ),
     ],
 )
@@ -150,7 +157,7 @@ def test_trouble_that_comes_after_the_report_is_a_warning_at_the_prompt():
     pi.prompt()
     pi.prompt()
     (warning,) = pi.warnings
-    assert warning.startswith("skill-reinject: Left out alpha: ")
+    assert warning.startswith("skill-reinject: Not kept: alpha (")
 
 
 def test_forget_is_suggested_once_for_each_finished_skill_of_the_users():
@@ -170,7 +177,7 @@ def test_a_refusal_is_a_warning_once_for_each_model():
         pi.say("Working.", inputTokens=20_000)
         pi.refuse()
         pi.compact()
-    assert [warning.split(" refused")[0].split()[-1] for warning in pi.warnings] == [
+    assert [warning.split(" cannot take")[0].split()[-1] for warning in pi.warnings] == [
         "one/model",
         "two/model",
     ]
@@ -183,12 +190,12 @@ def test_a_restore_that_the_provider_did_not_get_is_told_once_and_counted():
     assert pi.check_payload("alpha")
     assert not pi.check_payload()
     assert pi.footer == "skills on·2 (1 lost)"
-    assert "pending: 0; taken out of the request by another extension: alpha\n" in pi.command("")
+    assert "lost (not delivered): alpha\n" in pi.command("")
     assert pi.command("list").count("not delivered") == 1
     pi.compact(phase="running")
     assert pi.check_payload("alpha")
     (warning,) = pi.warnings
-    assert "the model did not get alpha: another extension" in warning
+    assert "The model did not get alpha. Another extension" in warning
     pi.model = "other/model"
     assert pi.check_payload()
     assert pi.footer == "skills on·2"
@@ -214,7 +221,7 @@ def test_a_problem_waits_for_the_redraw_and_is_told_once_while_it_stands():
     assert pi.notices == []
     answer = pi.command("on")
     assert pi.warnings == [answer]
-    assert answer.startswith("skill-reinject: on for this session.") and '"many"' in answer
+    assert answer.startswith("skill-reinject: On for this session.") and '"many"' in answer
     pi.disk.ours["maxTokens"] = 9_000
     pi.refresh()
     pi.disk.ours["maxTokens"] = "many"

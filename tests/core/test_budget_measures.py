@@ -89,8 +89,8 @@ def test_dense_text_shrinks_the_budget_and_the_list_says_so():
     grow(pi, 2, steps=1)
     pi.compact(keep=4)
     assert held(pi.prompt(), "alpha") == 0
-    # Half of 20,000 less the 4,000 that were kept, shown at four bytes a token.
-    assert budget(pi) == pytest.approx(4_000, abs=50)
+    # Half of 20,000 less the 4,000 that were kept and our own words, shown at four bytes a token.
+    assert budget(pi) == pytest.approx(3_900, abs=50)
     said = " ".join(pi.command("list").split())
     assert "before Pi compacts, at 20,000 tokens" in said and "2.0 bytes a token" in said
 
@@ -110,8 +110,8 @@ def test_where_pi_cannot_see_our_text_the_reserve_is_a_room_too(how):
     pi.say("Done.", inputTokens=0) if how == "no usage" else pi.add("context_edit")
     pi.compact(phase="running")
     assert held(pi.request(), "alpha") == 0
-    reserve = re.search(r"set compaction.reserveTokens to ([\d,]+)", pi.warnings[0])[1]
-    pi.disk.compaction = {"reserveTokens": int(reserve.replace(",", ""))}
+    assert "Pi cannot count restored text here" in pi.command("list")
+    pi.disk.compaction = {"reserveTokens": 19_000}
     assert held(pi.prompt(), "alpha") == 1
 
 
@@ -131,7 +131,7 @@ def test_where_pi_asks_for_all_the_rest_it_must_not_undercount_our_text(longest_
     pi.load("alpha")
     pi.compact()
     assert held(pi.prompt(), "alpha") == copies
-    assert ("Pi would undercount" in "".join(pi.warnings)) == (not copies)
+    assert ("Pi would undercount" in pi.command("list")) == (not copies)
 
 
 @pytest.mark.parametrize(("result", "is_told"), [(4_000, True), (100_000, False)])
