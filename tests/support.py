@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import toolchain
 from harness.model import Answer
 from harness.sandbox import last_rule, last_word, step
+from skill_reinject.core.restoring.prompt_text import FIRST_LINE
 
 COMPANIONS = Path(__file__).parent / "companions"
 
@@ -45,7 +46,7 @@ def assert_promise(box, **expected):
     for name, count in expected.items():
         assert [copies(request, name) for request in requests] == [count] * len(requests), name
     assert (box.model.surprises, list(box.model.script)) == (0, [])
-    assert not [r for r in box.model.summary_requests if "Skills restored" in r.conversation]
+    assert not [r for r in box.model.summary_requests if FIRST_LINE in r.conversation]
     for earlier, later in pairwise(requests):
         assert later.summary != earlier.summary or later.extends(earlier)
     assert not [e for pi in box.running for e in pi.events if e["type"] == "extension_error"]

@@ -39,7 +39,8 @@ def test_an_example_in_the_reference_is_valid_and_has_no_stray_field(model, text
 
 def test_the_reference_shows_every_entry_event_and_effect():
     assert {model for model, _ in EXAMPLES} == set(MODELS)
-    for kind in get_args(protocol.Event) + get_args(protocol.Effect):
+    events, effects = (get_args(get_args(union)[0]) for union in (protocol.Event, protocol.Effect))
+    for kind in events + effects:
         for name in get_args(kind.model_fields["type"].annotation):
             assert f"`{name}`" in REFERENCE
 

@@ -17,9 +17,8 @@ PURE = {
     "difflib",
     "fnmatch",
     "functools",
+    "hashlib",
     "json",
-}
-PURE |= {
     "math",
     "ntpath",
     "posixpath",

@@ -143,6 +143,7 @@ def main() -> None:
         "turns": Bench.turns,
         "file": lambda _: growth.session_file(),
         "skills": lambda _: growth.many_skills(),
+        "references": lambda _: growth.many_references(),
         "documents": lambda _: growth.many_documents(),
         "resume": Bench.resume,
         "tenfold": lambda bench: bench.resume(400),

@@ -5,13 +5,12 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from skill_reinject.core.restoring.prompt_text import FIRST_LINE
+
 from .dialects import Json
 from .model import Request
 from .sandbox import Sandbox
 
-_LEAD_IN = re.compile(
-    r"(Skills restored|Pinned by|Carried over from|Sent at|Not included)[\w' ]*: "
-)
 # Codemode says how long a script took.
 _TIMING = re.compile(r"Wall time [\d.]+ seconds")
 _NOTE = re.compile(r"\n\n\[User\]: \(A note for the summary.*?If unsure, add no line\.", re.DOTALL)
@@ -70,7 +69,7 @@ def _same_but_for_restores(theirs: Json, mine: Json) -> bool:
     own, joined = theirs["content"], mine["content"]
 
     def is_ours(parts: list[Any]) -> bool:
-        return not parts or bool(_LEAD_IN.match(parts[0].get("text", "")))
+        return not parts or str(parts[0].get("text")).startswith(FIRST_LINE)
 
     return any(
         joined[start : start + len(own)] == own

@@ -8,6 +8,7 @@ from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
+from .dialects import Json
 from .model import Answer, Request
 from .sandbox import Sandbox, last_rule, rules
 
@@ -15,6 +16,7 @@ WINDOW, TURN_TOKENS, TURNS_IN_A_JOB, PROMPTS_IN_A_JOB = 200_000, 5_000, 24, 3
 # In units of one uncached input token.
 CACHED, NEWLY_CACHED, SUMMARY_OUTPUT = 0.1, 1.25, 5_000
 SUMMARY = " The work has gone as planned, and these files were changed." * 70
+PLAN_TOKENS, LOG_ENTRY_TOKENS, README_TOKENS = 2_500, 100, 1_500
 STANDING = {"house-style": 1_200, "safe-commands": 500}
 JOBS = [
     {"brainstorming": 2_600, "writing-plans": 1_700},
@@ -29,6 +31,7 @@ JOBS = [
 REFERENCES = {"house-style": 600, "writing-plans": 900, "systematic-debugging": 1_500}
 REFERENCES |= {"writing-docs": 2_000, "release-notes": 700}
 SIZES = STANDING | {name: size for job in JOBS for name, size in job.items()}
+_BLOCK = re.compile(r"<(skill|reference|file) name=.*?</\1>", re.DOTALL)
 
 
 class Style(NamedTuple):
@@ -36,6 +39,8 @@ class Style(NamedTuple):
     gives_verdicts: bool = True
     # The model reads each needed text again when it finds it gone, as a capable one does.
     rereads: bool = False
+    # Each job writes a plan, which it needs to its end, keeps a log, and edits the README.
+    writes_documents: bool = False
 
 
 DAYS = {
@@ -43,6 +48,8 @@ DAYS = {
     "one unattended run": Style(is_one_run=True),
     "a day with no verdicts": Style(gives_verdicts=False),
     "a day of prompts, with rereading": Style(rereads=True),
+    "a day of documents": Style(writes_documents=True),
+    "a day of documents, with rereading": Style(rereads=True, writes_documents=True),
 }
 
 
@@ -61,6 +68,7 @@ def live_a_day(style: Style, with_extension: bool) -> Day:
         box.use_pis_defaults(WINDOW)
         files = {name: _write_skill(box, name) for name in SIZES}
         (box.project / "output.log").write_text(rules("output", TURN_TOKENS))
+        (box.project / "README.md").write_text(f"# Changes\n{rules('readme', README_TOKENS)}")
         model, pi = box.model, box.start()
         needed: list[str] = []
         over: list[str] = []
@@ -75,14 +83,17 @@ def live_a_day(style: Style, with_extension: bool) -> Day:
 
         def answer(request: Request) -> Answer:
             needs.append(steps[0][1])
-            gone = [text for text in needs[-1] if last_rule(text) not in request.conversation]
+            gone = [text for text in needs[-1] if not _holds(request, text)]
             if gone and style.rereads:
                 return Answer("", [("read", {"path": str(paths[text])}) for text in gone])
             return steps.popleft()[0]
 
-        def will_read(path: object | None) -> None:
-            step = Answer("", [("read", {"path": str(path)})]) if path else Answer()
+        def will_call(*calls: tuple[str, Json]) -> None:
+            step = Answer("", list(calls)) if calls else Answer()
             steps.append((step, list(needed), list(over)))
+
+        def will_read(path: object) -> None:
+            will_call(("read", {"path": str(path)}))
 
         model.adds_to_summary, model.improvise = summary, answer
         for number, job in enumerate(JOBS):
@@ -90,18 +101,39 @@ def live_a_day(style: Style, with_extension: bool) -> Day:
                 for text, path in files[name].items():
                     will_read(path)
                     needed.append(text)
+            plan, log = f"plans/job-{number}.md", f"plans/job-{number}-progress.md"
+            if style.writes_documents:
+                will_call(_write(plan, PLAN_TOKENS))
+                paths[plan] = Path(plan)
+                needed.append(plan)
             for part in range(PROMPTS_IN_A_JOB):
                 for _ in range(TURNS_IN_A_JOB // PROMPTS_IN_A_JOB):
                     will_read("output.log")
+                if style.writes_documents:
+                    will_call(_write(log, LOG_ENTRY_TOKENS * (part + 1)), _edit_readme(log))
                 if not style.is_one_run:
-                    will_read(None)
+                    will_call()
                     pi.prompt(f"Job {number + 1}, part {part + 1}.")
-            over += job
+            over += [*job, plan, log]
             needed[:] = [text for name in STANDING for text in files[name]]
         if style.is_one_run:
-            will_read(None)
+            will_call()
             pi.prompt("Do all seven jobs.")
         return _account(model.requests, model.summary_requests, needs)
+
+
+def _write(path: str, tokens: int) -> tuple[str, Json]:
+    return "write", {"path": path, "content": f"{rules(path, tokens)}\n{last_rule(path)}"}
+
+
+def _edit_readme(line: str) -> tuple[str, Json]:
+    edit = {"oldText": "# Changes", "newText": f"# Changes\nSee {line}."}
+    return "edit", {"path": "README.md", "edits": [edit]}
+
+
+def _holds(request: Request, name: str) -> bool:
+    """In a message's text, or in the call that wrote it."""
+    return last_rule(name) in str(request.messages[1:])
 
 
 def _write_skill(box: Sandbox, name: str) -> dict[str, Path]:
@@ -122,10 +154,9 @@ def _account(requests: list[Request], summaries: list[Request], needs: list[list
         same = takewhile(bool, map(eq, request.messages, previous.messages if previous else []))
         cached = sum(sizes[: len(list(same))])
         bill += CACHED * cached + NEWLY_CACHED * (sum(sizes) - cached)
-        text = request.conversation
-        lacking += sum(last_rule(name) not in text for name in needed)
+        lacking += sum(not _holds(request, name) for name in needed)
         if previous and request.summary != previous.summary:
-            blocks = re.finditer(r"<(skill|reference|file) name=.*?</\1>", text, re.DOTALL)
+            blocks = _BLOCK.finditer(request.conversation)
             restored += sum(len(block[0]) for block in blocks) / 4
         previous = request
     read = sum(request.tokens for request in summaries)

@@ -76,7 +76,11 @@ def explore() -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     parser.add_argument("--interactive", action="store_true", help="open Pi's terminal UI")
-    interactive = parser.parse_args().interactive
+    parser.add_argument("--picture", action="store_true", help="redraw the README's picture")
+    options = parser.parse_args()
+    if options.picture:
+        toolchain.become("-m", "harness.picture")
+    interactive = options.interactive
     if interactive and not sys.stdin.isatty():
         parser.error("--interactive needs a terminal")
     toolchain.pi()

@@ -1,5 +1,6 @@
 """How the session's file and the sidecar's work grow with what is tracked."""
 
+import json
 from dataclasses import replace
 
 from .model import Answer
@@ -33,6 +34,28 @@ def _file_bytes(with_extension: bool) -> int:
         return box.session_files()[0].stat().st_size
 
 
+def many_documents() -> None:
+    few, many = (_our_bytes(count) / 1e3 for count in (150, 450))
+    title = "our entries, 150 and 450 documents"
+    print(f"{title:<38}{few:9.0f} KB{many:9.0f} KB  {many / few:.2f}x", flush=True)
+
+
+def _our_bytes(documents: int) -> int:
+    """The model writes ten checklists between two compactions."""
+    with Sandbox() as box:
+        pi = box.start()
+        for first in range(0, documents, 10):
+            for name in (f"list-{number}" for number in range(first, first + 10)):
+                file = {"path": f"{name}.md", "content": f"- [ ] One step.\n{last_rule(name)}"}
+                box.model.will_say(Answer("", [("write", file)]))
+            box.model.will_say(step(), last_word(full=True))
+            pi.prompt("Go on.")
+        box.model.will_say(Answer())
+        pi.prompt("That is all.")
+        _check_restored(box, [name])
+        return sum(len(json.dumps(entry)) for entry in box.entries() if "customType" in entry)
+
+
 def many_skills() -> None:
     few, many = (_with_restored_skills(count) for count in (30, 300))
     _print_cpu("CPU a call, 30 and 300 restored skills", few, many)
@@ -53,12 +76,12 @@ def _with_restored_skills(count: int) -> float:
         return seconds
 
 
-def many_documents() -> None:
-    none, many = (_with_named_documents(count) for count in (0, 1_500))
+def many_references() -> None:
+    none, many = (_with_named_files(count) for count in (0, 1_500))
     _print_cpu("CPU a call, 0 and 1,500 named files", none, many)
 
 
-def _with_named_documents(count: int) -> float:
+def _with_named_files(count: int) -> float:
     with Sandbox() as box:
         lines = "\n".join(f"See rules/rule-{number}.md." for number in range(count))
         folder = box.add_skill("alpha", lines).parent / "rules"

@@ -3,9 +3,11 @@
 import random
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 from . import toolchain
 from .dialects import Json
+from .filters import CLOUD, MASKED, SECRET, Filter
 from .model import Answer, Request
 from .sandbox import FULL, LONG_TEXT, OVERFLOW, Sandbox, last_rule, rules
 
@@ -16,6 +18,8 @@ PLAN = "plan"
 TICK = "Tick a box."
 SIZES = {"alpha": 20, "beta": 600, "gamma": 300}
 ORDINARY_TOKENS = 30_000
+# At each step, the chance of a new provider or of the filter's arrival, where either can come.
+CHANGE_OF_AUDIENCE = 0.15
 COMMANDS = ("list", "pin gamma", "unpin gamma", "now gamma", "forget gamma", "off", "reset")
 MOVES = """\
 export default function (pi) {
@@ -28,21 +32,11 @@ export default function (pi) {
   });
 }
 """
-# It stands in gamma, which only a tool ever loads.
-SECRET = "PRIVATE-WORD"
-# By the event that each masks the secret in, with the field that it changes.
-FILTERS = {"tool_result": "content", "context": "messages"}
-MASK = """\
-export default function (pi) {
-  const mask = (value) => JSON.parse(JSON.stringify(value).replaceAll("%s", "[masked]"));
-  pi.on("%s", (event) => ({ %s: mask(event.%s) }));
-}
-"""
 
 
 class Journey:
     def __init__(
-        self, box: Sandbox, seed: int, with_extension: bool, api: str, masks_in: str | None = None
+        self, box: Sandbox, seed: int, with_extension: bool, api: str, beside: Filter | None = None
     ) -> None:
         self.box = box
         self.compactions = 0
@@ -52,23 +46,28 @@ class Journey:
         self.meanwhile: Callable[[], object] | None = None
         self._chance = random.Random(seed)
         self._with_extension = with_extension
-        self._model = "scripted"
+        self._is_newest = box.pi_version != toolchain.OLDEST_PI
+        self._provider, self._model = "sandbox", "scripted"
         self._have_refused: set[str] = set()
+        self._edits = 0
+        # The requests that were made while the standing texts were being loaded.
+        self._loading: set[int] = set()
+        self._filter = beside
+        # From each of these requests on, whether the filter hides its word.
+        self._hides_from = {0: False}
+
         (box.root / "moves.ts").write_text(MOVES)
         box.extensions = [box.root / "moves.ts", *[toolchain.SHIM] * with_extension]
-        if masks_in:
-            field = FILTERS[masks_in]
-            (box.root / "mask.ts").write_text(MASK % (SECRET, masks_in, field, field))
-            box.extensions.append(box.root / "mask.ts")
+        if beside and not beside.is_added_on_a_resume:
+            self._add_the_filter(beside)
+        box.providers = ["sandbox", CLOUD]
         box.offer_models(api, scripted=64_000, other=64_000)
         box.configure(enabled=True)
-        self._is_newest = box.pi_version != toolchain.OLDEST_PI
         if self._is_newest:
             box.change_pis_settings(defaultTools=["+codemode"])
-        self._edits = self._first = 0
-        self._is_filtered = masks_in is not None
         (box.project / "plan.md").write_text(self._plan())
         texts = {name: rules(name, size) for name, size in SIZES.items()}
+        # Only a tool ever loads gamma, so that each kind of filter can hide this.
         texts["gamma"] += f"\nThe client is {SECRET}."
         self._paths = {name: box.add_skill(name, text) for name, text in texts.items()}
         self.pi = box.start()
@@ -76,34 +75,85 @@ class Journey:
     def run(self, compactions: int) -> None:
         if self._with_extension:
             self.pi.slash("/sr pin plan.md")
-        # Beside a filter, a pin is only named until the model has read it.
-        if self._is_filtered:
-            read = replace(self._answer(), calls=[("read", {"path": "plan.md"})])
-            self._prompt("Read the plan.", read, self._answer())
-        self._first = len(self.box.model.requests) + len(STANDING) - 1
-        for name in STANDING:
-            self._prompt(f"/skill:{name}", self._answer())
+        self._load_the_standing_texts(reads_the_plan=self._has_the_filter)
+        if self._filter:
+            self._read()
         often = [self._work, self._fill_up, self._fill_up, self._fill_up_midway, self._overflow]
         seldom = [self._compact, self._read, self._command, self._switch_model, self._go_back]
-        seldom += [self._steer, self._follow_up, self._edit_the_plan]
+        seldom += [self._steer, self._follow_up, self._edit_the_plan, self._write_a_note]
         if self._is_newest:
             seldom += [self._take_back, self._run_a_script]
         while self.compactions < compactions:
+            if self._filter and self._chance.random() < CHANGE_OF_AUDIENCE:
+                self._change_the_audience(self._filter)
             self._chance.choice([*often * 3, *seldom * 2, self._resume, self._hand_over])()
         self._work()
 
     def copies(self) -> list[list[int]]:
         """Of each standing skill and of the plan, in each request since they were loaded."""
         found = []
-        for request in self.box.model.requests[self._first :]:
+        for number, request in enumerate(self.box.model.requests):
+            if number in self._loading:
+                continue
             *skills, plan = (request.conversation.count(last_rule(n)) for n in (*STANDING, PLAN))
             # The model's own `write` call is a copy too, but not among the messages' texts.
             found.append([*skills, plan or int(last_rule(PLAN) in str(request.messages))])
         return found
 
     def leaks(self) -> int:
-        requests = self.box.model.requests if self._is_filtered else []
-        return sum(SECRET in str(request.messages) for request in requests)
+        """Counts the requests, and our entries, that hold the word while the filter hides it."""
+        leaks, is_hidden = 0, False
+        for number, request in enumerate(self.box.model.requests):
+            is_hidden = self._hides_from.get(number, is_hidden)
+            leaks += is_hidden and SECRET in str(request.messages)
+        if all(self._hides_from.values()):
+            leaks += sum(SECRET in str(e) for e in self.box.entries() if "customType" in e)
+        return leaks
+
+    @property
+    def hidden_requests(self) -> int:
+        """So many requests were made while the filter hid its word."""
+        starts = [*self._hides_from, len(self.box.model.requests)]
+        return sum(end - start for start, end in pairwise(starts) if self._hides_from[start])
+
+    @property
+    def _has_the_filter(self) -> bool:
+        return self.box.root / "filter.ts" in self.box.extensions
+
+    def _add_the_filter(self, beside: Filter) -> None:
+        (self.box.root / "filter.ts").write_text(beside.source)
+        self.box.extensions.append(self.box.root / "filter.ts")
+        self._hides_from[len(self.box.model.requests)] = not beside.is_for_one_provider
+
+    def _load_the_standing_texts(self, reads_the_plan: bool) -> None:
+        first = len(self.box.model.requests)
+        # Beside a filter, a pin is only named until the model has read it.
+        if reads_the_plan:
+            read = replace(self._answer(), calls=[("read", {"path": "plan.md"})])
+            self._prompt("Read the plan.", read, self._answer())
+        for name in STANDING:
+            self._prompt(f"/skill:{name}", self._answer())
+        self._loading.update(range(first, len(self.box.model.requests) - 1))
+
+    def _change_the_audience(self, beside: Filter) -> None:
+        """Each text is then only named, so the model loads the standing ones again."""
+        if not beside.is_for_one_provider and self._has_the_filter:
+            return
+        # What Pi itself still holds would otherwise be there twice.
+        self._compact()
+        self.may_lose_cache.add(len(self.box.model.requests))
+        if beside.is_for_one_provider:
+            self._use("sandbox" if self._provider == CLOUD else CLOUD, self._model)
+        else:
+            self._add_the_filter(beside)
+            self._resume()
+        self._load_the_standing_texts(reads_the_plan=True)
+
+    def _use(self, provider: str, model: str) -> None:
+        self._provider, self._model = provider, model
+        self.pi.ask("set_model", provider=provider, modelId=model)
+        if self._filter and self._filter.is_for_one_provider:
+            self._hides_from[len(self.box.model.requests)] = provider == CLOUD
 
     def _answer(self, full: bool = False, long: bool = False) -> Answer:
         # Short answers leave our entries among what the next compaction keeps.
@@ -176,7 +226,7 @@ class Journey:
     def _overflow(self) -> None:
         steps = self._step(long=True), self._step(long=True)
         refusal = Answer(error=OVERFLOW, meanwhile=self.meanwhile)
-        self._have_refused.add(self._model)
+        self._have_refused.add(f"{self._provider}/{self._model}")
         self._prompt("Go too far.", *steps, refusal, self._answer())
 
     def _compact(self) -> None:
@@ -186,8 +236,16 @@ class Journey:
         self._work()
 
     def _read(self) -> None:
-        read = replace(self._answer(), calls=[("read", {"path": str(self._paths["gamma"])})])
-        self._prompt("Do some gamma work.", read, self._answer())
+        call: tuple[str, Json] = ("read", {"path": str(self._paths["gamma"])})
+        if self._filter and self._filter.is_for_commands:
+            call = ("bash", {"command": f"cat {self._paths['gamma']}"})
+        self._prompt("Do some gamma work.", replace(self._answer(), calls=[call]), self._answer())
+
+    def _write_a_note(self) -> None:
+        """One filter puts the word back in what the model writes."""
+        note = {"path": f"note-{self._chance.randrange(5)}.md", "content": f"Ask {MASKED} first."}
+        write = replace(self._answer(), calls=[("write", note)])
+        self._prompt("Take a note.", write, self._answer())
 
     def _command(self) -> None:
         command = self._chance.choice(COMMANDS)
@@ -200,16 +258,15 @@ class Journey:
 
     def _switch_model(self) -> None:
         model = self._chance.choice(["scripted", "other"])
-        if model != self._model and model in self._have_refused:
+        if model != self._model and f"{self._provider}/{model}" in self._have_refused:
             # The restore is planned again, within what this model has taken.
             self.may_lose_cache.add(len(self.box.model.requests))
-        self._model = model
-        self.pi.ask("set_model", provider="sandbox", modelId=model)
+        self._use(self._provider, model)
 
     def _go_back(self) -> None:
         prompts = self.pi.ask("get_fork_messages")["messages"][len(STANDING) + 1 :][-3:]
-        # /tree does not take the file back. Beside a filter, it could then only be named.
-        while self._is_filtered and any(prompt["text"] == TICK for prompt in prompts):
+        # /tree takes back neither an edit nor a change of audience, and only names could follow.
+        while self._filter and any(_is_a_milestone(prompt["text"]) for prompt in prompts):
             prompts.pop(0)
         if prompts:
             self.may_lose_cache.add(len(self.box.model.requests))
@@ -219,7 +276,8 @@ class Journey:
 
     def _hand_over(self) -> None:
         self.pi.slash("/hand-over")
-        self._model, self._have_refused = self.pi.ask("get_state")["model"]["id"], set()
+        self._have_refused = set()
+        self._use(self._provider, self._model)
         if self._with_extension:
             self.pi.slash("/sr now")
         self._work()
@@ -227,3 +285,7 @@ class Journey:
     def _resume(self) -> None:
         self.box.running.pop().stop()
         self.pi = self.box.start("--continue")
+
+
+def _is_a_milestone(prompt: str) -> bool:
+    return prompt == TICK or "<skill name=" in prompt

@@ -55,6 +55,8 @@ class Sandbox:
         self.model = ScriptedModel()
         self.extensions = [toolchain.SHIM]
         self.longest_answer = LONGEST_ANSWER
+        # Each offers the same models, from the same server.
+        self.providers = ["sandbox"]
         # What runs Pi, if not Node.
         self.runtime: list[str] = []
         self.running: list[RpcPi] = []
@@ -88,7 +90,7 @@ class Sandbox:
             for name, window in windows.items()
         ]
         provider = {"baseUrl": self.model.url, "api": api, "apiKey": "unused"}
-        content = {"providers": {"sandbox": {**provider, "models": models}}}
+        content = {"providers": {name: {**provider, "models": models} for name in self.providers}}
         (self.agent / "models.json").write_text(json.dumps(content))
 
     def configure(self, compaction: dict[str, Any] | None = None, **ours: Any) -> None:

@@ -8,35 +8,39 @@ import sys
 import threading
 from collections import Counter
 from contextlib import suppress
+from itertools import cycle
 
 from . import toolchain
 from .comparison import differences
-from .journey import FILTERS, Journey
+from .filters import FILTERS, Filter
+from .journey import Journey
 from .sandbox import Sandbox
 
 KILL_CHANCE, FREEZE_SHARE = 0.2, 0.02
 # A kill lands within this time of an answer: in the tool call, the compaction or the next request.
 KILL_DELAY_SECONDS = 0.06
 # Pi's own work for each turn grows with the session.
-COMPACTIONS_IN_A_SESSION = 100
+COMPACTIONS_IN_A_SESSION = 40
 FAULTS = ("blind", "doubled", "unasked", "differences", "leaks")
 
 
 def soak(compactions: int, seed: int, pi_version: str) -> Counter[str]:
     result: Counter[str] = Counter()
+    is_newest = pi_version != toolchain.OLDEST_PI
+    usable = [each for each in FILTERS.values() if is_newest or not each.needs_the_newest_pi]
+    filters = cycle([None, *usable, None])
     while (left := compactions - result["compactions"]) > 0:
         seed_of_session = seed * 1_000 + result["sessions"]
-        result.update(_session(min(left, COMPACTIONS_IN_A_SESSION), seed_of_session, pi_version))
+        length = min(left, COMPACTIONS_IN_A_SESSION)
+        result.update(_session(length, seed_of_session, pi_version, next(filters)))
     return result
 
 
-def _session(compactions: int, seed: int, pi_version: str) -> dict[str, int]:
+def _session(compactions: int, seed: int, pi_version: str, beside: Filter | None) -> dict[str, int]:
     chance, kills = random.Random(seed), []
-    # Every other session has a filter of one kind or the other.
-    masks_in = [None, *FILTERS][(0, 1, 0, 2)[seed % 4]]
     with Sandbox(pi_version) as bare, Sandbox(pi_version) as ours:
-        Journey(bare, seed, False, "openai-completions", masks_in).run(compactions)
-        journey = Journey(ours, seed, True, "openai-completions", masks_in)
+        Journey(bare, seed, False, "openai-completions", beside).run(compactions)
+        journey = Journey(ours, seed, True, "openai-completions", beside)
 
         def kill(pid: int, how: signal.Signals) -> None:
             with suppress(ProcessLookupError):

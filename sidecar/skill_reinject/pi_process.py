@@ -76,13 +76,28 @@ def ask(pi: str, cwd: Path, options: Sequence[str] = ()) -> PiState:
         timer.cancel()
         errors.seek(0)
         said = errors.readline(400).decode(errors="replace").removesuffix("See:\n")
-    listed = answers.get("get_commands", {}).get("commands")
-    paths = {c["name"]: c.get("sourceInfo", {}).get("path", "") for c in listed or ()}
-    model = answers.get("get_state", {}).get("model") or {}
-    key, window = f"{model.get('provider')}/{model.get('id')}", model.get("contextWindow", 0)
-    prices = [(model.get("cost") or {}).get(kind) or 0 for kind in ("input", "output")]
     return PiState(
-        PiModel(key, window, model.get("maxTokens", 0), *prices) if window > 0 else None,
-        None if listed is None else paths,
+        _model_in(answers.get("get_state", {})),
+        _commands_in(answers.get("get_commands", {})),
         f"Pi has no usable model; see `pi --list-models`. {said}".strip(),
     )
+
+
+def _model_in(state: dict[str, Any]) -> PiModel | None:
+    model = state.get("model") or {}
+    if model.get("contextWindow", 0) <= 0:
+        return None
+    cost = model.get("cost") or {}
+    return PiModel(
+        key=f"{model.get('provider')}/{model.get('id')}",
+        window=model["contextWindow"],
+        longest_answer=model.get("maxTokens", 0),
+        input_price=cost.get("input") or 0,
+        output_price=cost.get("output") or 0,
+    )
+
+
+def _commands_in(answer: dict[str, Any]) -> dict[str, str] | None:
+    if answer.get("commands") is None:
+        return None
+    return {each["name"]: each.get("sourceInfo", {}).get("path", "") for each in answer["commands"]}

@@ -36,7 +36,8 @@ class Places(NamedTuple):
             with suppress(OSError, ValueError, KeyError, TypeError):
                 config = dict(json.loads((folder / "package.json").read_bytes())["piConfig"])
                 break
-        return cls(config.get("name") or "pi", config_dir or config.get("configDir") or ".pi")
+        its_own_folder = config.get("configDir") or ".pi"
+        return cls(config.get("name") or "pi", config_dir or its_own_folder)
 
     @property
     def agent_dir(self) -> Path:

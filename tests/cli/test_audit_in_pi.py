@@ -148,7 +148,8 @@ def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
     lines = cli(box, "audit").stdout.splitlines()
     assert lines[0].startswith("In all: 3 sessions, 6 requests") and max(map(len, lines)) <= 80
     assert "subagent-driven-development" in [line.partition(" ")[0] for line in lines]
-    assert "Switch it on" in " ".join(lines) and lines[-1].endswith("estimate).")
+    assert "Switch it on" in " ".join(lines)
+    assert lines[-1].startswith("To restore what was lacking would have cost about $0.01")
 
 
 def test_the_audit_and_the_doctor_inside_pi(box):

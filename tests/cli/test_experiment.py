@@ -12,7 +12,7 @@ from harness import toolchain
 from harness.model import Answer
 from harness.rpc import eventually
 from harness.sandbox import LONG_TEXT, Sandbox, last_rule, rules
-from skill_reinject.audit.replay import audit
+from skill_reinject.audit.session_audit import audit
 from skill_reinject.cli.main import app
 from skill_reinject.experiment import intervals
 from skill_reinject.experiment.design import ARMS, built_in_task

@@ -11,6 +11,6 @@ function hide(prototype: object, name: string) {
 }
 
 export default function () {
-  hide(ExtensionRunner.prototype, "emitContext");
-  for (const name of ["prompt", "bindExtensions", "compact"]) hide(AgentSession.prototype, name);
+  for (const name of ["emitContext", "emitBeforeProviderRequest"]) hide(ExtensionRunner.prototype, name);
+  for (const name of ["prompt", "bindExtensions", "getActiveToolNames", "compact"]) hide(AgentSession.prototype, name);
 }

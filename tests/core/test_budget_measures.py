@@ -161,7 +161,7 @@ def test_where_the_answer_has_no_room_to_spare_not_even_our_wording_is_sent():
 
 
 @pytest.mark.parametrize(
-    ("error", "ceilings"),
+    ("error", "learned_limits"),
     [
         ("413 request_too_large: Request exceeds the maximum size", 0),
         ("413 Request Entity Too Large", 0),
@@ -171,10 +171,10 @@ def test_where_the_answer_has_no_room_to_spare_not_even_our_wording_is_sent():
         ("Request body too large for this model. Max size: 8000 tokens.", 1),
     ],
 )
-def test_an_error_about_bytes_says_nothing_about_tokens(error, ceilings):
+def test_an_error_about_bytes_says_nothing_about_tokens(error, learned_limits):
     pi = with_skill(1)
     pi.refuse(error)
-    assert len(pi.stored("ceiling")) == ceilings
+    assert len(pi.stored("ceiling")) == learned_limits
 
 
 def test_the_refused_size_is_the_providers_count_even_after_pi_has_edited_the_context():
@@ -186,7 +186,7 @@ def test_the_refused_size_is_the_providers_count_even_after_pi_has_edited_the_co
     assert pi.last("ceiling")["data"]["tokens"] == pytest.approx(30_000, abs=10)
 
 
-def test_an_overflows_ceiling_ends_and_what_it_kept_out_comes_with_the_next_prompt():
+def test_an_overflows_learned_limit_ends_and_what_it_kept_out_comes_with_the_next_prompt():
     pi = with_skill(3_000)
     pi.say("w..." * 40_000, inputTokens=3_100)
     pi.refuse()
@@ -204,7 +204,7 @@ def test_an_overflows_ceiling_ends_and_what_it_kept_out_comes_with_the_next_prom
 
 
 @pytest.mark.parametrize(("grown_to", "copies"), [(25_000, 0), (30_000, 1)])
-def test_a_loops_ceiling_ends_once_the_context_has_grown_well_past_it(grown_to, copies):
+def test_a_loops_learned_limit_ends_once_the_context_has_grown_well_past_it(grown_to, copies):
     pi = with_skill(15_000)
     for _ in range(2):
         pi.compact(reason=None, size=20_000)

@@ -287,7 +287,7 @@ class History(RuleBasedStateMachine):
         assert len(self.pi.branch) == entries
 
     def check_the_audit(self):
-        """It must count each request whose text lacked a skill that the user loaded, and no other."""
+        """It is held against what the text of each request lacked."""
         ids = {entry["id"] for entry in self.pi.branch}
         requests = [lacked for last, lacked in self.lacked.items() if last in ids]
         with tempfile.TemporaryDirectory() as folder:

@@ -104,7 +104,7 @@ def test_read_tracking_can_be_switched_off_and_on_at_any_time():
 
 
 @pytest.mark.parametrize("missing", [True, False])
-def test_a_registered_skill_never_takes_the_place_of_a_strangers_file(missing):
+def test_a_registered_skill_never_takes_the_place_of_an_uninstalled_file(missing):
     pi = FakePi()
     pi.write("deploy", "Ours.")
     theirs = pi.write("deploy", "Theirs.", folder="/project/vendor", register=False)
@@ -164,7 +164,7 @@ def test_after_the_users_compact_the_model_is_sent_back_only_to_its_own_instruct
     assert [line.split('"')[1] for line in lines if "Read it" in line] == ["ordinary"]
 
 
-def test_a_second_read_does_not_make_a_strangers_file_trusted():
+def test_a_second_read_does_not_make_an_uninstalled_file_trusted():
     pi = FakePi()
     path = pi.write("stranger", register=False)
     for _ in range(2):
@@ -194,7 +194,7 @@ def test_a_skill_that_pi_no_longer_registers(required, copies):
     assert held(pi.prompt(), "alpha") == copies
 
 
-def test_a_read_that_failed_on_a_strangers_file_is_not_even_named():
+def test_a_read_that_failed_on_an_uninstalled_file_is_not_even_named():
     pi = FakePi()
     path = pi.write("stranger", register=False)
     pi.tool("read", pi.disk.files[path], failed=True, path=path)

@@ -59,7 +59,9 @@ def test_what_was_registered_when_it_was_read_stays_trusted(pi, tool):
     ("head", "is_there", "name"),
     [("name: own\n", True, "own"), ("name: own\n", False, "own"), ("name: A B\n", True, "folder")],
 )
-def test_a_strangers_file_goes_by_its_own_name_only_if_pi_would_take_it(pi, head, is_there, name):
+def test_an_uninstalled_file_goes_by_its_own_name_only_if_pi_would_take_it(
+    pi, head, is_there, name
+):
     text, path = f"---\n{head}description: D.\n---\nBody.", "/project/folder/SKILL.md"
     if is_there:
         pi.disk.save(path, text)

@@ -177,7 +177,7 @@ def test_a_skill_that_has_moved_gains_references_in_its_new_folder():
     assert after_compaction(pi, "alpha", "memo") == [1, 1]
 
 
-def test_a_strangers_skill_brings_no_reference():
+def test_an_uninstalled_skill_brings_no_reference():
     pi = FakePi(pinned=["*", "**/*.md"])
     path = pi.write("stranger", "See /secrets/memo.md.", folder="/project", register=False)
     pi.disk.save("/secrets/memo.md", text_of("memo"))

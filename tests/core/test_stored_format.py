@@ -81,7 +81,7 @@ def test_format_2():
     assert "of a budget of about 500.\nThe model refused" in pi.command("list")
 
 
-def test_a_ceiling_of_format_2_ends_like_any_other():
+def test_a_learned_limit_of_format_2_ends_like_any_other():
     pi = pi_of_format_2()
     opened(2, pi)
     pi.say("Done.", inputTokens=pi.last("ceiling")["data"]["tokens"])

@@ -36,7 +36,7 @@ def test_unpin_cancels_the_pin_and_only_then_overrides_the_settings(pi):
     assert "pinned" not in pi.command("list")
 
 
-def test_a_strangers_file_is_trusted_only_while_it_is_pinned_even_after_a_handoff(pi):
+def test_an_uninstalled_file_is_trusted_only_while_it_is_pinned_even_after_a_handoff(pi):
     pi.read(pi.write("stranger", folder="/project", register=False))
     pi.command("pin stranger")
     pi.hand_over()

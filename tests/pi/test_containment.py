@@ -7,7 +7,15 @@ import pytest
 
 from harness.model import Answer
 from harness.sandbox import step
-from support import ask, assert_promise, call, copies, load_beside, through_compaction
+from support import (
+    ask,
+    assert_promise,
+    call,
+    copies,
+    copy_of_checkout,
+    load_beside,
+    through_compaction,
+)
 
 
 def own_python(box, script):
@@ -65,9 +73,9 @@ def test_a_step_that_fails_is_logged_without_its_text_and_the_user_is_warned_onc
     pi = box.start()
     through_compaction(box, pi, "/skill:alpha")
     through_compaction(box, pi, "More.")
-    assert_promise(box, alpha=1)
+    assert_promise(box, alpha=0)
     (warning,) = pi.notices()
-    assert "could not store an entry" in warning and str(log) in warning
+    assert "Could not store an entry" in warning and str(log) in warning
     assert "could not store an entry: Error at full-disk.ts" in log.read_text()
     assert "confidential" not in log.read_text()
 
@@ -103,17 +111,58 @@ def test_the_doctor_answers_while_the_sidecar_cannot_start(newest, script, facts
         assert fact in answer
 
 
-def test_on_a_nearly_full_disk_nothing_of_ours_is_written_and_the_skill_still_comes_back(box):
+def test_on_a_nearly_full_disk_nothing_of_ours_is_written_and_pi_goes_on(box):
     load_beside(box, "nearly-full-disk")
     for name in ("alpha", "beta"):
         box.add_skill(name)
     pi = box.start()
     through_compaction(box, pi, "/skill:alpha")
     ask(box, pi, "More.", step(), Answer())
-    assert_promise(box, alpha=1)
+    assert_promise(box, alpha=0)
     (warning,) = pi.notices()
     assert "disk is nearly full" in warning
     answer = pi.slash("/sr pin beta")
-    assert "pinned" not in answer and "only until Pi closes" in answer
-    assert copies(ask(box, pi, "And then?"), "beta") == 1
+    assert "Pinned" not in answer and "nothing has changed" in answer
+    assert copies(ask(box, pi, "And then?"), "beta") == 0
+    assert "alpha" in pi.slash("/sr list")
     assert not [entry for entry in box.entries() if "customType" in entry]
+
+
+def test_an_entry_that_takes_the_sidecar_down_twice_is_skipped_and_the_user_is_told_once(newest):
+    dies_on_a_path = (
+        "import os, runpy, sys; stat = os.stat;"
+        "os.stat = lambda p, **k: os._exit(1) if 'poison' in str(p) else stat(p, **k);"
+        "sys.argv = sys.argv[4:]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    own_python(newest, f'exec {sys.executable} -c "{dies_on_a_path}" "$@"')
+    path = newest.add_skill("alpha")
+    poisoned = [("bash", {"command": f"echo poison-{number}.md"}) for number in range(3)]
+    pi = newest.start()
+    through_compaction(newest, pi, "Work.", Answer("", [*poisoned, ("read", {"path": str(path)})]))
+    (notice,) = pi.notices()
+    assert "stopped the sidecar twice, and is skipped" in notice
+    pi.stop()
+    resumed = newest.start("--continue")
+    through_compaction(newest, resumed, "More.")
+    assert_promise(newest, alpha=1)
+    assert resumed.notices() == []
+
+
+def test_after_an_update_and_a_reload_the_new_codes_patches_are_in_force(newest):
+    checkout = copy_of_checkout(newest.root / "checkout")
+    patches = checkout / "extension_shim" / "pi" / "patches.ts"
+    todays = patches.read_text()
+    # As in a release that neither saw Pi's session nor added anything to a request.
+    older = todays.replace("agentSessions().set(session.sessionManager, session)", "void session")
+    older = older.replace("return observed ?? handlers()", "return given")
+    patches.write_text(older.replace("[stored]) => {", "[stored], given = stored) => {"))
+    newest.extensions = [checkout / "extension_shim" / "index.ts"]
+    load_beside(newest, "loaders")
+    newest.add_skill("alpha")
+    pi = newest.start()
+    assert "an extension that we cannot see" in pi.slash("/sr doctor")
+    patches.write_text(todays)
+    pi.slash("/do-reload")
+    assert "cannot see" not in pi.slash("/sr doctor")
+    through_compaction(newest, pi, "/skill:alpha")
+    assert_promise(newest, alpha=1)

@@ -146,7 +146,7 @@ def test_damaged_and_newer_entries_are_skipped_with_one_notice(newest):
     first.stop()
     (file,) = newest.session_files()
     text = file.read_text().replace('"action":"pin"', '"action":7')
-    file.write_text(text.replace('"v":4,"key"', '"v":5,"key"'))
+    file.write_text(text.replace('"v":5,"key"', '"v":6,"key"'))
     pi = newest.start("--continue")
     through_compaction(newest, pi, "More.")
     assert_promise(newest, alpha=1)

@@ -65,7 +65,7 @@ def test_the_oldest_libraries_that_are_allowed(newest):
     pi = newest.start()
     through_compaction(newest, pi, "/skill:alpha")
     assert_promise(newest, alpha=1)
-    assert "saved" in pi.slash("/sr global off")
+    assert "Off for all sessions" in pi.slash("/sr global off")
     assert "ok    handshake" in cli(newest, "doctor", python=python).stdout
     assert "No request lacked" in cli(newest, "audit", python=python).stdout
     assert "--runs" in cli(newest, "experiment", "--help", python=python).stdout
@@ -79,4 +79,4 @@ def test_without_the_guard_an_exported_restore_is_text_and_not_a_list_of_parts(b
     page = Path(pi.ask("export_html", outputPath=str(box.root / "page.html"))["path"]).read_text()
     data = json.loads(base64.b64decode(re.search(r'id="session-data"[^>]*>(.*?)<', page)[1]))
     (restore,) = [entry for entry in data["entries"] if entry["type"] == "custom_message"]
-    assert restore["content"].startswith("Skills restored: alpha.\n")
+    assert restore["content"].split("\n")[1] == "Skills restored: alpha."

@@ -14,7 +14,7 @@ def test_edits_apply_at_once_through_a_symlink_and_global_on_keeps_the_link(box)
     box.settings.symlink_to(target)
     pi = box.start()
     before = json.loads(target.read_text())
-    assert "saved skillReinject.enabled = true" in pi.slash("/skill-reinject global on")
+    assert "On for all sessions." in pi.slash("/skill-reinject global on")
     assert pi.footers[-1] == "skills on·0"
     assert box.settings.is_symlink()
     assert json.loads(target.read_text()) == {**before, "skillReinject": {"enabled": True}}

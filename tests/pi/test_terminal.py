@@ -73,13 +73,13 @@ def test_a_restore_with_its_lasting_line_snapshot_and_footer(box, terminal):
     terminal.sees("skills on·0")
     terminal.enter("/skill:alpha go")
     terminal.sees("Compacted from")
-    terminal.sees("will be restored at the next prompt")
+    terminal.sees("skill-reinject: Kept 1 skill.")
     terminal.sees("skill-reinject [session_compact] reason: threshold compactionSource: auto")
-    terminal.sees("skills on·1 (1 lost)")
+    terminal.sees("skills on·1")
+    assert "lost" not in terminal.screen
     terminal.enter("And then?")
     terminal.sees("Second answer.")
     terminal.sees("[skill] 1 skill restored (ctrl+o to expand)")
-    terminal.no_longer_sees("lost)")
     assert last_rule("alpha") not in terminal.screen
     terminal.press("C-o")
     terminal.sees(f"Mind the title. {last_rule('alpha')}")
@@ -97,10 +97,10 @@ def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, t
     terminal.sees("Compacted from")
     terminal.enter("/reload")
     terminal.sees("Reloaded")
-    terminal.sees("the model no longer has 1 skill: alpha. To restore: /skill-reinject on")
-    assert terminal.screen.count("no longer has") == 1
+    terminal.sees("the model does not have alpha. To send it: /skill-reinject on")
+    assert terminal.screen.count("does not have") == 1
     terminal.enter("/sr status")
-    terminal.sees("pending: 0; out of context and not pending: alpha")
+    terminal.sees("lost (restoring is off): alpha")
     terminal.type("/sr forget a")
     terminal.sees("→ alpha")
     terminal.press("C-u")
@@ -218,10 +218,8 @@ def test_completion_the_list_and_the_panel(box, terminal):
     terminal.enter("/sr pin alpha")
     terminal.sees("skills on·2")
     terminal.enter("/sr list")
-    terminal.sees("skill loaded by tokens state")
-    rows = re.findall(
-        r"^ (.* +pin +\d+  )added with the next prompt, pinned", terminal.screen, re.MULTILINE
-    )
+    terminal.sees("name kind tokens state")
+    rows = re.findall(r"^ (.* +pinned skill +\d+  )goes with", terminal.screen, re.MULTILINE)
     assert len(rows) == 2 and len(rows[0]) == len(rows[1])
 
     terminal.enter("/sr settings")
@@ -237,12 +235,12 @@ def test_completion_the_list_and_the_panel(box, terminal):
     assert json.loads(box.settings.read_text())["skillReinject"] == {"enabled": True}
     terminal.press("Escape")
     terminal.sees("skills off·1")
-    terminal.sees("saved skillReinject.maxTokens")
+    terminal.sees("Saved maxTokens")
     saved = json.loads(box.settings.read_text())["skillReinject"]
     assert saved == {"enabled": False, "requireRegistered": True, "maxTokens": 3_200}
 
 
-def test_a_compaction_of_fifteen_skills_takes_four_lines(box, terminal):
+def test_a_compaction_of_fifteen_skills_has_the_bad_news_first_and_nothing_cut_off(box, terminal):
     names = [f"skill-number-{number:02}" for number in range(15)]
     paths = [box.add_skill(name, rules(name, 400)) for name in names]
     box.configure(enabled=True, maxTokens=3_500)
@@ -256,11 +254,13 @@ def test_a_compaction_of_fifteen_skills_takes_four_lines(box, terminal):
         terminal.sees(sign)
     transcript = terminal.screen.rpartition("step.")[2].partition(" On.")[0]
     ours = [row.strip() for row in transcript.splitlines() if row.strip() and "ompact" not in row]
-    assert len(ours) == 4, terminal.screen
-    assert re.match(r"skill-reinject: 7 skills \([\d,]+ tokens\) will be restored", ours[0])
-    assert ours[1].startswith("5 finished") and ours[2].startswith("No room for 3 skills")
-    assert "set skillReinject.maxTokens to 4," in ours[2]
-    assert ours[3] == "[skill] 7 skills restored (ctrl+o to expand)"
+    assert re.fullmatch(
+        r"skill-reinject: No room for \S+ \S+ and \S+ within maxTokens \([\d,]+ tokens\)\. "
+        r"To send one anyway: /skill-reinject now <name> "
+        r"Finished, so not kept: (\S+ ){4}and \S+ Kept 7 skills\. "
+        r"\[skill\] 7 skills restored \(ctrl\+o to expand\)",
+        " ".join(ours),
+    ), terminal.screen
     terminal.enter("/sr list")
     terminal.sees("of a budget of about 3,500")
 
@@ -277,7 +277,7 @@ def test_the_interactive_demo(newest):
         terminal.enter("/skill:release-notes go")
         terminal.sees("skill is in this request")
         terminal.enter("Hello there")
-        terminal.sees("will be restored at the next prompt")
+        terminal.sees("skill-reinject: Kept 1 skill.")
         terminal.enter("Hello again")
         terminal.sees("[skill] 1 skill restored")
         assert "is NOT" not in terminal.screen
@@ -292,3 +292,26 @@ def test_the_start_up_list_has_the_products_name(box, terminal):
     box.run("install", str(toolchain.ROOT))
     terminal.open()
     terminal.sees("[Extensions] pi-skill-reinject")
+
+
+@ONLY_NEWEST
+def test_documents_in_the_report_the_footer_the_list_and_the_audit(box, terminal):
+    (box.project / "README.md").write_text("An old line.")
+    names = ("old", "gone", "spec", "plan", "log")
+    writes = [call("write", path=f"{name}.md", content=last_rule(name)) for name in names]
+    edit = call("edit", path="README.md", edits=[{"oldText": "old", "newText": "new"}])
+    box.model.will_say(*writes, edit, call("bash", command="rm gone.md"), step(), step(full=True))
+    box.model.will_say(Answer("All done."))
+    terminal.open()
+    terminal.sees("skills on·0")
+    terminal.enter("Do the work.")
+    terminal.sees("All done.")
+    terminal.sees("[skill] 3 documents restored")
+    assert "skill-reinject:" not in terminal.screen, "nothing is lost, and one line is enough"
+    terminal.enter("/sr list")
+    terminal.sees("README.md document 3 edited, only named log.md document 8 in context")
+    terminal.sees("old.md document 8 older, only named In use")
+    assert "skills on·5" in terminal.screen and "lost" not in terminal.screen
+    terminal.enter("/sr audit")
+    terminal.sees("No request lacked a skill")
+    assert_promise(box, spec=1, plan=1, log=1, old=0, gone=0)

@@ -79,7 +79,7 @@ def test_a_dropped_restore_is_reported_beside_an_extension_that_changes_the_cont
     pi = box.start()
     assert copies(through_compaction(box, pi, "/skill:alpha"), "alpha") == 0
     (warning,) = pi.notices()
-    assert "the model did not get alpha" in warning
+    assert "The model did not get alpha" in warning
     assert "not delivered" in pi.slash("/sr list")
 
 
@@ -92,4 +92,4 @@ def test_without_python_a_restore_keeps_its_place_in_an_earlier_prompt(box):
     pi.stop()
     box.env["PI_SKILL_REINJECT_PYTHON"] = str(box.root / "absent")
     after = ask(box, box.start("--continue"), "More.")
-    assert after.extends(before) and after.texts[3].startswith("Pinned by the user: alpha.")
+    assert after.extends(before) and "pinned by the user: alpha." in after.texts[3]

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { test } from "node:test";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { textOf } from "../../extension_shim/messages.ts";
-import { PLACED, RESTORE, TEXT } from "../../extension_shim/names.ts";
+import { RESTORE, SEEN, TEXT } from "../../extension_shim/names.ts";
 import { startOf, withAdditions } from "../../extension_shim/session/additions.ts";
 import { missingFrom } from "../../extension_shim/session/payload.ts";
 import { storedAdditions } from "../../extension_shim/session/without-sidecar.ts";
@@ -16,14 +16,21 @@ function sent(request, stored = request, isOwnSummary = false) {
 
 function storeRestore(sessions, text, more = {}, storedText = text) {
   const digest = createHash("sha256").update(text).digest("hex").slice(0, 16);
-  sessions.appendCustomEntry(TEXT, { v: 4, digest, text: storedText });
+  sessions.appendCustomEntry(TEXT, { v: 5, digest, text: storedText });
   const parts = [{ digest, opening: "<", closing: ">", note: "" }];
-  sessions.appendCustomEntry(RESTORE, { v: 4, number: 0, leadIn: "Lead.", parts, window: 100, ...more });
+  const audience = { provider: "local", filters: ["known"] };
+  const restore = { v: 5, number: 0, firstLine: "Lead.", parts, leastWindow: 100, audience };
+  sessions.appendCustomEntry(RESTORE, { ...restore, ...more });
 }
 
-function withoutSidecar(sessions, canFilter = false) {
+function withoutSidecar(sessions, filter = "known") {
   const request = [user("One.", 1), answer(2), user("Two.", 3)];
-  return storedAdditions(sessions, request, { first: 0, message: 0 }, { window: 100, canFilter });
+  return storedAdditions(
+    sessions,
+    request,
+    { first: 0, message: 0 },
+    { model: "local/a", window: 100, filters: [{ id: filter }] },
+  );
 }
 
 test("text for the start follows the summary, or else leads the first prompt", () => {
@@ -51,19 +58,21 @@ test("only what stands in for an extension's own summary is kept free of our tex
 test("without the sidecar, a restore keeps its message, and a replacement takes its place", () => {
   const sessions = SessionManager.inMemory();
   storeRestore(sessions, "first");
-  sessions.appendCustomEntry(PLACED, { v: 4, number: 0, message: ["user", 3, ""] });
+  sessions.appendCustomEntry(SEEN, { v: 5, anchors: { 0: ["user", 3, ""] } });
   storeRestore(sessions, "second");
-  assert.deepEqual(withoutSidecar(sessions, true), [{ message: 2, text: "Lead.\n\n<second>" }]);
+  assert.deepEqual(withoutSidecar(sessions), [{ message: 2, text: "Lead.\n\n<second>" }]);
 });
 
 test("without the sidecar, nothing goes that is damaged, too large, old or unsafe", () => {
-  const texts = (more, storedText, canFilter) => {
+  const texts = (more, storedText, filter) => {
     const sessions = SessionManager.inMemory();
     storeRestore(sessions, "rules", more, storedText);
-    return withoutSidecar(sessions, canFilter).filter(({ text }) => text.includes("rule")).length;
+    return withoutSidecar(sessions, filter).filter(({ text }) => text.includes("rule")).length;
   };
-  const found = [texts({}), texts({}, "rule"), texts({ window: 200 }), texts({ v: 3 }), texts({}, "rules", true)];
+  const found = [texts({}), texts({}, "rule"), texts({ leastWindow: 200 }), texts({ v: 3 }), texts({}, "rules", "new")];
   assert.deepEqual(found, [1, 0, 0, 0, 0]);
+  assert.equal(texts({ audience: { provider: "cloud", filters: ["known"] } }), 0);
+  assert.equal(texts({ audience: null }, "rules", "new"), 1);
 });
 
 test("a payload is searched in its strings, and its bytes are never spelled out", () => {

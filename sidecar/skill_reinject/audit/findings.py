@@ -37,7 +37,8 @@ class Spending:
             self.unrecorded_items += 1
         else:
             self.recorded += cost
-        if type(usage) is dict and type(tokens := usage.get("totalTokens")) is int:
+        tokens = usage.get("totalTokens") if type(usage) is dict else None
+        if type(tokens) is int:
             self.tokens += tokens
 
     @property

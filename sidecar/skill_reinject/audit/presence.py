@@ -179,8 +179,8 @@ class BranchState:
         if absent := self.state.absent.get(item.key):
             return _while_absent(item, absent.reason, absent.counts)
         rule = rules.first_rule((*rules.IS_IT_IN_USE, *rules.MAY_IT_COME_BACK), item)
-        is_a_strangers = item.tracked and not item.trusted
-        if not is_a_strangers and (presence := self._presence_of(item)):
+        is_not_installed = item.tracked and not item.trusted
+        if not is_not_installed and (presence := self._presence_of(item)):
             return Status(presence)
         if item.state.is_only_a_document and not self._was_to_be_sent(item):
             return Status("finished") if item.finished else None

@@ -124,12 +124,11 @@ def title(findings: Findings) -> str:
 
 
 def requests(findings: Findings) -> str:
-    held = findings.restored_requests
-    return (
-        f"{counted(findings.requests, 'request')}, {findings.blind_requests:,} without a skill "
-        f"loaded earlier{f', {held:,} with one restored' if held else ''}; "
-        f"{counted(len(findings.compactions), 'compaction')}"
-    )
+    text = counted(findings.requests, "request")
+    text += f", {findings.blind_requests:,} without a skill loaded earlier"
+    if findings.restored_requests:
+        text += f", {findings.restored_requests:,} with one restored"
+    return f"{text}; {counted(len(findings.compactions), 'compaction')}"
 
 
 def cost(findings: Findings) -> str:
@@ -152,9 +151,8 @@ def compaction(found: CompactionFinding) -> str:
     groups = {"lost": found.lost, "kept": found.kept, "finished": found.finished}
     facts += [f"{word} {', '.join(names)}" for word, names in groups.items() if names]
     if found.restored:
-        facts.append(
-            f"restored {'all' if found.restored == found.lost else ', '.join(found.restored)}"
-        )
+        names = "all" if found.restored == found.lost else ", ".join(found.restored)
+        facts.append(f"restored {names}")
     return "; ".join(facts)
 
 
@@ -172,7 +170,8 @@ def caveats(survey: Survey) -> list[str]:
     if unused := [found.cost for found in compactions if found.counted and not found.used]:
         paid = sum(filter(None, unused))
         line = f"No request used the summary of {counted(len(unused), 'compaction')}"
-        line += f" (cost: {money(paid)})." if paid and None not in unused else "."
+        is_cost_known = paid > 0 and None not in unused
+        line += f" (cost: {money(paid)})." if is_cost_known else "."
         if not survey.is_set(lambda settings: settings.postpone_final_compaction):
             line += " For print and JSON runs, set skillReinject.postponeFinalCompaction to true."
         lines.append(line)

@@ -154,7 +154,8 @@ class SessionAudit:
         usage = message.get("usage")
         counts = self._spend(findings.conversation, entry, usage)
         size = context_tokens(usage)
-        if not (size or message.get("content")) and _was_aborted(message):
+        is_empty = size == 0 and not message.get("content")
+        if is_empty and _was_aborted(message):
             return  # Pi records these even when nothing was sent.
         is_first = branch.compaction is not None and not branch.compaction.used
         if branch is not self._last_asked:

@@ -52,24 +52,35 @@ def survey(
                 result.passed_over += 1
             else:
                 result.errors[str(path)] = _cause(error)
-    # A copy that has not gone on since adds nothing.
-    files = list({(file.identity, file.size): file for file in reversed(files)}.values())[::-1]
+    files = _without_plain_copies(files)
     copies = Counter(file.identity for file in files)
     parents = {file.parent_name for file in files}
     found = {}
     # The oldest first, so that what a fork repeats is counted for its parent.
     for file in sorted(files, key=lambda file: file.started):
-        has_relatives = bool(file.parent_name) or file.path.name in parents
-        has_relatives = has_relatives or copies[file.identity] > 1
+        is_a_fork_or_parent = bool(file.parent_name) or file.path.name in parents
+        has_relatives = is_a_fork_or_parent or copies[file.identity] > 1
         try:
-            found[file] = SessionAudit(file, result.totals, has_relatives).run(progress)
+            findings = SessionAudit(file, result.totals, has_relatives).run(progress)
         except OSError as error:
             result.errors[str(file.path)] = _cause(error)
-    files = [f for f in files if f in found and (since is None or found[f].last_time >= since)]
+            continue
+        if since is None or findings.last_time >= since:
+            found[file] = findings
+
+    files = [file for file in files if file in found]
     result.sessions = [found[file] for file in files]
     result.totals.sessions = len({file.identity for file in files})
     result.settings = list(map(settings_of, {file.cwd for file in files}))
     return result
+
+
+def _without_plain_copies(files: list[SessionFile]) -> list[SessionFile]:
+    """A copy that has not gone on since adds nothing, so the first of its kind stands for it."""
+    distinct: dict[object, SessionFile] = {}
+    for file in files:
+        distinct.setdefault((file.identity, file.size), file)
+    return list(distinct.values())
 
 
 def _cause(error: Exception) -> str:

@@ -17,8 +17,10 @@ class Extra(NamedTuple):
     cost: float | None = 0.0
 
     def plus(self, other: "Extra") -> "Extra":
-        cost = None if self.cost is None or other.cost is None else self.cost + other.cost
-        return Extra(self.tokens + other.tokens, cost)
+        tokens = self.tokens + other.tokens
+        if self.cost is None or other.cost is None:
+            return Extra(tokens, None)
+        return Extra(tokens, self.cost + other.cost)
 
 
 @dataclass
@@ -31,6 +33,10 @@ class SkillTotal:
     reloads: int = 0
     to_restore: Extra = field(default_factory=Extra)
     restored: Extra = field(default_factory=Extra)
+
+    @property
+    def was_ever_lost(self) -> bool:
+        return self.times_lost + self.blind_requests + self.restored_requests > 0
 
     def add_blind_request(self, price: float | None) -> None:
         self.blind_requests += 1
@@ -108,13 +114,9 @@ class Totals:
         return sum(skill.reloads for skill in self.skills.values())
 
     def worst_first(self) -> list[tuple[str, SkillTotal]]:
-        skills = self.skills.items()
-        lost = [
-            (n, s) for n, s in skills if s.times_lost or s.blind_requests or s.restored_requests
-        ]
-        return sorted(
-            lost, key=lambda item: (-item[1].blind_requests, -item[1].times_lost, item[0])
-        )
+        lost = [(name, skill) for name, skill in self.skills.items() if skill.was_ever_lost]
+        lost.sort(key=lambda pair: (-pair[1].blind_requests, -pair[1].times_lost, pair[0]))
+        return lost
 
     def as_json(self) -> Json:
         totals = ("sessions", "requests", "blind_requests", "compactions", "cost", "reloads")
@@ -137,8 +139,9 @@ class Totals:
 
 def token_price(usage: Any, is_new: bool) -> float | None:
     """Of one more token at this request's own prices. A restore is new once, and then cached."""
+    kinds = ("cacheWrite", "input") if is_new else ("cacheRead", "cacheWrite", "input")
     try:
-        for kind in ("cacheWrite", "input") if is_new else ("cacheRead", "cacheWrite", "input"):
+        for kind in kinds:
             if usage.get(kind) and kind in usage["cost"]:
                 return float(usage["cost"][kind] / usage[kind])
         return float(usage["cost"]["total"] / (usage.get("totalTokens") or 1))

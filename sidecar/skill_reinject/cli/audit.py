@@ -49,11 +49,11 @@ def run(
     if as_json:
         print(json.dumps({**result.as_json(), "notes": sentences.notes(result)}, indent=2))
     elif result.sessions:
-        shown = [
-            s for s in result.sessions if every_session or s.lost_something or Path(s.path) in named
-        ]
+        shown = result.sessions
+        if not every_session:
+            shown = [each for each in shown if each.lost_something or Path(each.path) in named]
         print("\n".join(plain_text.render(result, shown)))
-    if not (result.sessions or result.errors):
+    if not result.sessions and not result.errors:
         wider = "an earlier --since" if since and files else "--all"
         say(f"No sessions found. Name a session file or folder, or try {wider}.", console=err)
     for path, why in result.errors.items():

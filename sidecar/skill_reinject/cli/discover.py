@@ -11,8 +11,12 @@ from .configuration import configuration_for
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
-    found = (sorted(_files_under(path)) if path.is_dir() else [path] for path in paths)
-    return list({os.path.realpath(file): file for files in found for file in files}.values())
+    """The files, and those under the folders. One that several paths lead to comes once."""
+    by_real_path = {}
+    for path in paths:
+        files = sorted(_files_under(path)) if path.is_dir() else [path]
+        by_real_path.update({os.path.realpath(file): file for file in files})
+    return list(by_real_path.values())
 
 
 def _files_under(top: Path) -> Iterator[Path]:
@@ -29,8 +33,11 @@ def _files_under(top: Path) -> Iterator[Path]:
 
 def recorded_sessions(places: Places, project: Path, everywhere: bool) -> list[Path]:
     default = places.agent_dir / "sessions" if everywhere else places.project_sessions(project)
-    files = expand([default]) if default.is_dir() or is_a_looping_link(default) else []
-    if (chosen := _chosen_folder(places, project)) and chosen.is_dir():
+    files = []
+    if default.is_dir() or is_a_looping_link(default):
+        files += expand([default])
+    chosen = _chosen_folder(places, project)
+    if chosen and chosen.is_dir():
         # Every project shares a folder that the user chose.
         files += [file for file in expand([chosen]) if everywhere or _belongs(file, project)]
     return expand(files)

@@ -42,7 +42,8 @@ def _print_settings(configuration: Configuration) -> None:
     out.print()
     for file in configuration.files:
         if os.path.exists(file.path):
-            say(f"{file.layer}: {file.path}" + " (if Pi trusts it)" * (file.layer == "project"))
+            proviso = " (if Pi trusts it)" if file.layer == "project" else ""
+            say(f"{file.layer}: {file.path}{proviso}")
     say(f"log: {log_path()}")
 
 

@@ -53,9 +53,10 @@ def choose_task(
     check: str | None,
     pattern: str | None,
 ) -> Task:
-    if not (skill or prompts or project or check or pattern):
+    if not any([skill, prompts, project, check, pattern]):
         return built_in_task()
-    if not (prompts and (check or pattern)):
+    has_a_test_of_success = bool(check or pattern)
+    if not prompts or not has_a_test_of_success:
         fail("a task of your own needs --prompt, and --check or --pattern", 2)
     try:
         re.compile(pattern or "")
@@ -128,12 +129,10 @@ def show(folder: Path, as_json: bool) -> None:
         out.print(sentence, style="bold")
     out.print()
     design = report.design
-    forced = (
-        f"; compaction at {design.compact_at:,} tokens, keeping {design.keep_recent:,}"
-        if design.compact_at and design.keep_recent
-        else ""
-    )
-    say(f"{design.model}{forced}", "bold")
+    heading = design.model
+    if design.compact_at and design.keep_recent:
+        heading += f"; compaction at {design.compact_at:,} tokens, keeping {design.keep_recent:,}"
+    say(heading, "bold")
     counts = list(report.counts.values())
     rows = [[_title(name), *(str(count[name]) for count in counts)] for name in counts[0]]
     table(["", *report.arms], rows + _rows(list(report.arms.values()), signed=False))
@@ -164,17 +163,17 @@ def _rows(columns: list[reports.Estimates], signed: bool) -> list[list[str]]:
 def _cell(figure: Estimate | None, spec: str, signed: bool) -> str:
     if figure is None:
         return "unknown"
-    value = format(figure.value, "+" * signed + spec)
-    interval = "" if figure.low is None else f"\n[{figure.low:{spec}}, {figure.high:{spec}}]"
-    return f"{'~' * (signed and figure.holds_zero)}{value}{interval}"
+    text = format(figure.value, f"+{spec}" if signed else spec)
+    if signed and figure.holds_zero:
+        text = f"~{text}"
+    if figure.low is not None:
+        text += f"\n[{figure.low:{spec}}, {figure.high:{spec}}]"
+    return text
 
 
 def _as_json(report: reports.Report) -> Json:
-    def plain(estimates: reports.Estimates, difference: bool) -> Json:
-        return {
-            name: e and e._asdict() | ({"holds_zero": e.holds_zero} if difference else {})
-            for name, e in estimates.items()
-        }
+    def plain(estimates: reports.Estimates, is_a_difference: bool) -> Json:
+        return {name: _figure_as_json(each, is_a_difference) for name, each in estimates.items()}
 
     return {
         "verdict": verdict(report),
@@ -186,3 +185,11 @@ def _as_json(report: reports.Report) -> Json:
         "differences": {name: plain(e, True) for name, e in report.differences.items()},
         "notes": report.notes,
     }
+
+
+def _figure_as_json(figure: Estimate | None, is_a_difference: bool) -> Json | None:
+    if figure is None:
+        return None
+    if is_a_difference:
+        return figure._asdict() | {"holds_zero": figure.holds_zero}
+    return figure._asdict()

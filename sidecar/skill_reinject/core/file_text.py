@@ -58,7 +58,7 @@ class FileText:
         return unquote(self.body).lower().replace("\\_", "_").replace("\\", "/")
 
     def name_at(self, location: str) -> str:
-        """The file may be a stranger's, so only a name that Pi would accept is taken from it."""
+        """The file may come from anyone, so only a name that Pi would accept is taken from it."""
         declared = _VALID_NAME.search(self.frontmatter)
         return declared[1] if declared else last_part(folder_of(location))
 

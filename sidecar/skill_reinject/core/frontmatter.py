@@ -1,6 +1,6 @@
 """Read the fields that matter to us from a skill's frontmatter, which is YAML 1.2 as in Pi.
 
-The file may be a stranger's. So the YAML is only parsed into a tree of nodes: no object is built
+The file may come from anyone. So the YAML is only parsed into a tree of nodes: no object is built
 from it, and no alias is expanded.
 """
 

@@ -46,11 +46,12 @@ def findings(pi: str, project: Path, configuration: Configuration) -> Iterator[F
 def _settings(configuration: Configuration, model: pi_process.PiModel | None) -> Iterator[Finding]:
     key, window, longest_answer, *_ = model or pi_process.PiModel("", 0, 0)
     compaction = configuration.compaction(key)
-    room = ContextLimits(key, window, longest_answer, compaction, configuration.settings.max_tokens)
-    budget = room.budget(compaction.keep_recent_tokens, spent=0, wording=0, just_compacted=True)
+    max_tokens = configuration.settings.max_tokens
+    limits = ContextLimits(key, window, longest_answer, compaction, max_tokens)
+    budget = limits.budget(compaction.keep_recent_tokens, spent=0, wording=0, just_compacted=True)
     yield from checks.settings(configuration)
-    about = for_the_doctor(room.as_shown(budget.total), budget.limit, room)
-    yield from checks.room(room, about)
+    about = for_the_doctor(limits.as_shown(budget.total), budget.limit, limits)
+    yield from checks.room(limits, about)
     yield from checks.subagents(configuration, [], str(places.extension()))
 
 

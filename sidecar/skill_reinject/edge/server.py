@@ -83,7 +83,8 @@ class Client:
         if call.event.type == "close":
             self._sessions.pop(call.session, None)
             return []
-        if call.event.type == "open" and call.host and call.session not in self._sessions:
+        if call.session not in self._sessions:
+            assert call.host, "a session's first call brings the host's facts"
             self._sessions[call.session] = Session(call.host, self._services, old_formats.convert)
         return self._sessions[call.session].handle(call)
 

@@ -22,7 +22,9 @@ TORN_READ_SECONDS = 0.03
 def read(path: str) -> dict[str, Any]:
     """Takes no lock, since Pi gives up on a held one. Pi writes in place, so look twice."""
     with suppress(SettingsError):
-        if (content := _parse(path, errors="replace")) or not os.path.isdir(path + ".lock"):
+        content = _parse(path, errors="replace")
+        # An empty file under Pi's lock is one that Pi has only begun to write.
+        if content or not os.path.isdir(path + ".lock"):
             return content
     time.sleep(TORN_READ_SECONDS)
     return _parse(path, errors="replace")
@@ -99,10 +101,16 @@ def _locked(path: str) -> Iterator[None]:
         os.rmdir(lock)
 
 
+def _is_read_only(path: str) -> bool:
+    # The superuser may write to any file, so its mode is looked at too.
+    has_a_write_bit = os.stat(path).st_mode & 0o222
+    return not has_a_write_bit or not os.access(path, os.W_OK)
+
+
 def _replace(target: str, content: bytes) -> None:
     exists = os.path.exists(target)
     # A rename would get around the file's own permissions.
-    if exists and not (os.stat(target).st_mode & 0o222 and os.access(target, os.W_OK)):
+    if exists and _is_read_only(target):
         raise PermissionError("it is read-only")
     # Few runs save a setting, and Pi may be waiting for the start.
     import shutil

@@ -42,15 +42,17 @@ class Watcher(events.FileSystemEventHandler):
         files = list(dict.fromkeys(files))[:MAX_FOLDERS]
         if files == self._files and not self._changed:
             return
-        start_over, self._changed, self._folders_changed = self._folders_changed, False, False
+        # A watch does not follow a folder that has been moved or made anew.
+        start_over = self._folders_changed
+        self._changed = self._folders_changed = False
         self._files = files
-        # A link's target changes without an event in the link's folder.
-        paths = [Path(p) for f in files if "\0" not in f for p in (f, os.path.realpath(f))]
+        paths = _with_link_targets(files)
         self._relevant = {str(part) for path in paths for part in (path, *path.parents)}
         wanted = dict.fromkeys(folder for path in paths for folder in _folders_to_watch(path))
         folders = set(list(wanted)[:MAX_FOLDERS])
-        for folder in [known for known in self._watches if start_over or known not in folders]:
-            self._observer.unschedule(self._watches.pop(folder))
+        for folder in list(self._watches):
+            if start_over or folder not in folders:
+                self._observer.unschedule(self._watches.pop(folder))
         for folder in folders - self._watches.keys():
             try:
                 self._watches[folder] = self._observer.schedule(
@@ -69,7 +71,18 @@ class Watcher(events.FileSystemEventHandler):
         self._observer.stop()
 
 
+def _with_link_targets(files: list[str]) -> list[Path]:
+    """A link's target changes without an event in the link's folder."""
+    paths = []
+    for file in files:
+        if "\0" not in file:
+            paths += [Path(file), Path(os.path.realpath(file))]
+    return paths
+
+
 def _folders_to_watch(file: Path) -> list[Path]:
     """The nearest folder that exists, and for a skill the one above, which sees it moved."""
     existing = [folder for folder in file.parents if os.path.isdir(folder)]
-    return existing[: 2 if file.name == SKILL_FILE and file.parent in existing else 1]
+    if file.name == SKILL_FILE and file.parent in existing:
+        return existing[:2]
+    return existing[:1]

@@ -65,13 +65,17 @@ class Design(Record):
 
     def differences_from(self, earlier: "Design") -> list[str]:
         """The names of what was asked for differently."""
-        unasked = [name for name in earlier.settled if getattr(self, name) is None]
-        ignored = {"v", "settled", "task", *unasked}
-        names = [n for n in Design.model_fields if n not in ignored]
-        found = [n for n in names if getattr(self, n) != getattr(earlier, n)]
-        names = [n for n in Task.model_fields if n != "skill_digest" or earlier.task.skill_digest]
-        found += [n for n in names if getattr(self.task, n) != getattr(earlier.task, n)]
-        return [name.removesuffix("_digest").replace("_", "-") for name in found]
+        ignored = {"v", "settled", "task"}
+        # What the first run settled differs only if another value is asked for now.
+        ignored.update(name for name in earlier.settled if getattr(self, name) is None)
+        if not earlier.task.skill_digest:
+            ignored.add("skill_digest")  # Version 1 did not store it.
+        names = []
+        for ours, theirs in [(self, earlier), (self.task, earlier.task)]:
+            for name in type(ours).model_fields:
+                if name not in ignored and getattr(ours, name) != getattr(theirs, name):
+                    names.append(name.removesuffix("_digest").replace("_", "-"))
+        return names
 
 
 class Outcome(Record):
@@ -110,10 +114,9 @@ def built_in_task() -> Task:
     """Recall of a skill's conventions, after meeting notes have pushed it out of the context."""
     sample = Path(__file__).parent / "sample"
     unwrapped = re.sub(r"(?<=.)\n(?=.)", " ", (sample / "prompts.md").read_text(encoding="utf-8"))
+    questions = tomllib.loads((sample / "questions.toml").read_text(encoding="utf-8"))
     return Task(
         skill=sample / "team-conventions" / "SKILL.md",
         prompts=[section.strip() for section in unwrapped.split("\n---\n")],
-        questions=tomllib.loads((sample / "questions.toml").read_text(encoding="utf-8"))[
-            "questions"
-        ],
+        questions=questions["questions"],
     )

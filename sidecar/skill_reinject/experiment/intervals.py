@@ -21,7 +21,9 @@ class Estimate(NamedTuple):
 
     @property
     def holds_zero(self) -> bool:
-        return self.low is None or self.high is None or self.low <= 0 <= self.high
+        if self.low is None or self.high is None:
+            return True  # With no interval, zero cannot be ruled out.
+        return self.low <= 0 <= self.high
 
 
 def rate(outcomes: Sequence[float]) -> Estimate:

@@ -103,7 +103,8 @@ def build(folder: Path) -> Report:
 def _run(outcome: Outcome, folder: Path) -> Run:
     session = folder / SESSION_FILE
     # Pi writes no session if it fails before the first answer.
-    findings = audit(session) if session.exists() or not outcome.error else Findings(str(session))
+    never_began = outcome.error and not session.exists()
+    findings = Findings(str(session)) if never_began else audit(session)
     earlier = list(folder.glob(f"{ATTEMPT_PREFIX}*"))
     sessions = [attempt / SESSION_FILE for attempt in earlier]
     cost = findings.total + sum(audit(path).total for path in sessions if path.exists())
@@ -165,7 +166,8 @@ def _caveats(runs: dict[Arm, list[Run]]) -> list[str]:
             notes.append(f"In {counted(len(unused), f'{arm} run')}, forgetting was not measured.")
     compacted = runs.get("compacted", [])
     is_kept = not any(run.findings.blind_requests for run in compacted)
-    if "restored" in runs and is_kept and any(run.used_a_summary for run in compacted):
+    was_kept_despite_a_summary = is_kept and any(run.used_a_summary for run in compacted)
+    if "restored" in runs and was_kept_despite_a_summary:
         notes.append("No compaction dropped the skill. Lower --keep-recent, or lengthen the task.")
     if blind := sum(run.findings.blind_requests for run in runs.get("restored", [])):
         notes.append(

@@ -31,7 +31,11 @@ PI_THAT_COMPACTS_IN_MID_RUN = (0, 84, 4)
 
 def schedule(runs: int, arms: Sequence[Arm]) -> list[tuple[int, Arm]]:
     """Each round starts with another arm, so that drift and warm caches favour none."""
-    return [(n + 1, arms[(n + turn) % len(arms)]) for n in range(runs) for turn in range(len(arms))]
+    order = []
+    for number in range(runs):
+        first = number % len(arms)
+        order += [(number + 1, arm) for arm in (*arms[first:], *arms[:first])]
+    return order
 
 
 class Runner:
@@ -49,18 +53,22 @@ class Runner:
         self._folder.mkdir(parents=True, exist_ok=True)
         save(self._folder / DESIGN_FILE, self.design)
         for run in self.left:
-            if run != self.all[0] and not (self.design.compact_at and self.design.keep_recent):
+            is_first = run == self.all[0]
+            has_a_threshold = self.design.compact_at and self.design.keep_recent
+            if not is_first and not has_a_threshold:
                 self._choose_threshold(self._folder_of(self.all[0]) / SESSION_FILE)
             outcome = self._attempt(run)
             if outcome.is_void:
                 outcome = self._attempt(run)
             save(self._folder_of(run) / OUTCOME_FILE, outcome)
-            if run == self.all[0] and outcome.error:
+            if is_first and outcome.error:
                 raise ExperimentError(
                     f"the first run failed, so no more were made: {outcome.error}"
                 )
             yield run[0], outcome
-            if run[1] == "restored" and not outcome.error and run != self.left[-1]:
+            if outcome.error or run == self.left[-1]:
+                continue
+            if outcome.arm == "restored":
                 self._require_room(run)
 
     def _require_room(self, run: tuple[int, Arm]) -> None:
@@ -80,7 +88,8 @@ class Runner:
                     f"({', '.join(different)}); repeat its options, or choose another --out"
                 )
             return earlier
-        if self._folder.exists() and (not self._folder.is_dir() or any(self._folder.iterdir())):
+        is_an_empty_folder = self._folder.is_dir() and not any(self._folder.iterdir())
+        if self._folder.exists() and not is_an_empty_folder:
             raise ExperimentError(f"{self._folder} is not an empty folder; choose another --out")
         unset = [name for name in design.settled if getattr(design, name) is None]
         return design.model_copy(update={"settled": unset})
@@ -89,16 +98,19 @@ class Runner:
         return self._folder / f"{run[0]:03}-{run[1]}"
 
     def _is_done(self, run: tuple[int, Arm]) -> bool:
-        """The threshold comes from the first run, so that one must have worked."""
         path = self._folder_of(run) / OUTCOME_FILE
-        return path.exists() and not (run == self.all[0] and load(path, Outcome).error)
+        if not path.exists():
+            return False
+        # The threshold comes from the first run, so that one must have worked.
+        return run != self.all[0] or not load(path, Outcome).error
 
     def _attempt(self, run: tuple[int, Arm]) -> Outcome:
         folder = self._folder_of(run)
         folder.mkdir(exist_ok=True)
         # An earlier attempt is kept, since it was paid for.
         if files := [path for path in folder.iterdir() if path.is_file()]:
-            kept = folder / f"{ATTEMPT_PREFIX}{len(list(folder.glob(f'{ATTEMPT_PREFIX}*'))) + 1}"
+            earlier = list(folder.glob(f"{ATTEMPT_PREFIX}*"))
+            kept = folder / f"{ATTEMPT_PREFIX}{len(earlier) + 1}"
             kept.mkdir()
             for path in files:
                 path.rename(kept / path.name)

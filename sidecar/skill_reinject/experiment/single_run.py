@@ -84,14 +84,19 @@ class Workbench:
 
     def _mark(self, answers: list[str]) -> list[bool]:
         questions = self._task.questions
-        last = ([""] * len(questions) + answers)[len(answers) :]
+        # The questions come last. With too few answers, the missing ones count as empty.
+        padded = [""] * len(questions) + answers
+        last = padded[len(padded) - len(questions) :]
         pairs = zip(questions, last, strict=True)
         return [bool(re.search(q.pattern, answer, re.IGNORECASE)) for q, answer in pairs]
 
     def _passes(self, answers: list[str], project: Path, folder: Path) -> bool:
         task, log = self._task, folder / "check.txt"
         matches = not task.pattern or bool(re.search(task.pattern, "".join(answers[-1:])))
-        return (not task.check or self._execute(task.check, project, log, log) == 0) and matches
+        # The check runs even if the pattern has failed, so that its output is kept.
+        if task.check and self._execute(task.check, project, log, log) != 0:
+            return False
+        return matches
 
     def _execute(
         self, command: str | list[str], cwd: Path, output: Path, errors: Path
@@ -153,7 +158,9 @@ class Workbench:
 
 def _as_seen_from_the_copy(path: Path, project: Path | None) -> str:
     """Pi tells the model where a skill is, and that must not be the real project."""
-    for known in (project, project.resolve()) if project else ():
+    if not project:
+        return str(path)
+    for known in (project, project.resolve()):
         for spelling in (path, path.resolve()):
             if spelling.is_relative_to(known) and ".." not in spelling.parts:
                 return os.path.join(os.curdir, spelling.relative_to(known))

@@ -20,26 +20,25 @@ def _sentence(report: Report, step: str, arm: Arm, base: Arm) -> str:
     if not difference:
         return f"The runs are too few to tell whether {step} {effect}: an arm has none yet."
     cost = _cost(report, arm, base)
-    change, after, before = (
-        e["success"] for e in (difference, report.arms[arm], report.arms[base])
-    )
+    change = difference["success"]
+    after, before = report.arms[arm]["success"], report.arms[base]["success"]
     if not (change and after and before):
         return f"The runs are too few to tell whether {step} {effect}, as some failed; {cost}."
     baseline = report.arms.get("baseline", {}).get("success")
-    if change.holds_zero and baseline and baseline.value < MOSTLY_FAILS:
+    if baseline and baseline.value < MOSTLY_FAILS and change.holds_zero:
         return (
             f"The model fails even without compaction, with {baseline.value:.0%} success, so this "
             f"task cannot tell whether {step} {effect}; {cost}."
         )
     if report.counts[arm]["runs_with_no_room"] == report.counts[arm]["runs"]:
         return f"There was no room to restore the skill, so restoring was not measured. {MORE_ROOM}"
-    if not all(report.counts[a]["runs_using_a_summary"] for a in (arm, base) if a != "baseline"):
+    compacting = [report.counts[each] for each in (arm, base) if each != "baseline"]
+    if any(counts["runs_using_a_summary"] == 0 for counts in compacting):
         return f"No request used a summary, so nothing tells whether {step} {effect}; {cost}."
     rates = f"success went from {before.value:.0%} to {after.value:.0%}"
     if not change.holds_zero:
-        return (
-            f"{step.capitalize()} {'helped' if change.value > 0 else 'hurt'}: {rates}, and {cost}."
-        )
+        result = "helped" if change.value > 0 else "hurt"
+        return f"{step.capitalize()} {result}: {rates}, and {cost}."
     unit = "question" if report.design.task.questions else "run"
     evidence = counted(report.counts[arm]["observations"], unit)
     return (

@@ -84,7 +84,7 @@ def _candidates(view: SessionView, idle_compactions: int) -> list[tuple[str, Ite
             continue
         if item.pinned or item.is_dropped("finished"):
             continue
-        # What is never restored needs no verdict, and a stranger's words stay out of our note.
+        # What is never restored needs no verdict, and untrusted words stay out of our note.
         name = view.name_and_path(item)[0]
         if name and is_in_use(item):
             candidates.append((name, item))

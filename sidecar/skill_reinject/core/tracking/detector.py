@@ -101,7 +101,7 @@ class _Detection:
     def _skill_read_at(
         self, path: str, call: ToolCall, quoted: list[RegisteredSkill]
     ) -> RegisteredSkill | None:
-        """The skill that `read` was pointed at, which may be a stranger's."""
+        """The skill that `read` was pointed at, which may not be installed."""
         registry = self._registry
         if not registry.may_be_a_skill(path):
             return None
@@ -216,7 +216,7 @@ class _Detection:
             owners = references.owners_of(path, file, self._index, self._registry)
         runs = self._state.runs
         is_named = is_markdown and documents.is_named_by_the_user(path, runs, self._registry)
-        if not (owners or is_named or is_pinned or has_a_role):
+        if not any([owners, is_named, is_pinned, has_a_role]):
             return
         load = self._file_load(path, "own" if is_named else None, owners)
         if self._add_if_used(load, call, is_pinned):

@@ -88,7 +88,7 @@ class Item:
 
     @property
     def trusted(self) -> bool:
-        """Whether its text may be sent. A file that was only read may be a stranger's."""
+        """Whether its text may be sent. A file that was only read may come from anyone."""
         if self.has_pin or self.owners:
             return True
         if self.kind == "skill":
@@ -129,7 +129,7 @@ class Item:
         if self.kind == "file":
             return self.is_in_pinned and bool(self.state.loaders)
         if self.is_in_pinned or self._author_says("always"):
-            return self.trusted  # A stranger's skill cannot pin itself.
+            return self.trusted  # One that is not installed cannot pin itself.
         return False
 
     @property

@@ -42,7 +42,7 @@ def reference_name(path: str, skill_name: str, skill_location: str) -> str:
 
 
 def _may_name_files(skill: Item) -> bool:
-    """A stranger's file must not lead us to other files, and neither must a pasted block."""
+    """Neither a skill that is not installed nor a pasted block may lead us to other files."""
     if not skill.trusted or skill.is_for_the_user_only:
         return False
     return skill.problem in (None, UNREGISTERED)

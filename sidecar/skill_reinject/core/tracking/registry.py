@@ -119,7 +119,7 @@ class Registry:
         if not any(pattern.matches([], path) for pattern in self.pinned):
             return False
         if paths.is_skill_file(path):
-            return False  # A glob must never make a stranger's skill trusted.
+            return False  # A glob must never make us trust a skill that is not installed.
         # A project's settings must not reach a private file, even through a link.
         real_path, cwd = self.files.real_path, self.host.cwd
         return bool(paths.relative(path, cwd) and paths.relative(real_path(path), real_path(cwd)))

@@ -239,12 +239,9 @@ def _accepts(subcommand: Subcommand, argument: str) -> bool:
 
 
 def _arguments(view: SessionView, subcommand: Subcommand) -> list[str]:
-    given = (
-        subcommand.argument.split("|")
-        if "|" in subcommand.argument
-        else subcommand.suggestions(view)
-    )
-    return list(dict.fromkeys(map(printable, given)))
+    if "|" in subcommand.argument:
+        return subcommand.argument.split("|")
+    return list(dict.fromkeys(map(printable, subcommand.suggestions(view))))
 
 
 def _not_found(nothing: str, unknown: list[str], names: list[str]) -> Results:

@@ -49,11 +49,8 @@ class Notices:
     def _new_problems(self, view: SessionView, skipped: Collection[SkipCause]) -> list[Notify]:
         """Each is reported once, until it has been fixed."""
         problems = view.configuration.problems + [SKIPPED[why] for why in sorted(skipped)]
-        if (
-            view.host.has_ui
-            and has_auto_compact(view)
-            and view.unmeasured_limits.compaction.enabled
-        ):
+        do_both_compact = has_auto_compact(view) and view.unmeasured_limits.compaction.enabled
+        if do_both_compact and view.host.has_ui:
             problems.append(BOTH_COMPACT)
         new = [problem for problem in problems if problem not in self._problems]
         self._problems = set(problems)

@@ -56,7 +56,7 @@ def tracked(view: SessionView, phrase: str) -> list[Item]:
 
 def pinnable(view: SessionView, phrase: str) -> list[Target]:
     """Raises Unpinnable for a phrase that means something, but cannot be pinned."""
-    # This comes first, as a stranger's file may have taken the name of one of the user's skills.
+    # This comes first, as a file that was only read may claim the name of an installed skill.
     if registered := view.registry.named(phrase):
         return [_skill(view, registered)]
     exact = _exactly(view, phrase)
@@ -71,7 +71,7 @@ def pinnable(view: SessionView, phrase: str) -> list[Target]:
 
     pattern = view.registry.pattern(phrase.removeprefix("@"))
     targets = _files_by_glob(view, pattern) if pattern.is_a_path else _skills_by_glob(view, pattern)
-    # A glob never makes a stranger's skill trusted.
+    # A glob never makes us trust a skill that is not installed.
     return targets or [item.target for item in tracked(view, phrase) if item.trusted]
 
 

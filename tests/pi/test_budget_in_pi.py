@@ -38,7 +38,7 @@ def test_a_long_answer_is_not_cut_in_a_small_window(newest):
     assert (newest.project / "out").exists()
 
 
-def test_a_refusal_for_bytes_sets_no_ceiling(box):
+def test_a_refusal_for_bytes_sets_no_learned_limit(box):
     prepare(box, 200_000, skill=5_000, log=3_000)
     refusal = Answer(error="request_too_large: Request exceeds the maximum size", status=413)
     pi = box.start()
@@ -47,7 +47,7 @@ def test_a_refusal_for_bytes_sets_no_ceiling(box):
     assert pi.notices() == []
 
 
-def test_a_ceiling_ends_once_larger_requests_are_taken(box):
+def test_a_learned_limit_ends_once_larger_requests_are_taken(box):
     prepare(box, 200_000, skill=3_000, log=10_000)
     pi = box.start()
     ask(box, pi, "/skill:alpha")

@@ -25,7 +25,8 @@ def much_later(box, pi, *flags):
 
 
 @pytest.mark.parametrize("route", ["read", "command", "shell"])
-def test_a_skill_from_long_before_the_extension_was_installed(box, route):
+def test_a_skill_from_three_compactions_before_the_extension_was_installed(newest, route):
+    box = newest
     path = box.add_skill("alpha")
     pi = in_bare_pi(box)
     ask(box, pi, "Hello.")
@@ -35,8 +36,10 @@ def test_a_skill_from_long_before_the_extension_was_installed(box, route):
         ask(box, pi, "/skill:alpha")
     else:
         pi.ask("bash", command=f"cat {path}")
-    much_later(box, pi)
-    assert_promise(box, alpha=1)
+    for _ in range(3):
+        through_compaction(box, pi, "Something else.")
+    pi.stop()
+    assert copies(ask(box, box.start("--continue"), "More."), "alpha") == 1
 
 
 def test_an_old_message_that_holds_a_skill_without_naming_it(newest):
@@ -69,7 +72,7 @@ def test_an_old_skill_is_of_an_earlier_run_and_so_may_be_finished(newest):
     assert len(stored(newest, "dropped")) == 1
 
 
-def test_a_session_of_many_batches_is_replayed_once(box):
+def test_a_load_from_many_compactions_ago_is_found_and_judged_once(box):
     path = box.root / "long.jsonl"
     write_session(path, box.project, box.add_skill("alpha"), "reads", megabytes=7)
     for _ in range(2):
@@ -77,7 +80,7 @@ def test_a_session_of_many_batches_is_replayed_once(box):
         ask(box, pi, "Next?")
         pi.stop()
     assert_promise(box, alpha=1)
-    assert path.read_text().count('"skill-reinject:checkpoint"') == 1
+    assert path.read_text().count('"skill-reinject:read"') == 1
 
 
 def test_a_session_that_cannot_be_described_leaves_the_sidecar_alive(newest):
@@ -88,6 +91,6 @@ def test_a_session_that_cannot_be_described_leaves_the_sidecar_alive(newest):
     sidecars, heard = pi.sidecars(), len(pi.events)
     ask(newest, pi, "Break it.")
     (warning,) = pi.notices(heard)
-    assert "could not describe this session" in warning
+    assert "Could not describe this session" in warning
     assert copies(through_compaction(newest, pi, "/skill:alpha"), "alpha") == 1
     assert pi.sidecars() == sidecars

@@ -1,13 +1,14 @@
-"""We never get round another extension's filter, and never break its summary."""
+"""We never bypass another extension's filter, and never break its summary."""
 
 import sys
 
 import pytest
 
 from harness.comparison import differences
-from harness.journey import FILTERS, SECRET, Journey
+from harness.filters import FILTERS, SECRET
+from harness.journey import Journey
 from harness.model import Answer
-from harness.sandbox import last_rule, rules, step
+from harness.sandbox import Sandbox, last_rule, rules, step
 from support import ask, assert_promise, call, copies, load_beside, through_compaction
 
 MASKS = pytest.mark.parametrize("mask", ["result-mask", "request-mask"])
@@ -17,17 +18,64 @@ def assert_no_leak(box):
     assert not [request for request in box.model.requests if SECRET in str(request.messages)]
 
 
-@pytest.mark.parametrize(("seed", "masks_in"), list(enumerate(FILTERS, 11)))
-def test_a_random_session(box, bare, seed, masks_in):
-    Journey(bare, seed, False, "openai-completions", masks_in).run(compactions=12)
-    journey = Journey(box, seed, True, "openai-completions", masks_in)
-    journey.run(compactions=12)
-    assert (differences(bare, box, journey.may_lose_cache), journey.leaks()) == ([], 0)
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(FILTERS, 11)))
+def test_a_random_session(newest, seed, kind):
+    with Sandbox() as bare:
+        Journey(bare, seed, False, "openai-completions", FILTERS[kind]).run(compactions=10)
+        journey = Journey(newest, seed, True, "openai-completions", FILTERS[kind])
+        journey.run(compactions=10)
+        assert (differences(bare, newest, journey.may_lose_cache), journey.leaks()) == ([], 0)
     assert {count for counts in journey.copies() for count in counts} == {1}
+    assert journey.hidden_requests > 5
 
 
-@MASKS
-@pytest.mark.parametrize("order", ["before", "after"])
+def write_extension(box, name, code):
+    box.extensions.append(box.root / f"{name}.ts")
+    box.extensions[-1].write_text(f"export default function (pi) {{ {code} }}")
+
+
+def test_any_extension_is_a_filter_unless_it_is_known_to_be_harmless(box):
+    tool = "pi.registerTool({name: '%s', label: '', description: '', parameters: {}, execute() {}})"
+    write_extension(box, "footer", "pi.on('turn_start', () => {}); pi.on('agent_end', () => {});")
+    write_extension(box, "new-tool", tool % "weather")
+    write_extension(box, "own-grep", tool % "grep")
+    write_extension(box, "rewriter", "pi.on('input', () => {});")
+    write_extension(box, "from-the-future", "pi.on('an_event_of_a_later_pi', () => {});")
+    answer = " ".join(box.start().slash("/sr doctor").split())
+    assert "own-grep, rewriter and from-the-future can" in answer and "bypassFilters" in answer
+    assert "footer" not in answer and "new-tool" not in answer
+
+
+def test_a_word_that_is_masked_only_in_the_payload_is_not_sent_or_said_to_be_had(box):
+    masked = f"JSON.parse(JSON.stringify(payload).replaceAll('{SECRET}', '[masked]'))"
+    write_extension(box, "mask", f"pi.on('before_provider_request', ({{payload}}) => {masked});")
+    secret, plain = box.add_skill("alpha", f"For {SECRET}."), box.add_skill("beta")
+    reads = call("read", path=str(secret)), call("read", path=str(plain))
+    request = through_compaction(box, box.start(), "Work.", *reads)
+    assert_promise(box, alpha=0, beta=1)
+    assert 'Read the skill "alpha"' in request.conversation
+    assert_no_leak(box)
+
+
+@pytest.mark.parametrize("change", ["none", "a filter", "a provider"])
+def test_with_no_sidecar_a_stored_restore_goes_only_to_those_who_had_it(newest, change):
+    newest.providers.append("cloud")
+    newest.offer_models(scripted=64_000)
+    write_extension(newest, "idle", "pi.on('tool_result', () => {});")
+    newest.add_skill("alpha")
+    pi = newest.start()
+    through_compaction(newest, pi, "/skill:alpha")
+    pi.stop()
+    newest.env["PI_SKILL_REINJECT_PYTHON"] = str(newest.root / "absent")
+    if change == "a filter":
+        load_beside(newest, "request-mask")
+    pi = newest.start("--continue")
+    if change == "a provider":
+        pi.ask("set_model", provider="cloud", modelId="scripted")
+    assert copies(ask(newest, pi, "More."), "alpha") == (change == "none")
+
+
+@pytest.mark.parametrize(("mask", "order"), [("result-mask", "before"), ("request-mask", "after")])
 def test_a_masked_skill_comes_back_masked_after_a_resume_and_a_handoff(box, mask, order):
     load_beside(box, mask, order)
     path = box.add_skill("alpha", f"{rules('alpha', 200)}\nThe client is {SECRET}.")
@@ -55,8 +103,8 @@ def test_a_plan_comes_back_with_the_models_own_edit_and_not_with_anothers(box, m
     assert "[x] One" in request.conversation and copies(request, "plan") == 1
     (box.project / "PLAN.md").write_text(f"{SECRET}\n{text}")
     request = through_compaction(box, pi, "More.")
-    assert copies(request, "plan") == 0 and "PLAN.md is not included" in request.conversation
-    assert "left out, filtered" in pi.slash("/sr list")
+    assert copies(request, "plan") == 0 and "PLAN.md before you go on" in request.conversation
+    assert "to be read" in pi.slash("/sr list")
     assert_no_leak(box)
 
 

@@ -71,7 +71,7 @@ def test_a_handoff_outlasts_its_parent(box):
     pi = pinned_work(box)
     (parent,) = box.session_files()
     pi.ask("new_session", parentSession=str(parent))
-    assert "carried over" in pi.notices()[-1]
+    assert "Carried over" in pi.notices()[-1]
     first = ask(box, pi, "Take over.")
     assert (first.roles[1:], held_in(first)) == (["user"], [1, 1, 0])
     pi.stop()
@@ -118,7 +118,7 @@ def test_a_fork_says_which_pins_it_left_behind(box):
     eventually(lambda: "/fork left behind the pin on plan.md, alpha." in "".join(pi.notices()))
 
 
-def test_the_plan_comes_back_until_it_is_done(box):
+def test_a_document_comes_back_as_it_is_until_it_is_deleted(box):
     def tick(name):
         return call(
             "edit", path="PLAN.md", edits=[{"oldText": f"[ ] {name}", "newText": f"[x] {name}"}]
@@ -128,8 +128,9 @@ def test_the_plan_comes_back_until_it_is_done(box):
     pi = box.start()
     assert "[x] One" in through_compaction(box, pi, "Plan it.", write, tick("One")).conversation
     assert_promise(box, plan=1)
-    assert "the plan, 1 of 2 done" in pi.slash("/sr list")
-    assert copies(through_compaction(box, pi, "Go on.", tick("Two")), "plan") == 0
+    assert "PLAN.md  document" in pi.slash("/sr list")
+    request = through_compaction(box, pi, "Go on.", call("bash", command="rm PLAN.md"))
+    assert len(request.parts[1]) == 1, "nothing is added to the summary"
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "gbk"])
@@ -138,7 +139,7 @@ def test_a_pinned_file_that_is_not_utf_8_is_named_with_its_cause(newest, encodin
     (newest.project / "NOTES.md").write_bytes("Café rules, née notes.\n".encode(encoding))
     pi = newest.start()
     request = through_compaction(newest, pi, "Work.", call("bash", command="cat NOTES.md"))
-    assert "NOTES.md is not included: the file is not UTF-8 text" in request.conversation
+    assert "NOTES.md. The file is not UTF-8 text" in request.conversation
     assert "NOTES.md is not UTF-8 text" in "".join(pi.notices())
 
 

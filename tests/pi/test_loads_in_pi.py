@@ -46,7 +46,7 @@ def test_the_restored_block_is_the_one_pi_makes(box):
     pi.wait_for_footer(f"skills on·{len(files)}")
 
 
-def test_reads_by_any_path_count_once_and_list_their_reference_files(box):
+def test_reads_by_any_path_count_once_and_bring_no_file_that_the_skill_does_not_name(box):
     path = box.add_skill("alpha")
     for name in ("api.md", "forms.txt", "unread.md"):
         (path.parent / name).write_text(f"What {name} has to say.")
@@ -64,8 +64,7 @@ def test_reads_by_any_path_count_once_and_list_their_reference_files(box):
     )
     assert_promise(box, alpha=1)
     assert f'location="{path}"' in request.conversation
-    assert f"{path.parent}/api.md, {path.parent}/forms.txt" in request.conversation
-    assert "unread.md" not in request.conversation
+    assert "has to say" not in request.conversation
     pi.wait_for_footer("skills on·1")
 
 
@@ -120,7 +119,7 @@ def test_a_standalone_markdown_skill(box):
     assert_promise(box, solo=1)
 
 
-def test_a_strangers_file_is_named_and_comes_whole_only_once_pinned(box):
+def test_an_uninstalled_file_is_named_and_comes_whole_only_once_pinned(box):
     path = box.add_skill("stranger", under=box.project, head="metadata: {reinject: always}\n")
     box.configure(enabled=True, pinned=["*"])
     pi = box.start()
@@ -155,7 +154,7 @@ def test_resume_without_the_skill_flag(box, strict):
     through_compaction(box, pi, "More.")
     assert_promise(box, alpha=int(not strict))
     (notice,) = pi.notices()
-    assert ("Left out alpha" if strict else 're-injected "alpha" from disk') in notice
+    assert ("Not kept: alpha" if strict else 're-injected "alpha" from disk') in notice
 
 
 def test_the_footer_and_the_list_follow_edits_moves_and_deletions(box):
@@ -164,9 +163,9 @@ def test_the_footer_and_the_list_follow_edits_moves_and_deletions(box):
     pi = box.start()
     ask(box, pi, "/skill:alpha")
     box.add_skill("alpha", "Never ship on Fridays.")
-    assert "in context, changed" in pi.slash("/sr list")
+    assert "changed since" in pi.slash("/sr list")
     moved = path.parent.rename(path.parent.with_name("moved")) / "SKILL.md"
-    assert "in context, missing" in pi.slash("/sr list")
+    assert "-  in context" in pi.slash("/sr list")
     pi.slash("/do-reload")
     request = through_compaction(box, pi, "Work.")
     assert f'location="{moved}"' in request.conversation

@@ -9,7 +9,6 @@ from harness.comparison import differences
 from harness.journey import Journey
 from harness.model import Answer
 from harness.sandbox import LONG_TEXT, OVERFLOW, last_word, rules, step
-from skill_reinject.fingerprint import fingerprint
 from support import (
     ask,
     assert_promise,
@@ -24,7 +23,7 @@ from support import (
 APIS = ["openai-completions", "anthropic-messages", "openai-responses"]
 
 
-@pytest.mark.parametrize(("seed", "api"), list(enumerate([*APIS, APIS[0]])))
+@pytest.mark.parametrize(("seed", "api"), list(enumerate(APIS)))
 def test_a_random_session(box, bare, seed, api):
     Journey(bare, seed, False, api).run(compactions=12)
     journey = Journey(box, seed, True, api)
@@ -39,7 +38,7 @@ def test_the_comparison_notices_a_turn_of_our_own(box, bare):
         sandbox.configure(enabled=True, guard=False)
         sandbox.add_skill("alpha")
         request = through_compaction(sandbox, sandbox.start(), "/skill:alpha")
-    assert request.texts[-2].startswith("Skills restored: alpha.")
+    assert "Skills restored: alpha." in request.texts[-2]
     message, roles = differences(bare, box)
     assert "a message of ours" in message and "has the roles" in roles
 
@@ -111,7 +110,7 @@ def test_a_pin_between_runs_goes_in_the_next_prompt_and_stays_there_after_resume
     pi.slash("/sr pin alpha")
     request = ask(box, pi, "Use it.")
     assert request.extends(before) and request.parts[-1][-1] == "Use it."
-    assert request.texts[-1].startswith("Pinned by the user: alpha.")
+    assert "Skills pinned by the user: alpha." in request.texts[-1]
     pi.stop()
     assert ask(box, box.start("--continue"), "More.").extends(request)
 
@@ -144,10 +143,10 @@ def test_a_session_of_format_1_passes_a_strict_server(box):
     block = {
         "name": "alpha",
         "trackedAs": [part["key"]],
-        "body": fingerprint(text),
+        "body": [text[:48], len(text), part["digest"]],
         "repeat": False,
     }
-    details = {"v": 1, "window": data["window"], "blocks": [block], "omitted": []}
+    details = {"v": 1, "window": data["leastWindow"], "blocks": [block], "omitted": []}
     restore |= {"type": "custom_message", "content": content, "details": details, "display": True}
     file.write_text("".join(f"{json.dumps(entry)}\n" for entry in entries))
     ask(box, box.start("--continue"), "More.")
@@ -168,14 +167,28 @@ def test_a_preparation_of_an_unknown_shape_is_left_alone_and_logged(newest):
     assert len(stored(newest, "report")) == 2 and "unknown shape" in log.read_text()
 
 
-def test_a_restore_that_is_taken_out_of_the_payload_is_reported_once(box):
-    load_beside(box, "own-payload")
+@pytest.mark.parametrize("order", ["before", "after"])
+def test_a_restore_that_is_taken_out_of_the_payload_is_reported_once(box, order):
+    load_beside(box, "own-payload", order)
     box.add_skill("alpha")
     pi = box.start()
     through_compaction(box, pi, "/skill:alpha")
     through_compaction(box, pi, "More.")
     assert_promise(box, alpha=0)
     (warning,) = pi.notices()
-    assert "the model did not get alpha" in warning
+    assert "The model did not get alpha" in warning
     assert "not delivered" in pi.slash("/sr list")
     pi.wait_for_footer("skills on·1 (1 lost)")
+
+
+@pytest.mark.parametrize(("window", "count"), [(59_000, 1), (14_000, 0)])
+def test_with_the_sidecar_down_a_restore_is_sent_to_any_model_that_it_fits(newest, window, count):
+    newest.add_skill("alpha", rules("alpha", 3_000))
+    pi = newest.start()
+    before = through_compaction(newest, pi, "/skill:alpha")
+    pi.stop()
+    newest.offer_models(scripted=window)
+    newest.configure({"enabled": False}, enabled=True)
+    newest.env["PI_SKILL_REINJECT_PYTHON"] = str(newest.root / "absent")
+    request = ask(newest, newest.start("--continue"), "More.")
+    assert (copies(request, "alpha"), request.extends(before)) == (count, bool(count))

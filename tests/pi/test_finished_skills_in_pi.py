@@ -19,7 +19,7 @@ def after_a_job(box):
 def test_a_verdict_lasts_through_resume_and_costs_no_request(box):
     pi = after_a_job(box)
     request = through_compaction(box, pi, "Another job.")
-    assert "once/SKILL.md is not included: its job is finished" in request.conversation
+    assert "once/SKILL.md. Its job is finished" in request.conversation
     (note,) = [r.conversation for r in box.model.summary_requests if r.verdicts("once")]
     assert "- once: Rules for once.\n- alpha: Rules for alpha.\n" in note
     pi.stop()
@@ -55,7 +55,7 @@ def test_a_pinned_file_is_kept_as_it_is_on_disk_and_a_binary_one_is_refused(box)
     (box.project / "latin.txt").write_bytes(b"Caf\xe9")
     pi = box.start()
     assert "is not UTF-8 text" in pi.slash("/sr pin latin.txt")
-    assert "nothing was pinned" in pi.slash("/sr pin " + "a-very-long-name-of-a-skill " * 12)
+    assert "Nothing was pinned" in pi.slash("/sr pin " + "a-very-long-name-of-a-skill " * 12)
     pi.slash("/sr pin @план 1.md")
     assert '">\nStep one.\nThis is' in ask(box, pi, "Follow it.").conversation
     plan.write_text("Step two.\nThis is the last rule of plan.")

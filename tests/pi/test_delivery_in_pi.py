@@ -17,7 +17,7 @@ def test_after_the_last_answer_it_waits_for_the_prompt_and_goes_in_the_summary(b
     assert_promise(box, alpha=1)
     assert branches(box) == ["defer"]
     assert request.texts[-1] == "And then?"
-    assert request.parts[1][1].startswith("Skills restored: alpha.\n")
+    assert "\nSkills restored: alpha.\n" in request.parts[1][1]
     assert "staging database" not in request.conversation
 
 
@@ -94,15 +94,14 @@ def test_with_manual_off_the_users_compact_is_left_alone_until_now(box):
     ask(box, pi, "/skill:alpha", step(), last_word())
     pi.ask("compact")
     assert pi.notices() == [
-        "skill-reinject: after /compact, the model no longer has 1 skill: alpha.\n"
-        "To restore now: /skill-reinject now. Always: /skill-reinject manual on"
+        "skill-reinject: Not kept after your /compact: alpha. To restore it: /skill-reinject now"
     ]
     request = ask(box, pi, "And then?")
     assert (
-        copies(request, "alpha") == 0 and "alpha/SKILL.md is not included" in request.conversation
+        copies(request, "alpha") == 0 and 'Not included: the skill "alpha"' in request.conversation
     )
     pi.wait_for_footer("skills on·1 (1 lost)")
-    assert "restored 1 skill" in pi.slash("/sr now")
+    assert "The model gets alpha" in pi.slash("/sr now")
     pi.wait_for_footer("skills on·1")
     assert (copies(ask(box, pi, "And now?"), "alpha"), box.model.surprises) == (1, 0)
 
@@ -124,7 +123,7 @@ def test_off_says_what_was_dropped_and_on_brings_it_back(box):
     box.add_skill("alpha")
     pi = box.start()
     assert copies(through_compaction(box, pi, "/skill:alpha"), "alpha") == 0
-    assert "1 skill: alpha.\nTo restore: /skill-reinject on" in pi.notices()[0]
+    assert "does not have alpha. To send it: /skill-reinject on" in pi.notices()[0]
     pi.slash("/sr on")
     assert copies(ask(box, pi, "And now?"), "alpha") == 1
 
@@ -166,7 +165,7 @@ def test_a_pruner_is_made_up_for_across_resume_and_edits_until_the_original_is_b
     pi.slash("/sr")
     ask(box, pi, "/skill:alpha")
     request = ask(box, pi, "Prune.", step(), Answer())
-    assert request.texts[1].startswith("Skills restored: alpha.")
+    assert "Skills restored: alpha." in request.texts[1]
     pi.stop()
     original = path.read_bytes()
     box.add_skill("alpha", "A later wording.")
@@ -268,7 +267,7 @@ def test_a_switch_to_a_small_model_is_not_jammed_by_a_stored_restore(box):
     pi.ask("set_model", provider="sandbox", modelId="small")
     request = ask(box, pi, "And then?")
     assert (copies(request, "big"), copies(request, "alpha")) == (0, 1)
-    assert "big/SKILL.md is not included" in request.conversation
+    assert "big/SKILL.md. There is no room" in request.conversation
 
 
 def test_tree_follows_the_branch_and_keeps_the_override(box):
