@@ -54,11 +54,11 @@ export function callsIn(message: AgentMessage): ToolCall[] {
 
 /** Lists and objects become JSON, since arguments can be nested deeper than the sidecar parses. */
 export function flatArguments(given: object | undefined): Record<string, unknown> {
-  const flat = Object.entries(given ?? {}).map(([key, value]) => {
-    const isNested = typeof value === "object" && value !== null;
-    return [key, isNested ? JSON.stringify(value) : value];
-  });
-  return Object.fromEntries(flat);
+  const flat: Record<string, unknown> = { ...given };
+  for (const [key, value] of Object.entries(flat)) {
+    if (typeof value === "object" && value !== null) flat[key] = JSON.stringify(value);
+  }
+  return flat;
 }
 
 /** Null for a message that is no answer, or is one that failed. */

@@ -1,5 +1,4 @@
 // The messages of a request, described to the sidecar by what is new.
-import { isDeepStrictEqual } from "node:util";
 import {
   type AgentMessage,
   callsIn,
@@ -12,58 +11,66 @@ import {
 } from "../messages.ts";
 import type { ContextChange, Message } from "../protocol.ts";
 
-/** Pi clones the messages for each request, so one is known again by these. */
-type Identity = Pick<Message, "role" | "time" | "call" | "parts" | "calls">;
+/** Pi clones the messages for each request, so one is known again by these values. */
+type Signature = [role: string, time: number, call: string, ...textsAndArguments: unknown[]];
 
 export class ContextFeed {
-  private sent: Identity[] = [];
+  private readonly sent: Signature[] = [];
 
   get isEmpty(): boolean {
     return this.sent.length === 0;
   }
 
   next(messages: AgentMessage[]): ContextChange {
-    const before = this.sent;
-    const identities = messages.map(identityOf);
-    this.sent = identities;
     let keep = 0;
-    while (isSame(identities[keep], before[keep])) keep++;
+    while (isSame(messages[keep], this.sent[keep])) keep++;
 
     // A pruner shifts the rest. What the sidecar has already seen goes by its old index.
-    const oldIndexes = new Map(before.slice(keep).map((identity, n) => [keyOf(identity), keep + n]));
+    const rest = this.sent.splice(keep);
+    const places = new Map(rest.map((signature, place) => [keyOf(signature), place]));
     const add = messages.slice(keep).map((message) => {
-      const identity = identityOf(message);
-      const oldIndex = oldIndexes.get(keyOf(identity));
+      const signature = signatureOf(message);
+      this.sent.push(signature);
+      const place = places.get(keyOf(signature)) ?? -1;
       // Two messages with no text can still differ, as in their images.
-      const isKnown = oldIndex !== undefined && identity.parts.length > 0 && isSame(identity, before[oldIndex]);
-      return isKnown ? oldIndex : { ...identity, ...measuresOf(message) };
+      const isKnown = textOf(message).length > 0 && isSame(message, rest[place]);
+      return isKnown ? keep + place : describe(message, signature);
     });
     return { keep, add };
   }
 }
 
-function identityOf(message: AgentMessage): Identity {
-  return {
-    role: message.role,
-    time: Number(message.timestamp) || 0,
-    call: message.role === "toolResult" ? String(message.toolCallId) : "",
-    parts: textOf(message),
-    calls: callsIn(message).map((call) => ({
-      id: String(call.id),
-      tool: String(call.name),
-      arguments: flatArguments(call.arguments),
-    })),
-  };
+function signatureOf(message: AgentMessage): Signature {
+  const answered = message.role === "toolResult" ? String(message.toolCallId) : "";
+  const signature: Signature = [message.role, Number(message.timestamp) || 0, answered, ...textOf(message)];
+  for (const call of callsIn(message)) signature.push(call.id, ...Object.values(flatArguments(call.arguments)));
+  return signature;
 }
 
-function measuresOf(message: AgentMessage): Omit<Message, keyof Identity> {
-  return { otherBytes: otherBytes(message), images: imagesIn(message), usage: usageOf(message), ours: isOurs(message) };
+function isSame(message: AgentMessage | undefined, known: Signature | undefined): boolean {
+  if (!message || !known) return false;
+  const signature = signatureOf(message);
+  return signature.length === known.length && signature.every((value, index) => value === known[index]);
 }
 
-function isSame(one: Identity | undefined, other: Identity | undefined): boolean {
-  return one !== undefined && isDeepStrictEqual(one, other);
-}
-
-function keyOf({ role, time, call }: Identity): string {
+function keyOf([role, time, call]: Signature): string {
   return `${role} ${time} ${call}`;
+}
+
+function describe(message: AgentMessage, [role, time, call]: Signature): Message {
+  return {
+    role,
+    time,
+    call,
+    parts: textOf(message),
+    calls: callsIn(message).map(({ id, name, arguments: given }) => ({
+      id: String(id),
+      tool: String(name),
+      arguments: flatArguments(given),
+    })),
+    otherBytes: otherBytes(message),
+    images: imagesIn(message),
+    usage: usageOf(message),
+    ours: isOurs(message),
+  };
 }

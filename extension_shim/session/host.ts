@@ -59,6 +59,11 @@ export class HostFacts {
     };
   }
 
+  hasPromptsOf(known: Host, ctx: ExtensionContext): boolean {
+    const { systemPrompt, systemMessages } = this.prompts(ctx);
+    return systemPrompt === known.systemPrompt && systemMessages === known.systemMessages;
+  }
+
   private prompts(ctx: ExtensionContext): Prompts {
     const { lastRequest } = this;
     if (lastRequest && lastRequest.provider === ctx.model?.provider) return lastRequest.prompts;

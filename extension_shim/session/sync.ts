@@ -111,13 +111,16 @@ export class SessionSync {
       phase: this.run.phase,
       queued: ctx.hasPendingMessages(),
       ...modelFacts(ctx),
-      host: this.changedHost(opened, ctx),
+      host: this.changedHost(opened, ctx, pending),
       context: contextChange(opened.context, ctx, pending),
     };
   }
 
-  private changedHost(opened: Opened, ctx: ExtensionContext): Host | null {
+  private changedHost(opened: Opened, ctx: ExtensionContext, pending: PendingEvent): Host | null {
     const known = opened.host;
+    // Between two requests of a run, a new skill or tool shows in the system prompt too.
+    const isInARun = pending.request || pending.sameContext;
+    if (isInARun && this.host.hasPromptsOf(known, ctx)) return null;
     opened.host = this.host.current(ctx);
     return isDeepStrictEqual(opened.host, known) ? null : opened.host;
   }

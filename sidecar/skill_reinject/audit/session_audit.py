@@ -163,7 +163,8 @@ class SessionAudit:
         findings.context_sizes.append(size)
         if branch.lost:
             findings.blind_requests += 1
-            findings.blind_by_cause.update(branch.causes)
+        for cause in branch.causes:
+            findings.blind_by_cause[cause] += 1
         if branch.restored:
             findings.restored_requests += 1
         if counts:

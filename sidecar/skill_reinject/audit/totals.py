@@ -1,26 +1,34 @@
 """What several sessions come to. A fork repeats its parent's entries, and each counts once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from functools import reduce
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from ..core.tracking.replay import time_of
 from ..protocol import Json
 
 
-class Extra(NamedTuple):
+@dataclass(slots=True)
+class Extra:
     """Text that was added to requests, or would have been. The cost is None if it is unknown."""
 
     tokens: int = 0
     cost: float | None = 0.0
 
-    def plus(self, other: "Extra") -> "Extra":
-        tokens = self.tokens + other.tokens
-        if self.cost is None or other.cost is None:
-            return Extra(tokens, None)
-        return Extra(tokens, self.cost + other.cost)
+    def add(self, tokens: int, cost: float | None) -> None:
+        self.tokens += tokens
+        if self.cost is None or cost is None:
+            self.cost = None
+        else:
+            self.cost += cost
+
+
+def _sum(extras: Iterable[Extra]) -> Extra:
+    total = Extra()
+    for extra in extras:
+        total.add(extra.tokens, extra.cost)
+    return total
 
 
 @dataclass
@@ -38,16 +46,8 @@ class SkillTotal:
     def was_ever_lost(self) -> bool:
         return self.times_lost + self.blind_requests + self.restored_requests > 0
 
-    def add_blind_request(self, price: float | None) -> None:
-        self.blind_requests += 1
-        self.to_restore = self.to_restore.plus(self._at(price))
-
-    def add_restored_request(self, price: float | None) -> None:
-        self.restored_requests += 1
-        self.restored = self.restored.plus(self._at(price))
-
-    def _at(self, price: float | None) -> Extra:
-        return Extra(self.tokens, None if price is None else self.tokens * price)
+    def cost_at(self, price: float | None) -> float | None:
+        return None if price is None else self.tokens * price
 
 
 @dataclass
@@ -93,21 +93,26 @@ class Totals:
         price = token_price(usage, is_new)
         if lost:
             self.blind_requests += 1
-            self.blind_by_cause.update(causes)
+        for cause in causes:
+            self.blind_by_cause[cause] += 1
         if restored:
             self.restored_requests += 1
         for name in lost:
-            self.skills[name].add_blind_request(price)
+            skill = self.skills[name]
+            skill.blind_requests += 1
+            skill.to_restore.add(skill.tokens, skill.cost_at(price))
         for name in restored:
-            self.skills[name].add_restored_request(price)
+            skill = self.skills[name]
+            skill.restored_requests += 1
+            skill.restored.add(skill.tokens, skill.cost_at(price))
 
     @property
     def to_restore(self) -> Extra:
-        return reduce(Extra.plus, (skill.to_restore for skill in self.skills.values()), Extra())
+        return _sum(skill.to_restore for skill in self.skills.values())
 
     @property
     def restored(self) -> Extra:
-        return reduce(Extra.plus, (skill.restored for skill in self.skills.values()), Extra())
+        return _sum(skill.restored for skill in self.skills.values())
 
     @property
     def reloads(self) -> int:
@@ -124,7 +129,7 @@ class Totals:
         return {
             "totals": {key: getattr(self, key) for key in totals},
             "blind_by_cause": dict(self.blind_by_cause),
-            "restored": {"requests": self.restored_requests, **self.restored._asdict()},
+            "restored": {"requests": self.restored_requests, **asdict(self.restored)},
             "skills": [
                 {
                     "name": name,

@@ -3,6 +3,7 @@
 import ntpath
 import posixpath
 import re
+from functools import lru_cache
 from pathlib import PurePosixPath, PureWindowsPath
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -92,6 +93,7 @@ def is_markdown(path: str) -> bool:
     return path.lower().endswith(MARKDOWN_ENDINGS)
 
 
+@lru_cache(maxsize=1_024)  # One tool call asks for the same paths many times.
 def relative(path: str, folder: str) -> str | None:
     """With forward slashes, or None if the path does not lie inside the folder."""
     flavour = PureWindowsPath if is_windows(folder) else PurePosixPath

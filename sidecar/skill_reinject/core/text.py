@@ -22,7 +22,7 @@ def tokens(size_in_bytes: int) -> int:
 
 
 def digest(text: str) -> str:
-    """Identifies a text without holding any of it. restores.ts computes the same."""
+    """Identifies a text without holding any of it. digest.ts computes the same."""
     return sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 

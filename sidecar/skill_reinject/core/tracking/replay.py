@@ -91,7 +91,11 @@ class BlockDetector:
 def text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
-    return "\n".join([part["text"] for part in content or () if part.get("type") == "text"])
+    texts = []
+    for part in content or ():
+        if part.get("type") == "text":
+            texts.append(part["text"])
+    return "\n".join(texts)
 
 
 def time_of(entry: Json) -> float:
