@@ -6,12 +6,16 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
+
 from harness import toolchain
 from harness.model import Answer
 from harness.sandbox import last_rule, last_word, step
 from skill_reinject.core.restoring.prompt_text import FIRST_LINE
 
 COMPANIONS = Path(__file__).parent / "companions"
+# For a test with `box` that the oldest Pi cannot run, or in which it would only repeat the newest.
+ONLY_NEWEST = pytest.mark.parametrize("box", [toolchain.NEWEST_PI], indirect=True)
 
 
 def load_beside(box, companion, order="before"):

@@ -7,7 +7,7 @@ import pytest
 
 from harness.model import Answer
 from harness.sandbox import OVERFLOW, last_word, rules, step
-from support import ask, call, cli, copies, load_beside, through_compaction
+from support import ONLY_NEWEST, ask, call, cli, copies, load_beside, through_compaction
 
 
 def audited(box, pi):
@@ -45,6 +45,7 @@ def test_its_counts_are_the_models_own(box, extension):
     assert "postponeFinalCompaction" in cli(box, "audit", "--all").stdout
 
 
+@ONLY_NEWEST
 def test_branches_are_each_judged_by_their_own_history(box):
     load_beside(box, "loaders")
     box.configure()
@@ -97,6 +98,7 @@ def test_it_agrees_with_the_extension_after_each_switch(newest, announced, comma
     assert report_of(newest)["totals"]["blind_requests"] == len(blind) == 3
 
 
+@ONLY_NEWEST
 def test_a_request_without_a_finished_skill_or_a_glanced_one_is_not_blind(box):
     once, glanced = box.add_skill("once"), box.add_skill("glanced", rules("glanced", 2_000))
     box.model.adds_to_summary = lambda request: request.verdicts("once")
@@ -113,6 +115,7 @@ def test_a_request_without_a_finished_skill_or_a_glanced_one_is_not_blind(box):
     )
 
 
+@ONLY_NEWEST
 def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
     box.extensions = []
     box.configure()
@@ -152,6 +155,7 @@ def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
     assert lines[-1].startswith("To restore what was lacking would have cost about $0.01")
 
 
+@ONLY_NEWEST
 def test_the_audit_and_the_doctor_inside_pi(box):
     box.configure(integration="sometimes")
     box.add_skill("alpha")

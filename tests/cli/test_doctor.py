@@ -5,7 +5,7 @@ import pytest
 
 from skill_reinject.doctor import checks
 from skill_reinject.settings import Configuration, SettingsFile
-from support import cli, load_beside, through_compaction
+from support import ONLY_NEWEST, cli, load_beside, through_compaction
 
 
 def failures(box, *words):
@@ -60,6 +60,7 @@ def test_a_python_without_the_libraries_fails_the_handshake(newest):
     assert "lacks websockets; install pi-skill-reinject into it" in failures(newest)
 
 
+@ONLY_NEWEST
 def test_a_pi_without_the_extension_gets_a_warning_whose_remedy_works(box):
     def finding():
         report = json.loads(cli(box, "doctor", "--json").stdout)
@@ -89,6 +90,7 @@ def test_pi_subagents_without_the_setting_gets_a_warning_with_that_setting(tmp_p
     assert (warning.verdict, finding(**setting).verdict) == ("warn", "ok")
 
 
+@ONLY_NEWEST
 def test_it_says_when_another_extension_writes_the_summaries(box):
     load_beside(box, "own-summary")
     pi = box.start()

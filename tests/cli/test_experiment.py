@@ -17,7 +17,7 @@ from skill_reinject.cli.main import app
 from skill_reinject.experiment import intervals
 from skill_reinject.experiment.design import ARMS, built_in_task
 from skill_reinject.experiment.runner import schedule
-from support import call, cli, cli_command, is_running
+from support import ONLY_NEWEST, call, cli, cli_command, is_running
 
 MODEL = ["experiment", "--model", "sandbox/scripted"]
 
@@ -38,6 +38,7 @@ def recorded_cost(folder):
     return sum(audit(session).total for session in folder.rglob("session.jsonl"))
 
 
+@ONLY_NEWEST
 def test_the_built_in_task_and_its_recomputed_report(box):
     box.model.improvise = recall
     box.configure({"modelOverrides": {"sandbox/scripted": {"reserveTokens": 5}}}, enabled=True)

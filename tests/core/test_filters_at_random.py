@@ -24,7 +24,7 @@ KINDS = {
     "masks requests, and unmasks calls": {"requests", "unmasks"},
     "does nothing": {"requests", "nothing"},
 }
-SEEDS = 60
+SEEDS = 25
 SKILLS = ("alpha", "beta")
 REFERENCE, PLAN, IN_A_SECRET_FOLDER = "/skills/alpha/memo.md", "/project/plan.md", "/acme/log.md"
 

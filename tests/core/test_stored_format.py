@@ -3,8 +3,11 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from fake_pi import FakePi, held
 from skill_reinject import stored
+from skill_reinject.audit.session_audit import audit
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -138,3 +141,38 @@ def test_format_4():
         "notes.md pinned file 4 in context",
     ]
     assert "The model refused a request of about 398 tokens" in pi.command("list")
+
+
+def test_format_5():
+    pi = pi_of_format_3()
+    pi.write("gone")
+    pi.result_filter = lambda text: text.replace("Acme", "[client]")
+    pi.disk.save("/skills/alpha/memo.md", "For Acme.\nEnd of memo.")
+    pi.disk.save("/project/notes.md", "End of notes.")
+    pi.disk.save("/project/plan.md", "One is done.\nTwo.\nEnd of plan.")
+    assert opened(5, pi) == set(stored.KINDS)
+    pi.clock.now += 10**6
+    names = ("alpha", "memo", "plan", "notes", "carried", "once", "gone")
+    for _ in range(2):
+        request = pi.request()
+        assert [held(request, name) for name in names] == [1, 1, 1, 1, 1, 0, 0]
+        assert "For [client]." in "".join(request) and "One is done." in "".join(request)
+        pi.compact()
+    assert "The model refused a request of about 355 tokens" in pi.command("list")
+
+
+@pytest.mark.parametrize(
+    ("version", "requests", "restored", "lacking", "lost_by_each_compaction"),
+    [
+        (1, 9, 3, {"no room": 3}, [3, 3]),
+        (2, 9, 3, {"off": 1}, [3]),
+        (3, 11, 10, {"off": 1, "not delivered": 1}, [2, 3, 4]),
+        (4, 16, 15, {"off": 1}, [6, 6, 5]),
+        (5, 12, 11, {"off": 1}, [5]),
+    ],
+)
+def test_the_audit_keeps_its_figures(version, requests, restored, lacking, lost_by_each_compaction):
+    found = audit(FIXTURES / f"format-{version}.jsonl")
+    assert (found.requests, found.restored_requests) == (requests, restored)
+    assert (found.blind_by_cause, found.notes) == (lacking, [])
+    assert [len(each.lost) for each in found.compactions] == lost_by_each_compaction

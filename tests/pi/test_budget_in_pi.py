@@ -6,7 +6,16 @@ from harness.model import Answer
 from harness.sandbox import OVERFLOW, WINDOW, rules
 from harness.sweep import case_of, judge
 from harness.toolchain import NEWEST_PI
-from support import ask, assert_promise, call, copies, load_beside, stored, through_compaction
+from support import (
+    ONLY_NEWEST,
+    ask,
+    assert_promise,
+    call,
+    copies,
+    load_beside,
+    stored,
+    through_compaction,
+)
 
 READ_THE_LOG = call("read", path="log")
 
@@ -47,6 +56,7 @@ def test_a_refusal_for_bytes_sets_no_learned_limit(box):
     assert pi.notices() == []
 
 
+@ONLY_NEWEST
 def test_a_learned_limit_ends_once_larger_requests_are_taken(box):
     prepare(box, 200_000, skill=3_000, log=10_000)
     pi = box.start()

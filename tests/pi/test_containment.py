@@ -8,6 +8,7 @@ import pytest
 from harness.model import Answer
 from harness.sandbox import step
 from support import (
+    ONLY_NEWEST,
     ask,
     assert_promise,
     call,
@@ -111,6 +112,7 @@ def test_the_doctor_answers_while_the_sidecar_cannot_start(newest, script, facts
         assert fact in answer
 
 
+@ONLY_NEWEST
 def test_on_a_nearly_full_disk_nothing_of_ours_is_written_and_pi_goes_on(box):
     load_beside(box, "nearly-full-disk")
     for name in ("alpha", "beta"):

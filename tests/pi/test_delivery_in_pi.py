@@ -6,7 +6,16 @@ import pytest
 
 from harness.model import Answer
 from harness.sandbox import LONG_TEXT, OVERFLOW, last_word, step
-from support import ask, assert_promise, branches, copies, load_beside, stored, through_compaction
+from support import (
+    ONLY_NEWEST,
+    ask,
+    assert_promise,
+    branches,
+    copies,
+    load_beside,
+    stored,
+    through_compaction,
+)
 
 ORDERS = pytest.mark.parametrize("order", ["before", "after"])
 
@@ -46,6 +55,7 @@ def test_before_an_overflow_retry_it_steers(box):
     assert branches(box) == ["steer"]
 
 
+@ONLY_NEWEST
 def test_a_prompt_that_loads_the_skill_itself_gets_no_second_copy(box):
     box.add_skill("alpha")
     box.add_skill("beta")
@@ -56,6 +66,7 @@ def test_a_prompt_that_loads_the_skill_itself_gets_no_second_copy(box):
     assert_promise(box, alpha=1, beta=1)
 
 
+@ONLY_NEWEST
 def test_immediate_stores_the_restore_before_any_prompt(box):
     box.configure(enabled=True, integration="immediate")
     box.add_skill("alpha")
@@ -87,6 +98,7 @@ def test_the_users_compact_keeps_the_skills(box):
     assert pi.notices() == []
 
 
+@ONLY_NEWEST
 def test_with_manual_off_the_users_compact_is_left_alone_until_now(box):
     box.configure(enabled=True, reinjectOnManualCompaction=False)
     box.add_skill("alpha")
@@ -118,6 +130,7 @@ def test_now_in_the_middle_of_a_turn_starts_nothing_and_splits_no_tool_call(box)
     assert (copies(request, "alpha"), box.model.surprises) == (1, 0)
 
 
+@ONLY_NEWEST
 def test_off_says_what_was_dropped_and_on_brings_it_back(box):
     box.configure()
     box.add_skill("alpha")
@@ -146,6 +159,7 @@ def test_a_compaction_extension_is_inferred_and_the_hint_comes_once_ever(box):
     assert "both active" not in box.start().slash("/sr")
 
 
+@ONLY_NEWEST
 def test_an_extensions_own_summary_makes_a_manual_compaction_automatic(box):
     box.configure(enabled=True, reinjectOnManualCompaction=False)
     load_beside(box, "own-summary")
@@ -178,6 +192,7 @@ def test_a_pruner_is_made_up_for_across_resume_and_edits_until_the_original_is_b
     assert "Skills restored" not in request.conversation
 
 
+@ONLY_NEWEST
 def test_a_pruned_request_waits_for_a_sidecar_that_is_still_starting(box):
     load_beside(box, "pruner", "after")
     slow = box.root / "slow-python"
@@ -254,6 +269,7 @@ def test_a_virtual_model_is_guarded_within_the_routed_models_window(newest):
     assert branches(newest) == ["steer"]
 
 
+@ONLY_NEWEST
 def test_a_switch_to_a_small_model_is_not_jammed_by_a_stored_restore(box):
     box.offer_models(scripted=64_000, small=16_000)
     box.configure(enabled=True, compaction={"enabled": False, "reserveTokens": 2_000})
@@ -285,6 +301,7 @@ def test_tree_follows_the_branch_and_keeps_the_override(box):
     assert_promise(box, alpha=1, beta=0)
 
 
+@ONLY_NEWEST
 def test_a_fork_after_a_compaction_restores_once(box):
     box.add_skill("alpha")
     pi = box.start()

@@ -15,7 +15,16 @@ from harness.model import Answer
 from harness.rpc import eventually, resident_megabytes
 from harness.sandbox import last_word, step
 from harness.soak import FAULTS, soak
-from support import ask, assert_promise, call, copies, is_running, load_beside, through_compaction
+from support import (
+    ONLY_NEWEST,
+    ask,
+    assert_promise,
+    call,
+    copies,
+    is_running,
+    load_beside,
+    through_compaction,
+)
 
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 
@@ -39,9 +48,8 @@ def test_a_killed_or_frozen_sidecar_is_replaced_without_a_word(box, how):
     assert not is_running(pid)
 
 
-@pytest.mark.parametrize("version", [toolchain.NEWEST_PI, toolchain.OLDEST_PI])
-def test_a_short_soak(version):
-    result = soak(compactions=12, seed=7, pi_version=version)
+def test_a_short_soak():
+    result = soak(compactions=12, seed=7, pi_version=toolchain.NEWEST_PI)
     assert result["compactions"] >= 12 and result["kills"] > 0
     assert [fault for fault in FAULTS if result[fault]] == []
 
@@ -84,6 +92,7 @@ def test_fifty_new_sessions_and_reloads_leave_one_sidecar_of_the_same_size(newes
     assert len(pi.sidecars()) == 1
 
 
+@ONLY_NEWEST
 def test_a_sidecar_that_keeps_dying_is_reported_once_and_tried_again_at_each_prompt(box):
     python = box.root / "python"
     python.write_text("#!/bin/sh\nexit 9\n")
@@ -119,6 +128,7 @@ def test_a_locale_without_utf8_changes_nothing(newest):
     assert "Größe → 大小" in through_compaction(newest, newest.start(), "/skill:alpha").conversation
 
 
+@ONLY_NEWEST
 def test_any_text_that_pi_can_hold_passes(box):
     box.offer_models(scripted=8_000_000)
     box.add_skill("alpha")

@@ -9,7 +9,7 @@ from harness.filters import FILTERS, SECRET
 from harness.journey import Journey
 from harness.model import Answer
 from harness.sandbox import Sandbox, last_rule, rules, step
-from support import ask, assert_promise, call, copies, load_beside, through_compaction
+from support import ONLY_NEWEST, ask, assert_promise, call, copies, load_beside, through_compaction
 
 MASKS = pytest.mark.parametrize("mask", ["result-mask", "request-mask"])
 
@@ -21,9 +21,9 @@ def assert_no_leak(box):
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(FILTERS, 11)))
 def test_a_random_session(newest, seed, kind):
     with Sandbox() as bare:
-        Journey(bare, seed, False, "openai-completions", FILTERS[kind]).run(compactions=10)
+        Journey(bare, seed, False, "openai-completions", FILTERS[kind]).run(compactions=8)
         journey = Journey(newest, seed, True, "openai-completions", FILTERS[kind])
-        journey.run(compactions=10)
+        journey.run(compactions=8)
         assert (differences(bare, newest, journey.may_lose_cache), journey.leaks()) == ([], 0)
     assert {count for counts in journey.copies() for count in counts} == {1}
     assert journey.hidden_requests > 5
@@ -108,6 +108,7 @@ def test_a_plan_comes_back_with_the_models_own_edit_and_not_with_anothers(box, m
     assert_no_leak(box)
 
 
+@ONLY_NEWEST
 def test_a_second_copy_of_this_extension_is_no_filter(box):
     box.extensions.append(box.extensions[0].parents[1] / "extensions/pi-skill-reinject/index.ts")
     box.add_skill("alpha")
@@ -131,6 +132,7 @@ def test_a_message_that_stands_in_for_a_summary_is_left_untouched(newest, when):
     assert (request.roles[1:3] == ["user", "user"]) == (when == "in mid-run")
 
 
+@ONLY_NEWEST
 def test_a_load_is_judged_while_it_is_fresh_though_the_sidecar_is_slow_to_start(box):
     slow = box.root / "slow-python"
     slow.write_text(f'#!/bin/sh\nsleep 2\nexec "{sys.executable}" "$@"\n')

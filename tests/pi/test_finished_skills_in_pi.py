@@ -5,7 +5,7 @@ import signal
 
 from harness.model import Answer
 from harness.sandbox import last_word, step
-from support import ask, assert_promise, call, copies, through_compaction
+from support import ONLY_NEWEST, ask, assert_promise, call, copies, through_compaction
 
 
 def after_a_job(box):
@@ -49,6 +49,7 @@ def test_the_note_quotes_a_prompt_that_is_waiting_for_the_compaction(box):
     assert 'this request: "Back to the first."' in box.model.summary_requests[0].conversation
 
 
+@ONLY_NEWEST
 def test_a_pinned_file_is_kept_as_it_is_on_disk_and_a_binary_one_is_refused(box):
     plan = box.project / "план 1.md"
     plan.write_bytes(b"\xef\xbb\xbfStep one.\r\nThis is the last rule of plan.\r\n")

@@ -7,7 +7,16 @@ import pytest
 from harness.model import Answer
 from harness.rpc import eventually
 from harness.sandbox import last_rule, last_word, step
-from support import ask, assert_promise, call, cli, copies, load_beside, through_compaction
+from support import (
+    ONLY_NEWEST,
+    ask,
+    assert_promise,
+    call,
+    cli,
+    copies,
+    load_beside,
+    through_compaction,
+)
 
 
 def with_memo(box):
@@ -61,6 +70,7 @@ def held_in(request):
     return [copies(request, name) for name in ("alpha", "plan", "beta")]
 
 
+@ONLY_NEWEST
 def test_pins_come_back_after_the_users_compact(box):
     pi = pinned_work(box)
     pi.ask("compact")
@@ -83,6 +93,7 @@ def test_a_handoff_outlasts_its_parent(box):
 
 
 @pytest.mark.parametrize("parent", [{}, {"parentSession": "/another/session.jsonl"}])
+@ONLY_NEWEST
 def test_any_other_new_session_starts_clean(box, parent):
     pi = pinned_work(box)
     pi.ask("new_session", **parent)
@@ -90,6 +101,7 @@ def test_any_other_new_session_starts_clean(box, parent):
     pi.wait_for_footer("skills off·0")
 
 
+@ONLY_NEWEST
 def test_tree_says_what_it_left_behind(box):
     load_beside(box, "loaders")
     pi = pinned_work(box)
@@ -118,6 +130,7 @@ def test_a_fork_says_which_pins_it_left_behind(box):
     eventually(lambda: "/fork left behind the pin on plan.md, alpha." in "".join(pi.notices()))
 
 
+@ONLY_NEWEST
 def test_a_document_comes_back_as_it_is_until_it_is_deleted(box):
     def tick(name):
         return call(

@@ -12,7 +12,13 @@ import pytest
 from harness import toolchain
 from harness.rpc import eventually
 from skill_reinject import __version__
-from support import assert_promise, copy_of_checkout, through_compaction, with_empty_cache
+from support import (
+    ONLY_NEWEST,
+    assert_promise,
+    copy_of_checkout,
+    through_compaction,
+    with_empty_cache,
+)
 
 TOOLS = Path(sys.executable).parent
 PIPX_FOLDERS = {"HOME": "pipx", "BIN_DIR": "bin", "MAN_DIR": "man"}
@@ -51,6 +57,7 @@ def test_the_readmes_first_install_command_from_a_clone(box):
     assert "my extension" in does_the_main_job(box)
 
 
+@ONLY_NEWEST
 def test_the_npm_tarball(box):
     succeed(box, "npm", "pack", "--pack-destination", box.root, toolchain.ROOT)
     shutil.unpack_archive(box.root / f"pi-skill-reinject-{__version__}.tgz", box.root / "unpacked")
@@ -62,6 +69,7 @@ def test_the_npm_tarball(box):
     assert str(package) in does_the_main_job(box)
 
 
+@ONLY_NEWEST
 def test_the_path_in_the_settings(box):
     shim = copy_of_checkout(box.root / "copy") / "extension_shim" / "index.ts"
     settings = json.loads(box.settings.read_text())
@@ -69,6 +77,7 @@ def test_the_path_in_the_settings(box):
     assert str(box.root / "copy") in does_the_main_job(box)
 
 
+@ONLY_NEWEST
 def test_a_git_url_and_its_updates(box):
     cache = with_empty_cache(box)
     repository = copy_of_checkout(box.root / "served" / "team" / "pi-skill-reinject.git")

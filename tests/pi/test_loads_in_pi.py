@@ -8,6 +8,7 @@ import pytest
 from harness.model import Answer
 from harness.sandbox import last_rule, last_word, step
 from support import (
+    ONLY_NEWEST,
     ask,
     assert_promise,
     call,
@@ -46,6 +47,7 @@ def test_the_restored_block_is_the_one_pi_makes(box):
     pi.wait_for_footer(f"skills on·{len(files)}")
 
 
+@ONLY_NEWEST
 def test_reads_by_any_path_count_once_and_bring_no_file_that_the_skill_does_not_name(box):
     path = box.add_skill("alpha")
     for name in ("api.md", "forms.txt", "unread.md"):
@@ -68,6 +70,7 @@ def test_reads_by_any_path_count_once_and_bring_no_file_that_the_skill_does_not_
     pi.wait_for_footer("skills on·1")
 
 
+@ONLY_NEWEST
 def test_shell_reads_count_whole_or_partial_and_listings_do_not(box):
     long = "\n".join(f"Rule {n}: one of very many rules in this skill." for n in range(1_600))
     names = ("cat", "sed", "numbered", "tail-only", "listed", "grepped")
@@ -111,6 +114,7 @@ def test_a_nested_read_that_the_model_is_not_shown(newest):
     assert [copies(request, "alpha") for request in newest.model.requests] == [0, 0, 0, 0]
 
 
+@ONLY_NEWEST
 def test_a_standalone_markdown_skill(box):
     path = box.agent / "skills" / "solo.md"
     path.parent.mkdir()
@@ -119,6 +123,7 @@ def test_a_standalone_markdown_skill(box):
     assert_promise(box, solo=1)
 
 
+@ONLY_NEWEST
 def test_an_uninstalled_file_is_named_and_comes_whole_only_once_pinned(box):
     path = box.add_skill("stranger", under=box.project, head="metadata: {reinject: always}\n")
     box.configure(enabled=True, pinned=["*"])
@@ -130,6 +135,7 @@ def test_an_uninstalled_file_is_named_and_comes_whole_only_once_pinned(box):
     assert copies(ask(box, pi, "Use it."), "stranger") == 1
 
 
+@ONLY_NEWEST
 def test_a_pasted_block_pulls_in_no_file_that_is_not_a_skill(box):
     (box.project / "secret.md").write_text("hunter2")
     (box.project / "key.txt").write_text("---\ndescription: A key.\n---\nhunter2")
@@ -143,6 +149,7 @@ def test_a_pasted_block_pulls_in_no_file_that_is_not_a_skill(box):
 
 
 @pytest.mark.parametrize("strict", [False, True])
+@ONLY_NEWEST
 def test_resume_without_the_skill_flag(box, strict):
     box.configure(enabled=True, requireRegistered=strict)
     path = box.add_skill("alpha", under=box.root / "elsewhere")
@@ -157,6 +164,7 @@ def test_resume_without_the_skill_flag(box, strict):
     assert ("Not kept: alpha" if strict else 're-injected "alpha" from disk') in notice
 
 
+@ONLY_NEWEST
 def test_the_footer_and_the_list_follow_edits_moves_and_deletions(box):
     load_beside(box, "loaders")
     path = box.add_skill("alpha", "Ship on Fridays.")

@@ -5,7 +5,16 @@ import pytest
 from harness.history import write_session
 from harness.model import Answer
 from harness.sandbox import last_rule, rules
-from support import ask, assert_promise, call, copies, load_beside, stored, through_compaction
+from support import (
+    ONLY_NEWEST,
+    ask,
+    assert_promise,
+    call,
+    copies,
+    load_beside,
+    stored,
+    through_compaction,
+)
 
 MANY_CALLS = [call("read", path="absent.txt")] * 30
 
@@ -72,6 +81,7 @@ def test_an_old_skill_is_of_an_earlier_run_and_so_may_be_finished(newest):
     assert len(stored(newest, "dropped")) == 1
 
 
+@ONLY_NEWEST
 def test_a_load_from_many_compactions_ago_is_found_and_judged_once(box):
     path = box.root / "long.jsonl"
     write_session(path, box.project, box.add_skill("alpha"), "reads", megabytes=7)

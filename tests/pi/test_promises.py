@@ -10,6 +10,7 @@ from harness.journey import Journey
 from harness.model import Answer
 from harness.sandbox import LONG_TEXT, OVERFLOW, last_word, rules, step
 from support import (
+    ONLY_NEWEST,
     ask,
     assert_promise,
     call,
@@ -20,10 +21,17 @@ from support import (
     through_compaction,
 )
 
-APIS = ["openai-completions", "anthropic-messages", "openai-responses"]
 
-
-@pytest.mark.parametrize(("seed", "api"), list(enumerate(APIS)))
+@pytest.mark.parametrize(
+    ("box", "seed", "api"),
+    [
+        (toolchain.NEWEST_PI, 0, "openai-completions"),
+        (toolchain.NEWEST_PI, 1, "anthropic-messages"),
+        (toolchain.NEWEST_PI, 2, "openai-responses"),
+        (toolchain.OLDEST_PI, 3, "anthropic-messages"),
+    ],
+    indirect=["box"],
+)
 def test_a_random_session(box, bare, seed, api):
     Journey(bare, seed, False, api).run(compactions=12)
     journey = Journey(box, seed, True, api)
@@ -33,6 +41,7 @@ def test_a_random_session(box, bare, seed, api):
     assert any(request.summary and not copies(request, "alpha") for request in bare.model.requests)
 
 
+@ONLY_NEWEST
 def test_the_comparison_notices_a_turn_of_our_own(box, bare):
     for sandbox in (bare, box):
         sandbox.configure(enabled=True, guard=False)
@@ -58,6 +67,7 @@ def test_one_long_run_with_pis_defaults_makes_one_summary_for_each_compaction(
     assert not newest.model.refused
 
 
+@ONLY_NEWEST
 def test_a_server_that_takes_less_than_is_declared_answers_every_prompt(box):
     box.use_pis_defaults(128_000)
     box.model.refuses = lambda request: OVERFLOW if request.tokens > 32_000 else None
@@ -102,6 +112,7 @@ def test_a_second_read_leaves_a_guard_copy_where_it_is(newest):
     assert_promise(newest)
 
 
+@ONLY_NEWEST
 def test_a_pin_between_runs_goes_in_the_next_prompt_and_stays_there_after_resume(box):
     box.model.refuses = must_alternate
     box.add_skill("alpha")
@@ -127,6 +138,7 @@ def test_with_the_sidecar_down_a_stored_restore_is_no_turn_and_is_not_summarised
     assert [copies(request, "alpha") for request in box.model.requests] == [1, 1, 1, 1, 1, 0]
 
 
+@ONLY_NEWEST
 def test_a_session_of_format_1_passes_a_strict_server(box):
     box.model.refuses = must_alternate
     box.add_skill("alpha")

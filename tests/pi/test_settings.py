@@ -3,9 +3,10 @@
 import json
 
 from skill_reinject import __version__
-from support import ask
+from support import ONLY_NEWEST, ask
 
 
+@ONLY_NEWEST
 def test_edits_apply_at_once_through_a_symlink_and_global_on_keeps_the_link(box):
     box.configure()
     target = box.root / "dot files" / "pi.json"

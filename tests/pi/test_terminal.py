@@ -13,11 +13,9 @@ from harness.comparison import differences
 from harness.model import Answer
 from harness.rpc import eventually
 from harness.sandbox import last_rule, last_word, rules, step
-from support import assert_promise, call, load_beside
+from support import ONLY_NEWEST, assert_promise, call, load_beside
 
 pytestmark = pytest.mark.skipif(not toolchain.tmux(), reason="install tmux to run these")
-# The oldest Pi does not compact in the middle of a run.
-ONLY_NEWEST = pytest.mark.parametrize("box", [toolchain.NEWEST_PI], indirect=True)
 
 
 class Terminal:
@@ -86,6 +84,7 @@ def test_a_restore_with_its_lasting_line_snapshot_and_footer(box, terminal):
     assert_promise(box, alpha=1)
 
 
+@ONLY_NEWEST
 def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, terminal):
     box.configure()
     box.add_skill("alpha")
@@ -111,6 +110,7 @@ def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, t
     terminal.sees("set the default for all sessions")
 
 
+@ONLY_NEWEST
 def test_a_restore_after_a_pruners_cut_is_drawn_too(box, terminal):
     load_beside(box, "pruner")
     box.add_skill("alpha")
@@ -240,6 +240,7 @@ def test_completion_the_list_and_the_panel(box, terminal):
     assert saved == {"enabled": False, "requireRegistered": True, "maxTokens": 3_200}
 
 
+@ONLY_NEWEST
 def test_a_compaction_of_fifteen_skills_has_the_bad_news_first_and_nothing_cut_off(box, terminal):
     names = [f"skill-number-{number:02}" for number in range(15)]
     paths = [box.add_skill(name, rules(name, 400)) for name in names]
