@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from datetime import UTC, datetime
 from html.parser import HTMLParser
 
@@ -218,3 +219,28 @@ def test_links_are_followed_copies_count_once_and_a_loop_is_named(tmp_path):
     assert report["errors"] == [
         {"path": str(top / "loop.jsonl"), "error": "it is a link that loops"}
     ]
+
+
+@pytest.mark.parametrize(
+    ("shown", "tokens"),
+    [
+        ("A rule.\n" * 100, 200),
+        ("A rule.\n" * 100 + "\n[Showing lines 1-100 of 400. Use offset=101 to continue.]", 860),
+    ],
+    ids=["no frontmatter", "read in part"],
+)
+def test_a_skill_always_has_a_size(tmp_path, shown, tokens):
+    call = {"type": "toolCall", "id": "c", "name": "read", "arguments": {"path": "/s/SKILL.md"}}
+    asks = {"type": "message", "message": {"role": "assistant", "content": [call]}}
+    result = said("toolResult", shown, toolCallId="c", toolName="read")
+    path = write(tmp_path / "s.jsonl", asks, result, ANSWER, COMPACTION, ANSWER)
+    (skill,) = json.loads(run(path, "--json").stdout)["skills"]
+    assert skill["tokens"] == pytest.approx(tokens, abs=5)
+
+
+def test_the_page_opens_with_the_timeline_and_gives_dollars_in_cents(tmp_path):
+    path = write(tmp_path / "s.jsonl", said("user", block()), ANSWER, COMPACTION, ANSWER)
+    run(path, "--html", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert page.index("<svg") < page.index("<dl>") < page.index("<table>") and "<li" not in page
+    assert {len(cents) for cents in re.findall(r"\$\d+\.(\d+)", page)} == {2}

@@ -167,6 +167,7 @@ def test_a_pin_of_what_the_model_never_had_is_only_named(pi):
     pi.say("Done.")
     request = pi.prompt()
     assert READ_PLAN in request[-1] and SECRET not in "".join(request)
+    assert len(pi.warnings) == 1, "the user is told once"
 
 
 def test_bypass_filters_sends_the_file_and_switching_it_off_takes_that_out(pi):
@@ -373,3 +374,36 @@ def test_now_without_a_name_gives_no_path_that_the_filter_hides():
     pi.request_filter = mask
     pi.command("now")
     assert SECRET not in "".join(pi.prompt())
+
+
+def test_a_skills_own_name_is_not_given_if_no_request_held_it():
+    pi = FakePi()
+    pi.request_filter = mask
+    path = pi.write("alpha")
+    pi.registered = {SECRET: path}
+    pi.begin("Work.")
+    pi.read(path)
+    pi.compact()
+    summary = pi.prompt()[0]
+    assert pi.block("alpha", path) in summary and SECRET not in summary
+
+
+@pytest.mark.parametrize("is_offered", [True, False])
+def test_the_summariser_gets_a_description_only_if_the_system_prompt_had_it(pi, is_offered):
+    pi.system_prompt = "About alpha." * is_offered
+    pi.read(pi.write("alpha"))
+    pi.say("Done.")
+    pi.prompt()
+    assert ("About alpha." in pi.finish()) == is_offered
+
+
+def test_a_read_of_another_file_does_not_give_its_path_to_the_skill_in_it(pi):
+    pi.tool("read", f"Code.\n{pi.body(pi.write('alpha', RULES))}", path="app.py")
+    assert "app.py" not in after_compaction(pi)[0]
+    assert "Not kept, and not named to the model: alpha." in pi.warnings[0]
+
+
+def test_a_pin_goes_out_as_it_was_typed(pi):
+    pi.disk.save(PLAN, "Text.")
+    pi.command("pin PLAN.md")
+    assert "Read the file PLAN.md before" in "".join(pi.prompt())

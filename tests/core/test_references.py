@@ -403,3 +403,15 @@ def test_a_pinned_path_takes_effect_however_the_model_came_by_the_file(come_by_i
     come_by_it(pi, text_of("notes"))
     read(pi, "/project/app/s/NOTES.md")
     assert after_compaction(pi, "notes", "other") == [1, 0]
+
+
+def test_it_stays_while_one_of_its_skills_is_in_use():
+    pi = with_memo("See docs/memo.md.", "/project/docs/memo.md", retireFinished="all")
+    pi.write("beta", "See docs/memo.md.")
+    pi.load("beta")
+    read(pi, "/project/docs/memo.md")
+    pi.say("Done.")
+    pi.prompt()
+    pi.prompt()
+    pi.finish("alpha")
+    assert [held(pi.prompt(), name) for name in ("alpha", "beta", "memo")] == [0, 1, 1]

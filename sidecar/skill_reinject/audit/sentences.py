@@ -89,7 +89,7 @@ def figures(totals: Totals) -> list[tuple[str, str]]:
         found.append((f"{totals.restored_requests:,}", "requests held a restored skill"))
         restored = totals.restored
         price = money(restored.cost) if restored.cost else counted(restored.tokens, "token")
-        found.append((price, "of that went on restored text (an estimate)"))
+        found.append((price, "spent on text that was restored (an estimate)"))
     if totals.blind_requests or totals.reloads:
         found.append((f"{totals.reloads:,}", "lost skills loaded again"))
     return found
@@ -127,7 +127,7 @@ def requests(findings: Findings) -> str:
     text = counted(findings.requests, "request")
     text += f", {findings.blind_requests:,} without a skill loaded earlier"
     if findings.restored_requests:
-        text += f", {findings.restored_requests:,} with one restored"
+        text += f", {findings.restored_requests:,} with a restored skill"
     return f"{text}; {counted(len(findings.compactions), 'compaction')}"
 
 

@@ -7,7 +7,7 @@ from ..restoring.decision import Decision
 from ..restoring.delivery import Outcome, Results
 from ..restoring.rules import is_in_use, is_wanted_back
 from ..restoring.view import SessionView
-from ..tracking.item import how_many
+from ..tracking.item import Item, how_many
 from . import warnings
 from .format import say, signed, snapshot_text
 
@@ -19,11 +19,16 @@ def tell(view: SessionView, outcome: Outcome) -> Results:
         return _report(view, outcome)
     if not outcome.restore:
         return []
-    troubles = [decision for decision in outcome.to_do if _is_worth_a_line(decision)]
+    troubles = [d for d in outcome.to_do if _is_worth_a_line(d) and not _is_a_fresh_pin(d.item)]
     lines = [line for line in warnings.about_decisions(troubles, state.reported) if line.new_keys]
     if not lines:
         return []
     return [say(*(line.text for line in lines), level=warnings.level_of(lines))]
+
+
+def _is_a_fresh_pin(item: Item) -> bool:
+    """The answer to `pin` has said what becomes of such an item."""
+    return item.has_pin and item.is_new_here and not item.was_carried
 
 
 def _is_worth_a_line(decision: Decision) -> bool:
