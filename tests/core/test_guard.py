@@ -171,3 +171,16 @@ def test_without_a_compaction_the_start_of_the_request_stays_as_it_was_sent(chan
     assert later[: len(first)] == first and pi.prompt()[: len(later)] == later
     pi.compact()
     assert ("[x]" in pi.prompt()[0]) == change.startswith("an edit")
+
+
+@pytest.mark.parametrize("prune", [0, 2])
+@pytest.mark.parametrize("mask", [None, lambda text: text.replace("a...", "[masked]")])
+def test_an_edit_to_a_skill_that_was_pruned_and_restored_is_no_loss(prune, mask):
+    pi = FakePi()
+    pi.request_filter = mask
+    sized(pi, alpha=1)
+    pi.prompt(prune=2)
+    pi.write("alpha", "New wording.")
+    request = pi.prompt(prune=prune)
+    assert held(request, "alpha") == 1 and "New wording." not in "".join(request)
+    assert not pi.warnings

@@ -140,9 +140,8 @@ class History(RuleBasedStateMachine):
         assert mask(self.pi.parts[-1][-1]) == mask(text)
         self.check(request, is_a_prompt=True)
         self.pi.say("Done.")
-        self.points.append(
-            (len(self.pi.branch), set(self.in_use), set(self.pinned), set(self.typed))
-        )
+        account = (self.in_use, self.pinned, self.typed, self.blocks_seen)
+        self.points.append((len(self.pi.branch), list(map(set, account))))
 
     # What shortens the context.
 
@@ -175,6 +174,7 @@ class History(RuleBasedStateMachine):
         self.versions += 2
         rules = f"Version {self.versions}.\nSee notes.md, for {SECRET}.\n" + "Do. " * SIZES[name]
         self.pi.write(name, rules, folder=self.folders[name])
+        self.list_the_skills()
         notes = f"Version {self.versions + 1}.\nTake note of {SECRET}.\nEnd of {name}_notes."
         self.pi.disk.save(f"{self.folders[name]}/{name}/notes.md", notes)
 
@@ -188,6 +188,10 @@ class History(RuleBasedStateMachine):
         was, self.folders[name] = self.folders[name], f"/moved-{self.versions}"
         self.pi.disk.move(f"{was}/{name}", f"{self.folders[name]}/{name}")
         self.pi.registered[name] = f"{self.folders[name]}/{name}/SKILL.md"
+        self.list_the_skills()
+
+    def list_the_skills(self):
+        self.pi.system_prompt = "\n".join(self.pi.registered.values())
 
     @rule(
         change=st.sampled_from(
@@ -248,10 +252,10 @@ class History(RuleBasedStateMachine):
     @rule(data=st.data())
     def fork(self, data):
         del self.points[data.draw(st.integers(1, len(self.points))) :]
-        length, in_use, pinned, typed = self.points[-1]
-        self.typed = set(typed)
+        length, account = self.points[-1]
         self.pi.go_back_to(length)
-        self.in_use, self.pinned, self.pruned, self.previous = set(in_use), set(pinned), 0, None
+        self.in_use, self.pinned, self.typed, self.blocks_seen = map(set, account)
+        self.pruned, self.previous = 0, None
 
     # The laws.
 
@@ -358,6 +362,6 @@ class HistoryBesideAFilter(History):
 
 
 TestHistory = History.TestCase
-TestHistory.settings = settings(max_examples=40, stateful_step_count=30)
+TestHistory.settings = settings(max_examples=80, stateful_step_count=30)
 TestHistoryBesideAFilter = HistoryBesideAFilter.TestCase
-TestHistoryBesideAFilter.settings = settings(max_examples=25, stateful_step_count=30)
+TestHistoryBesideAFilter.settings = settings(max_examples=50, stateful_step_count=30)

@@ -146,3 +146,11 @@ def test_a_load_is_judged_while_it_is_fresh_though_the_sidecar_is_slow_to_start(
     )
     assert_promise(box, alpha=1, memo=1)
     assert "Another wording." in request.conversation
+
+
+def test_a_skill_that_a_later_extension_lists_in_the_system_prompt_is_trusted(box):
+    path = box.add_skill("alpha", under=box.root / "elsewhere")
+    listing = f"({{systemPrompt}}) => ({{systemPrompt: `${{systemPrompt}}\\nUse {path}`}})"
+    write_extension(box, "lister", f"pi.on('before_agent_start', {listing});")
+    through_compaction(box, box.start(), "Work.", call("read", path=str(path)))
+    assert_promise(box, alpha=1)

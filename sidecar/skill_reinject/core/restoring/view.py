@@ -206,9 +206,13 @@ class SessionView:
 
     def is_in_a_message(self, item: Item) -> bool:
         """Whether Pi's own messages hold it: by its text, or in the message that loaded it."""
-        if self._does_the_copy_count(item) and self._is_the_copy_intact(item):
-            return True
-        for text in (item.file, self.text_to_send(item)):
+        texts = [item.file, self.text_to_send(item)]
+        if self._does_the_copy_count(item):
+            if self._is_the_copy_intact(item):
+                return True
+            # The last copy may be a restore's, for which a pruner has given the original back.
+            texts += map(self.texts.get, [item.state.copy.file, *item.state.digests])
+        for text in texts:
             if isinstance(text, FileText) and self.request.has_without_us(text):
                 return True
         return False
