@@ -83,3 +83,7 @@ def main() -> None:
     result = soak(options.compactions, options.seed, options.pi)
     print(", ".join(f"{value} {name}" for name, value in result.items()))
     sys.exit(any(result[fault] for fault in FAULTS))
+
+
+if __name__ == "__main__":
+    main()
