@@ -1,5 +1,6 @@
 """We never bypass another extension's filter, and never break its summary."""
 
+import json
 import sys
 
 import pytest
@@ -8,7 +9,7 @@ from harness.comparison import differences
 from harness.filters import FILTERS, SECRET
 from harness.journey import Journey
 from harness.model import Answer
-from harness.sandbox import Sandbox, last_rule, rules, step
+from harness.sandbox import Sandbox, last_rule, last_word, rules, step
 from support import ONLY_NEWEST, ask, assert_promise, call, copies, load_beside, through_compaction
 
 MASKS = pytest.mark.parametrize("mask", ["result-mask", "request-mask"])
@@ -154,3 +155,18 @@ def test_a_skill_that_a_later_extension_lists_in_the_system_prompt_is_trusted(bo
     write_extension(box, "lister", f"pi.on('before_agent_start', {listing});")
     through_compaction(box, box.start(), "Work.", call("read", path=str(path)))
     assert_promise(box, alpha=1)
+
+
+def test_an_extensions_message_an_attachment_and_a_read_with_null_limits_all_come_back(box):
+    load_beside(box, "result-mask")
+    body = box.add_skill("alpha").read_text().split("---")[-1]
+    message = json.dumps({"message": {"customType": "loaded", "content": body, "display": True}})
+    handler = f"({{prompt}}) => prompt.includes('Begin.') ? {message} : undefined"
+    write_extension(box, "loader", f"pi.on('before_agent_start', {handler});")
+    masked = box.add_skill("beta", f"For {SECRET}.")
+    (box.project / "JOB.md").write_text(last_rule("job"))
+    read = call("read", path=str(masked), offset=None, limit=None)
+    box.model.will_say(read, step(), last_word(full=True), Answer())
+    box.run("-p", "@JOB.md", "Begin.", "And then?")
+    assert_promise(box, alpha=1, beta=1, job=1)
+    assert_no_leak(box)

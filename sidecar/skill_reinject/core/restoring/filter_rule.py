@@ -63,6 +63,10 @@ class FilteredRequest(NamedTuple):
         index = self.context.index_of(copy.message)
         return index if index is not None and index >= self.first_fresh else None
 
+    def holds(self, text: FileText) -> bool:
+        index = self.context.first_holder(text)
+        return index is not None and index >= self.first_fresh
+
 
 def first_fresh_message(context: Context, provider: str, filters_since: float) -> int:
     """A stored result shows the work of that day's filters, and may be unmasked for today's."""
@@ -89,11 +93,13 @@ def after_load(had: Observation, item: Item, copy: Copy, request: FilteredReques
     if copy.form == "written":
         written = tool_loads.written_by(call, item.kind, item.file) if call else None
         return _with_text(had, item, written, request.texts)
+    file = item.file if isinstance(item.file, FileText) else None
     if index is None:
-        return had
+        # An older Pi stores an extension's message under another time, so only its text finds it.
+        is_there = file is not None and request.holds(file)
+        return _with_text(had, item, file, request.texts) if is_there else had
 
     shown = request.context.messages[index].text_and_written
-    file = item.file if isinstance(item.file, FileText) else None
     if file and not copy.filled and _shows_every_line(file, shown):
         return _with_text(had, item, file, request.texts)
     if verbatim := _verbatim(item, copy, shown, call, request.texts):
