@@ -85,12 +85,75 @@ def test_two_masked_blocks_in_one_message_each_come_back_as_their_own():
     assert mask(pi.block("alpha")) in summary and mask(pi.block("beta")) in summary
 
 
-def test_a_block_that_a_filter_has_shortened_is_only_named():
+KEY = f"BEGIN KEY\n{SECRET}\nEND KEY\n"
+WAYS_TO_LOAD = pytest.mark.parametrize(
+    ("kind", "is_typed"),
+    [("result_filter", False), ("request_filter", False), ("request_filter", True)],
+)
+
+
+def loaded_beside(change, kind, is_typed):
     pi = FakePi()
-    pi.request_filter = lambda text: text.replace(f"{SECRET}\n", "")
-    pi.write("alpha", f"{RULES}\n{SECRET}")
-    pi.load("alpha")
-    assert held(after_compaction(pi), "alpha") == 0
+    setattr(pi, kind, change)
+    path = pi.write("alpha", f"{RULES}\n{KEY}")
+    pi.begin(pi.block("alpha") if is_typed else "Work.")
+    if not is_typed:
+        pi.read(path)
+    pi.say("Done.")
+    return pi, path
+
+
+@WAYS_TO_LOAD
+@pytest.mark.parametrize("in_its_place", ["", "[key]\n", "[key]\n" * 5])
+def test_a_mask_may_change_the_number_of_lines(kind, is_typed, in_its_place):
+    pi, path = loaded_beside(lambda text: text.replace(KEY, in_its_place), kind, is_typed)
+    assert pi.prompt()[-1] == "Go on." and (pi.footer, pi.warnings) == ("skills on·1", [])
+    request = after_compaction(pi)
+    assert pi.body(path).replace(KEY, in_its_place) in request[0] and held(request, "alpha") == 1
+
+
+def test_a_masked_read_comes_back_with_the_notices_that_the_filter_put_around_it():
+    def with_notices(text):
+        return f"[Checked.]\n{mask(text)}[One word is hidden.]" if SECRET in text else text
+
+    pi, path = loaded_beside(with_notices, "result_filter", is_typed=False)
+    assert with_notices(pi.disk.files[path]) in after_compaction(pi)[0]
+
+
+@WAYS_TO_LOAD
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [("Rule 30:", "Rule 60:"), ("# alpha", "Rule 2:"), ("Rule 98:", None)],
+    ids=["its middle", "its start", "its end"],
+)
+def test_a_text_that_a_filter_has_cut_is_only_named(kind, is_typed, start, end):
+    def cut(text):
+        if start not in text:
+            return text
+        rest = text[text.index(end) :] if end else "</skill>" * is_typed
+        return mask(f"{text[: text.index(start)]}[Cut.]\n{rest}")
+
+    pi, _ = loaded_beside(cut, kind, is_typed)
+    summary = after_compaction(pi)[0]
+    assert READ_ALPHA in summary and "Rule 5:" not in summary
+
+
+def test_a_read_that_a_filter_answers_with_a_diff_is_only_named():
+    pi = FakePi(pinned=["PLAN.md"])
+    pi.result_filter = lambda _: "@@\n Plan.\n-One.\n+Two.\n End of plan."
+    pi.disk.save(PLAN, "Plan.\nTwo.\nEnd of plan.")
+    pi.begin("Work.")
+    pi.read(PLAN)
+    assert READ_PLAN in after_compaction(pi)[0]
+
+
+def test_a_skill_that_was_added_to_a_masked_read_does_not_come_back_twice(pi):
+    pi.disk.ours["pinned"] = ["PLAN.md"]
+    pi.disk.save(PLAN, f"{RULES}\n{SECRET}\nEnd of plan.")
+    pi.system_prompt = path = pi.write("alpha")
+    pi.tool("read", f"{pi.disk.files[PLAN]}\n{pi.disk.files[path]}", path=PLAN)
+    request = after_compaction(pi)
+    assert held(request, "alpha") == 1 and READ_PLAN in request[0]
 
 
 def test_a_reference_in_which_no_line_stayed_as_it_was():
@@ -159,6 +222,34 @@ def test_now_for_an_edited_skill_really_tells_the_model_to_read_it(pi):
     assert "The model is told to read alpha (changed on disk)" in pi.command("now alpha")
     request = pi.prompt()
     assert READ_ALPHA in request[-1] and SECRET not in "".join(request)
+
+
+@pytest.mark.parametrize("command", ["now", "now alpha"])
+@pytest.mark.parametrize("load", ["a part", "a masked cat", "before the filter came"])
+def test_now_says_that_the_model_is_told_to_read_only_if_it_is(command, load):
+    pi = FakePi()
+    pi.result_filter = None if load == "before the filter came" else mask
+    path = pi.write("alpha", f"{RULES}\n{SECRET}")
+    pi.begin("Work.")
+    if load == "a part":
+        page(pi, path, 0, 50)
+    else:
+        pi.tool("bash", pi.disk.files[path], command=f"cat {path}")
+    pi.say("Done.")
+    if load == "before the filter came":
+        pi.result_filter = mask
+        pi.prompt()
+    assert "The model is told to read alpha" in pi.command(command)
+    assert READ_ALPHA in pi.prompt()[-1]
+
+
+@pytest.mark.parametrize("command", ["now", "now alpha"])
+def test_now_promises_no_more_than_it_does_just_after_a_switch_of_provider(pi, command):
+    pi.read(pi.write("alpha", RULES))
+    pi.say("Done.")
+    pi.model = "cloud/large"
+    is_promised = "The model is told to read alpha" in pi.command(command)
+    assert is_promised == (READ_ALPHA in pi.prompt()[-1]) == (command == "now alpha")
 
 
 def test_a_pin_of_what_the_model_never_had_is_only_named(pi):
@@ -263,6 +354,28 @@ def test_what_a_filter_dropped_before_the_model_had_it_is_named_at_the_next_prom
     assert pi.read(pi.write("alpha", f"{RULES}\n{SECRET}"))[0] == "Work."
     pi.say("Done.")
     assert READ_ALPHA in pi.prompt()[-1]
+
+
+@pytest.mark.parametrize("then", ["nothing", "now", "an edit", "a compaction"])
+def test_the_model_is_not_sent_back_to_a_read_that_did_not_help(then):
+    def withhold(text):
+        return "[Withheld.]" if SECRET in text else text
+
+    pi, path = loaded_beside(withhold, "request_filter", is_typed=False)
+    assert READ_ALPHA in pi.begin("Next.")[-1]
+    pi.read(path)
+    pi.say("Done.")
+    assert pi.prompt()[-1] == "Go on." and len(pi.warnings) == 1
+    assert pi.footer == "skills on·1 (1 lost)"
+
+    if then == "now":
+        pi.command("now alpha")
+    if then == "an edit":
+        pi.write("alpha", RULES)
+    if then == "a compaction":
+        pi.compact()
+    request = pi.prompt()
+    assert (READ_ALPHA in request[0] + request[-1]) == (then != "nothing")
 
 
 @pytest.mark.parametrize("kind", ["result_filter", "request_filter"])

@@ -22,6 +22,8 @@ KINDS = {
     "masks requests for one provider": {"requests", "cloud only"},
     "masks results, and unmasks calls": {"results", "unmasks"},
     "masks requests, and unmasks calls": {"requests", "unmasks"},
+    "drops lines from results": {"results", "drops lines"},
+    "drops lines from requests": {"requests", "drops lines"},
     "does nothing": {"requests", "nothing"},
 }
 SEEDS = 25
@@ -48,6 +50,8 @@ class Story:
     def mask(self, text):
         if not self.hides_it:
             return text
+        if "drops lines" in self.kind:
+            text = re.sub(rf"^.*Never mail {SECRET}.*\n", "", text, flags=re.MULTILINE)
         return text.replace(SECRET, MASKED)
 
     @property
@@ -156,7 +160,19 @@ class Story:
         self.prompt()
 
     def command(self):
-        self.pi.command(self.random.choice(["now", "now alpha", "pin beta", "pin plan.md", "on"]))
+        line = self.random.choice(["now", "now alpha", "pin beta", "pin plan.md", "on"])
+        return self.pi.command(line)
+
+    def command_and_prompt(self):
+        """What the answer promises for a skill, the next request must do."""
+        answer = self.command()
+        self.prompt()
+        ours = "".join(self.pi.added)
+        for name in SKILLS:
+            if re.search(rf"is told to read .*\b{name} \(", answer):
+                assert f'Read the skill "{name}"' in ours
+            if re.search(rf"The model gets .*\b{name}[, ]", answer):
+                assert f'<skill name="{name}"' in ours
 
     def restart(self):
         self.pi.restart()
@@ -197,7 +213,8 @@ STEPS = {
     Story.edit: 2,
     Story.read_in_pages: 2,
     Story.run_a_command: 2,
-    Story.command: 2,
+    Story.command: 1,
+    Story.command_and_prompt: 1,
     Story.change_skill: 1,
     Story.change_a_file: 1,
     Story.switch_provider: 1,

@@ -58,6 +58,19 @@ def test_a_word_that_is_masked_only_in_the_payload_is_not_sent_or_said_to_be_had
     assert_no_leak(box)
 
 
+@ONLY_NEWEST
+def test_a_key_of_several_lines_that_is_masked_in_requests_causes_no_second_read(box):
+    masked = r"JSON.parse(JSON.stringify(messages).replace(/BEGIN KEY.*?END KEY/g, '[key]'))"
+    write_extension(box, "mask", f"pi.on('context', ({{messages}}) => ({{messages: {masked}}}));")
+    path = box.add_skill("alpha", f"{rules('alpha', 400)}\nBEGIN KEY\n{SECRET}\nEND KEY")
+    pi = box.start()
+    ask(box, pi, "Work.", call("read", path=str(path)), Answer())
+    assert ask(box, pi, "Next.").texts[-1] == "Next."
+    assert "[key]" in through_compaction(box, pi, "More.").conversation
+    assert_promise(box, alpha=1)
+    assert_no_leak(box)
+
+
 @pytest.mark.parametrize("change", ["none", "a filter", "a provider"])
 def test_with_no_sidecar_a_stored_restore_goes_only_to_those_who_had_it(newest, change):
     newest.providers.append("cloud")

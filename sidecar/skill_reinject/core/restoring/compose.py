@@ -31,11 +31,19 @@ def still_to_do(view: SessionView, decisions: Iterable[Decision]) -> list[Decisi
 
 
 def _is_named(view: SessionView, decision: Decision) -> bool:
-    """Whether a restore in the request names it, for this reason and since its last load."""
-    if decision.item.key not in view.request.mentioned:
+    """Whether a restore in the request names it, so that another line would add nothing."""
+    item = decision.item
+    if item.key not in view.request.mentioned:
         return False
-    part, sent = view.request.mentioned[decision.item.key]
-    return part.reason == decision.rule.reason and sent.at > decision.item.state.copy.at
+    part, sent = view.request.mentioned[item.key]
+    if part.reason != decision.rule.reason:
+        return False
+    if sent.at > item.state.copy.at:
+        return True
+    if decision.is_asked:
+        return False
+    # The model has read it since, and still lacks it. Only a changed file is worth another read.
+    return not item.changed
 
 
 def in_reading_order(decisions: Iterable[Decision]) -> list[Decision]:

@@ -22,6 +22,7 @@ from ..tracking import coverage, tool_loads
 from ..tracking.calls import ToolCall, unescaped
 from ..tracking.file_state import Copy
 from ..tracking.item import Item
+from ..tracking.registry import Registry
 from ..tracking.texts import Texts
 from .context import Context
 
@@ -56,6 +57,7 @@ class FilteredRequest(NamedTuple):
 
     context: Context
     texts: Texts
+    registry: Registry
     # The messages before this index were made for another provider, or before a filter was loaded.
     first_fresh: int
 
@@ -102,7 +104,7 @@ def after_load(had: Observation, item: Item, copy: Copy, request: FilteredReques
     shown = request.context.messages[index].text_and_written
     if file and not copy.filled and _shows_every_line(file, shown):
         return _with_text(had, item, file, request.texts)
-    if verbatim := _verbatim(item, copy, shown, call, request.texts):
+    if verbatim := _verbatim(item, copy, shown, call, request):
         with_text = _with_text(had, item, verbatim, request.texts)
         return with_text.model_copy(update={"stands_for": copy.file})
     if file and coverage.has_every_line(file, _pages(item, index, request)):
@@ -115,7 +117,7 @@ def _shows_every_line(file: FileText, shown: str) -> bool:
 
 
 def _verbatim(
-    item: Item, copy: Copy, shown: str, call: ToolCall | None, texts: Texts
+    item: Item, copy: Copy, shown: str, call: ToolCall | None, request: FilteredRequest
 ) -> FileText | None:
     """The skill block or the whole `read` that this message is, if it is one."""
     # If the file has changed since, the text can only serve as the start of the model's edits.
@@ -125,10 +127,12 @@ def _verbatim(
     if call:
         if not call.is_uncut_read:
             return None
-        is_whole = not unchanged or tool_loads.is_line_for_line(shown, unchanged, item.kind)
+        if request.registry.quoted_in(shown):
+            return None  # An extension has added a skill to it, which would then come back twice.
+        is_whole = not unchanged or tool_loads.is_the_whole_file(call, unchanged, item.kind)
         return FileText(shown, "file") if is_whole else None
 
-    original = texts.get(copy.filled) or unchanged
+    original = request.texts.get(copy.filled) or unchanged
     if item.kind != "skill" or not original:
         return None
     blocks = split_blocks(shown)[0]
@@ -136,7 +140,7 @@ def _verbatim(
     for block in blocks:
         if len(blocks) == 1 or block.name == item.name:
             text = FileText(block.body, "file")
-            return text if text.lines == original.lines else None
+            return text if coverage.is_a_whole_copy(original, text) else None
     return None
 
 

@@ -41,7 +41,7 @@ def through_filters(view: SessionView) -> list[Seen]:
     first_fresh = filter_rule.first_fresh_message(
         view.context, view.call.provider, view.call.filters_since
     )
-    request = FilteredRequest(view.context, view.texts, first_fresh)
+    request = FilteredRequest(view.context, view.texts, view.registry, first_fresh)
     observations = []
     for item in due:
         observation = _observe(item, view, request)
@@ -84,7 +84,7 @@ def _observe(item: Item, view: SessionView, request: FilteredRequest) -> Observa
         had = filter_rule.after_load(had, item, copy, request)
     name, path = view.name_and_path(item)
     if not path:
-        name, path = spelling.name_and_path(item, request, view.registry)
+        name, path = spelling.name_and_path(item, request)
     spelled = {"name": name, "path": path, "location": digest(item.location)}
     # Fewer filters than before may have made this text, so it vouches only for today's.
     return had.model_copy(update={**spelled, "audience": view.audience})

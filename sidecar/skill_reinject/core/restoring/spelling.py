@@ -9,7 +9,6 @@ from html import unescape
 from ...protocol import Host
 from .. import paths
 from ..tracking.item import Item
-from ..tracking.registry import Registry
 from .filter_rule import FilteredRequest
 
 
@@ -22,12 +21,12 @@ def is_in_system_prompt(words: str, host: Host) -> bool:
     return bool(found) and all(found)
 
 
-def name_and_path(item: Item, request: FilteredRequest, registry: Registry) -> tuple[str, str]:
+def name_and_path(item: Item, request: FilteredRequest) -> tuple[str, str]:
     """Both are empty if the request gives no way to speak of the item."""
-    path = _path(item, request, registry)
+    path = _path(item, request)
     if not path:
         return "", ""
-    if item.has_pin or _is_spelled(item.name, request, registry.host):
+    if item.has_pin or _is_spelled(item.name, request):
         return item.name, path
     return (paths.short_name(path) if item.kind == "skill" else path), path
 
@@ -37,15 +36,15 @@ def as_the_user_gave_it(item: Item) -> str:
     return item.location if item.kind == "skill" else item.target.location.removeprefix("./")
 
 
-def _path(item: Item, request: FilteredRequest, registry: Registry) -> str:
-    host = registry.host
+def _path(item: Item, request: FilteredRequest) -> str:
+    registry, host = request.registry, request.registry.host
     if item.kind == "skill" and is_in_system_prompt(item.location, host):
         return item.location
     models_own = _in_the_models_call(item, request)
     if models_own and not registry.files.exists(registry.resolve(models_own)):
         return models_own  # A filter has changed it, and will change it back in the next call.
     for spelling in (item.location, paths.relative(item.location, host.cwd)):
-        if spelling and _is_spelled(spelling, request, host):
+        if spelling and _is_spelled(spelling, request):
             return spelling
     if models_own:
         return models_own
@@ -64,13 +63,13 @@ def _in_the_models_call(item: Item, request: FilteredRequest) -> str | None:
     return None
 
 
-def _is_spelled(path: str, request: FilteredRequest, host: Host) -> bool:
+def _is_spelled(path: str, request: FilteredRequest) -> bool:
     """Part by part, since a model changes to a folder first, or starts from the project."""
-    return all(_is_in_request(part, request, host) for part in paths.parts(path))
+    return all(_is_in_request(part, request) for part in paths.parts(path))
 
 
-def _is_in_request(word: str, request: FilteredRequest, host: Host) -> bool:
-    if is_in_system_prompt(word, host):
+def _is_in_request(word: str, request: FilteredRequest) -> bool:
+    if is_in_system_prompt(word, request.registry.host):
         return True
     for message in reversed(request.context.messages):
         if message.ours:

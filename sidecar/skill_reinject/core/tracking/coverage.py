@@ -20,6 +20,24 @@ def has_every_line(file: FileText, text: str) -> bool:
     return len(_lines_shown(file, text)) == file.body.count("\n") + 1
 
 
+def is_a_whole_copy(file: FileText, copy: FileText) -> bool:
+    """Whether a `read` or a skill block is still the whole file, after a filter has changed it."""
+    if copy.lines == file.lines:
+        return True
+    # A filter may also add a notice, or put one line in place of a key that has several.
+    if file.lines - copy.lines >= lines_of_a_use(file):
+        return False  # It is a stub, or its middle has been cut out.
+    lines = file.body.split("\n")
+    not_blank = {line for line in lines if line.strip()}
+    unchanged = [line for line in copy.body.split("\n") if line in not_blank]
+    return unchanged[:1] == lines[:1] and unchanged[-1:] == lines[-1:]
+
+
+def lines_of_a_use(file: FileText) -> float:
+    """Fewer of the file's lines than this are a glance."""
+    return min(USE_LINES, USE_SHARE * file.lines)
+
+
 def shows_any_line(file: FileText, text: str) -> bool:
     return bool(_lines_shown(file, text))
 

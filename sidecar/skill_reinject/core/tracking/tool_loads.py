@@ -76,25 +76,24 @@ def shown_by(
         return Shown("part", file, coverage.is_a_use(file, call.shown))
 
     # A filter may have left no line as it was, so the number of lines has to do.
-    if is_line_for_line(call.shown, file, kind):
+    if is_the_whole_file(call, file, kind):
         return Shown("whole", file)
-    enough_lines = min(coverage.USE_LINES, coverage.USE_SHARE * file.lines)
     # The last line of a page is Pi's own, and says how to go on.
-    is_a_long_read = call.is_read and as_shown.lines - 1 >= enough_lines
+    is_a_long_read = call.is_read and as_shown.lines - 1 >= coverage.lines_of_a_use(file)
     is_a_use = call.is_uncut_read or is_a_long_read or coverage.is_a_use(file, call.shown)
     return Shown("part", file, is_a_use)
 
 
-def is_line_for_line(text: str, file: FileText, kind: Kind) -> bool:
-    """Whether the text has a line for each of the file's, as a masked or reworded copy has.
-
-    A stub, a part and a diff do not.
-    """
-    if FileText(text, kind).lines == file.lines:
+def is_the_whole_file(call: ToolCall, file: FileText, kind: Kind) -> bool:
+    """Whether the result is a masked or reworded copy of the file, and no stub, part or diff."""
+    as_shown = FileText(call.shown, kind)
+    if as_shown.lines == file.lines:
+        return True
+    if call.is_uncut_read and coverage.is_a_whole_copy(file, as_shown):
         return True
     # With a mark before each line, a skill's frontmatter no longer looks like one.
     frontmatter_lines = count_lines(file.frontmatter) + 2
-    return bool(file.frontmatter) and count_lines(text) == frontmatter_lines + file.lines
+    return bool(file.frontmatter) and count_lines(call.shown) == frontmatter_lines + file.lines
 
 
 def written_by(call: ToolCall, kind: Kind, file: FileText | Unreadable) -> FileText | None:

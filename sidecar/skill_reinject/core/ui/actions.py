@@ -134,10 +134,11 @@ def restore_now(view: SessionView, items: list[Item], by_name: bool) -> Results:
     needed = [key for key in keys if _is_lost_or_changed(view.decisions[key])]
     after = view.after(actions)
     decisions = _decisions_on(needed or keys, after, is_asked=True)
-    # What is present needs no line, unless the model is to read its new text.
-    to_do = [d for d in still_to_do(after, decisions) if d.text or _is_lost_or_changed(d)]
-    # Beside a filter, the next request shows how the others may be named.
-    to_do = [decision for decision in to_do if decision.path is not None]
+    # Beside a filter, an item has no path until the next request, which names only what it lacks.
+    decisions = [d for d in decisions if d.path is not None or not d.is_present]
+    to_do = [d for d in still_to_do(after, decisions) if d.path is not None]
+    # While the model has a text, it need not hear that the file cannot be sent.
+    to_do = [d for d in to_do if not (d.is_present and d.item.problem)]
     restores = [deliver(after, compose(after, to_do))] if to_do else []
     is_a_second_copy = not needed and any(decision.action == "send" for decision in to_do)
     done = "Nothing is lost, so this makes a second copy." if is_a_second_copy else ""
