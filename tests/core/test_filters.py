@@ -337,6 +337,22 @@ def test_a_path_with_a_masked_word_is_given_as_the_model_knows_it():
     assert SECRET not in summary and 'location="/project/[masked]/plan.md">\nEnd of' in summary
 
 
+@pytest.mark.parametrize("spelled", ["'my notes/a plan.md'", r"my\ notes/a\ plan.md"])
+def test_a_path_with_spaces_is_known_however_a_command_spells_it(pi, spelled):
+    pi.disk.save("/project/my notes/a plan.md", "One.\nEnd of plan.\n")
+    pi.tool("bash", "", command=f"cat > {spelled} <<EOF\nOne.\nEnd of plan.\nEOF")
+    assert 'location="my notes/a plan.md">\nOne.' in after_compaction(pi)[0]
+
+
+def test_pages_count_if_a_command_escapes_the_space_in_their_path(pi):
+    pi.disk.ours["pinned"] = ["a plan.md"]
+    pi.disk.save("/project/a plan.md", RULES)
+    lines = RULES.split("\n")
+    pi.tool("bash", "\n".join(lines[:50]), command=r"head -50 a\ plan.md")
+    pi.tool("bash", "\n".join(lines[50:]), command=r"tail -50 a\ plan.md")
+    assert RULES in after_compaction(pi)[0]
+
+
 def test_a_stub_is_a_loss_and_replaces_nothing():
     pi = FakePi()
     pi.request_filter = str

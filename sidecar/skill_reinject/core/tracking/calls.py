@@ -62,7 +62,9 @@ class ToolCall(NamedTuple):
 
     @property
     def argument_text(self) -> str:
-        return " ".join(str(value)[:MAX_ARGUMENT_LENGTH] for value in self.arguments.values())
+        """To look for names in. A command may have a backslash before each space of a path."""
+        text = " ".join(str(value)[:MAX_ARGUMENT_LENGTH] for value in self.arguments.values())
+        return text.replace("\\ ", " ")
 
     @property
     def words(self) -> list[str]:
