@@ -337,11 +337,20 @@ def test_a_path_with_a_masked_word_is_given_as_the_model_knows_it():
     assert SECRET not in summary and 'location="/project/[masked]/plan.md">\nEnd of' in summary
 
 
-@pytest.mark.parametrize("spelled", ["'my notes/a plan.md'", r"my\ notes/a\ plan.md"])
-def test_a_path_with_spaces_is_known_however_a_command_spells_it(pi, spelled):
-    pi.disk.save("/project/my notes/a plan.md", "One.\nEnd of plan.\n")
-    pi.tool("bash", "", command=f"cat > {spelled} <<EOF\nOne.\nEnd of plan.\nEOF")
-    assert 'location="my notes/a plan.md">\nOne.' in after_compaction(pi)[0]
+@pytest.mark.parametrize(
+    ("start", "path", "location"),
+    [
+        ("cat > 'my notes/a b.md'", "/project/my notes/a b.md", "my notes/a b.md"),
+        (r"cat > my\ notes/a\ b.md", "/project/my notes/a b.md", "my notes/a b.md"),
+        ('cat > "$HOME/plan.md"', "/home/plan.md", "~/plan.md"),
+        (f"cat > a.txt <<EOF\n{RULES * 2}\nEOF\ncat > plan.md", "/project/plan.md", "plan.md"),
+    ],
+    ids=["in quotes", "with backslashes", "by a variable", "late in a long command"],
+)
+def test_a_path_is_known_however_a_command_spells_it(pi, start, path, location):
+    pi.disk.save(path, "One.\nEnd of plan.\n")
+    pi.tool("bash", "", command=f"{start} <<EOF\nOne.\nEnd of plan.\nEOF")
+    assert f'location="{location}">\nOne.' in after_compaction(pi)[0]
 
 
 def test_pages_count_if_a_command_escapes_the_space_in_their_path(pi):

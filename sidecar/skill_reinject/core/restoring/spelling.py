@@ -48,6 +48,9 @@ def _path(item: Item, request: FilteredRequest) -> str:
             return spelling
     if models_own:
         return models_own
+    in_home = paths.relative(item.location, host.home)
+    if in_home and _is_spelled(in_home, request):
+        return f"~/{in_home}"  # A command has reached it through $HOME.
     return as_the_user_gave_it(item) if item.has_pin else ""
 
 
@@ -76,6 +79,7 @@ def _is_in_request(word: str, request: FilteredRequest) -> bool:
             continue
         if word in message.text:
             return True
-        if any(word in call.argument_text for call in message.calls.values()):
-            return True
+        for call in message.calls.values():
+            if any(word in argument for argument in call.words):
+                return True
     return False
