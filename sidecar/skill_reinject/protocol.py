@@ -9,10 +9,15 @@ from pydantic import Field
 
 from .record import Record
 from .settings import PiCompaction
-from .stored import Level, Restore
+from .stored import Level, Restore, Stored
 
 Json = dict[str, Any]
 Phase = Literal["idle", "preparing", "running", "ended"]
+
+
+def provider_of(model: str) -> str:
+    """A model is given as "provider/id"."""
+    return model.partition("/")[0]
 
 
 class RegisteredSkill(Record):
@@ -205,7 +210,7 @@ class Call(Record):
 
     @property
     def provider(self) -> str:
-        return self.model.partition("/")[0]
+        return provider_of(self.model)
 
 
 class Footer(Record):
@@ -225,6 +230,10 @@ class Append(Record):
     type: Literal["append"] = "append"
     custom_type: str
     data: Json
+
+    @staticmethod
+    def of(entry: Stored) -> "Append":
+        return Append(custom_type=entry.custom_type, data=entry.model_dump(mode="json"))
 
 
 class HandOver(Record):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .. import protocol
-from ..protocol import AddToRequest, Compaction, ContextEvent, Effect, Send
+from ..protocol import AddToRequest, Append, Compaction, ContextEvent, Effect, Send
 from ..stored import LearnedLimit, Seen, Stored
 from .budget import learned_limits
 from .restoring import delivery, finished, observations
@@ -28,7 +28,7 @@ class Response:
     def effects(self) -> list[Effect]:
         # A text goes before the entries that need it, so that none is ever stored without it.
         results = [*self._new_texts(), *self._results]
-        return [handoff.store(r) if isinstance(r, Stored) else r for r in results]
+        return [Append.of(r) if isinstance(r, Stored) else r for r in results]
 
     def _new_texts(self) -> Sequence[Stored]:
         stores_something = any(isinstance(result, Stored | Send) for result in self._results)

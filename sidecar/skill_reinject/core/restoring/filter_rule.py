@@ -14,6 +14,7 @@ is ever cut out of a message, or pieced together.
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...protocol import provider_of
 from ...stored import Edit, Observation
 from .. import paths
 from ..file_text import FileText
@@ -74,7 +75,7 @@ def first_fresh_message(context: Context, provider: str, filters_since: float) -
     """A stored result shows the work of that day's filters, and may be unmasked for today's."""
     first = 0
     for index, answer in context.answers():
-        if answer.usage and answer.usage.model.partition("/")[0] != provider:
+        if answer.usage and provider_of(answer.usage.model) != provider:
             first = index + 1
     for index, message in enumerate(context.messages):
         # A message that an extension adds to each request may have no time at all.
@@ -154,7 +155,7 @@ def _pages(item: Item, last: int, request: FilteredRequest) -> str:
         if not call or name not in call.argument_text:
             continue
         is_a_change = context.messages[index].id in [copy.message for copy in changes]
-        if is_a_change or call.tool in ("write", "edit"):
+        if is_a_change or call.is_write_or_edit:
             break
         pages.append(call.shown)
     return "\n".join(pages)

@@ -45,6 +45,10 @@ class ToolCall(NamedTuple):
         return self.tool == "read" and not self.is_nested
 
     @property
+    def is_write_or_edit(self) -> bool:
+        return self.tool in ("write", "edit")
+
+    @property
     def is_uncut_read(self) -> bool:
         """Whether it is a `read` from the first line to the last."""
         if not self.is_read or self.arguments.get("offset") not in (None, 0, 1):

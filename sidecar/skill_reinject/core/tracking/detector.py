@@ -180,7 +180,7 @@ class _Detection:
             self._look_at_file(path, call)
 
     def _look_at_skill(self, skill: RegisteredSkill, call: ToolCall) -> None:
-        if call.tool in ("write", "edit"):
+        if call.is_write_or_edit:
             self._add_change(self._skill_load(skill), call)
         else:
             self._add_if_reworded(skill, call)
@@ -208,7 +208,7 @@ class _Detection:
         if self._has_changed(call, file) and (is_markdown or has_a_role):
             load = self._file_load(path, "edited" if is_markdown else None, owners=[])
             self._add(load, "edited", None, "")
-        if call.tool in ("write", "edit"):
+        if call.is_write_or_edit:
             return
 
         owners = []
@@ -230,7 +230,7 @@ class _Detection:
     def _has_changed(self, call: ToolCall, file: FileText | None) -> bool:
         """Whether the model changed the file: with a file tool, or by a command that names it."""
         if call.tool in FILE_TOOLS:
-            return call.tool != "read"
+            return call.is_write_or_edit
         answer = self._state.runs.last_answer
         if self.source.by != "model" or not file or not answer:
             return False

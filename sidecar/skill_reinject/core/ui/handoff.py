@@ -9,10 +9,6 @@ from ..tracking.item import Item
 from .format import names, say
 
 
-def store(entry: Stored) -> Append:
-    return Append(custom_type=entry.custom_type, data=entry.model_dump(mode="json"))
-
-
 def after_tree(view: SessionView, before: list[Item]) -> list[Notify]:
     here = {item.location for item in view.items}
     gone = [item for item in before if item.location not in here and is_in_use(item)]
@@ -38,7 +34,7 @@ def hand_over(view: SessionView) -> list[HandOver]:
     if in_use := [item for item in reversed(view.items) if is_in_use(item)]:
         entries += _texts(view, in_use) + _facts(in_use)
         notices.append(_after_redraw(_what_was_carried(view, in_use)))
-    return [HandOver(effects=[*map(store, entries), *notices], pins=_pins(view.items))]
+    return [HandOver(effects=[*map(Append.of, entries), *notices], pins=_pins(view.items))]
 
 
 def _pins(items: list[Item]) -> dict[str, str]:

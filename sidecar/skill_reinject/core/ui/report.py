@@ -49,14 +49,15 @@ def _report(view: SessionView, outcome: Outcome) -> Results:
     hints = list(warnings.hints(view, in_reading_order(outcome.to_do)))
     lines = [line.text for line in bad_news] + _kept(view, outcome) + [h.text for h in hints]
 
-    snapshot = _snapshot(view, outcome, troubles)
+    never_dropped = [item for item in view.items if view.is_in_a_message(item)]
+    snapshot = _snapshot(view, outcome, troubles, never_dropped)
     text = signed(*lines) if lines else ""
     if view.settings.debug:
         text = f"{text}\n{snapshot_text(snapshot)}".lstrip()
     news = [line for line in bad_news + hints if line.new_keys]
     report = Report(
         snapshot=snapshot,
-        kept=[item.key for item in view.items if view.is_in_a_message(item)],
+        kept=[item.key for item in never_dropped],
         reported=[key for line in news for key in line.new_keys],
         level=warnings.level_of(bad_news),
         text=text,
@@ -88,7 +89,9 @@ def _kept(view: SessionView, outcome: Outcome) -> list[str]:
     return [f"Kept {how_many(roles)}."] if roles else []
 
 
-def _snapshot(view: SessionView, outcome: Outcome, troubles: list[Decision]) -> Snapshot:
+def _snapshot(
+    view: SessionView, outcome: Outcome, troubles: list[Decision], never_dropped: list[Item]
+) -> Snapshot:
     cause = outcome.cause
     finished = [d for d in view.decisions.values() if d.rule.reason == "finished"]
     left_out = [d for d in troubles if d.rule.to_user and d.rule.reason != "finished"]
@@ -99,7 +102,7 @@ def _snapshot(view: SessionView, outcome: Outcome, troubles: list[Decision]) -> 
         delivery_branch=outcome.delivery,
         is_idle=cause.is_idle,
         tracked=[item.name for item in view.items],
-        kept=[item.name for item in view.items if view.is_in_a_message(item)],
+        kept=[item.name for item in never_dropped],
         restored=[decision.item.name for decision in in_reading_order(outcome.to_do)],
         left_out=[decision.item.name for decision in left_out],
         finished=[decision.item.name for decision in finished],
