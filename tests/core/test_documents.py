@@ -44,6 +44,15 @@ def test_it_comes_back_as_it_is_now_with_a_note_just_before_it(pi):
     assert pi.edit_file(PLAN, "Step 1", "Done: step 1")[: len(first)] == first
 
 
+@pytest.mark.parametrize("argument", ["path", "file_path", "filePath"])
+def test_a_replaced_tool_may_have_its_own_word_for_the_path(argument):
+    pi = FakePi()
+    pi.begin("Plan it.")
+    pi.disk.save(PLAN, steps("plan"))
+    pi.tool("write", "Written.", content=steps("plan"), **{argument: PLAN})
+    assert held(after_compaction(pi), "plan") == 1
+
+
 def test_the_write_call_is_its_copy_while_that_is_in_the_request(pi):
     pi.compact(keep=2)
     assert (held(pi.prompt(), "plan"), pi.added) == (1, [])

@@ -9,6 +9,8 @@ from ...stored import Edit
 from ..text import unix_lines
 
 FILE_TOOLS = ("read", "write", "edit")
+# The first is Pi's own word. Tools that replace Pi's use the others.
+PATH_ARGUMENTS = ("path", "file_path", "filePath")
 MAX_WORDS = 50
 # Past this, an argument is a file's content, and names nothing.
 MAX_ARGUMENT_LENGTH = 4_096
@@ -27,11 +29,11 @@ class ToolCall(NamedTuple):
 
     @property
     def path(self) -> str | None:
-        """The file of a successful call to one of Pi's file tools."""
-        path = self.arguments.get("path")
-        if self.tool in FILE_TOOLS and isinstance(path, str) and not self.failed:
-            return path
-        return None
+        """The file of a successful call to a file tool."""
+        if self.tool not in FILE_TOOLS or self.failed:
+            return None
+        given = map(self.arguments.get, PATH_ARGUMENTS)
+        return next((path for path in given if isinstance(path, str)), None)
 
     @property
     def shown(self) -> str:
