@@ -1,4 +1,4 @@
-// The extension's entry point: Pi's events go to the sidecar, which decides everything.
+// The extension's entry point. It forwards Pi's events to the sidecar, which decides what to restore.
 import "./sidecar/warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt, catchErrors } from "./failures.ts";
@@ -27,9 +27,17 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "session_start",
-    relayed(({ relay }, event) => {
+    relayed(async ({ relay }, event) => {
       if (event.previousSessionFile) takeOver(relay, event.previousSessionFile, event.reason === "fork");
       void relay.refresh();
+      await relay.awaitFit();
+    }),
+  );
+  pi.on(
+    "model_select",
+    relayed(async ({ relay }) => {
+      void relay.refresh();
+      await relay.awaitFit();
     }),
   );
   pi.on(
@@ -52,8 +60,9 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "input",
-    relayed(({ compactions }, event) => {
+    relayed(async ({ relay, compactions }, event) => {
       compactions.lastInput = event.text;
+      await relay.awaitFit();
     }),
   );
   pi.on(

@@ -14,3 +14,5 @@ export const FORMAT = 5;
 /** With these words, Pi opens a skill's text and the text of an `@file`. */
 export const SKILL_BLOCK = "<skill name=";
 export const FILE_BLOCK = "<file name=";
+/** From this window on, the sidecar fits no compaction values, so Pi need not wait for its word. */
+export const LARGE_WINDOW = 64_000;

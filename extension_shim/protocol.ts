@@ -35,6 +35,7 @@ export interface Call {
   filtersSince: number;
   model: string;
   selectedModel: string;
+  isRouted: boolean;
   window: number;
   longestAnswer: number;
   compaction: PiCompaction | null;
@@ -97,6 +98,14 @@ export interface Filter {
   id: string;
   name: string;
   seesPayload: boolean;
+}
+
+export interface FitCompaction {
+  type: "fit_compaction";
+  model: string;
+  window: number;
+  reserveTokens: number | null;
+  keepRecentTokens: number | null;
 }
 
 export interface Footer {
@@ -221,6 +230,8 @@ export interface PiCompaction {
   enabled: boolean;
   reserveTokens: number;
   keepRecentTokens: number;
+  reserveSource: "pi" | "user" | "fitted";
+  keepSource: "pi" | "user" | "fitted";
 }
 
 export interface Refresh {
@@ -235,7 +246,7 @@ export interface RegisteredSkill {
 
 export interface Reply {
   type: "effects" | "error" | "changed" | "busy";
-  effects: (Footer | Notify | Append | HandOver | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | Completions | Panel)[];
+  effects: (Footer | Notify | Append | HandOver | Send | AddToRequest | CheckPayload | NoteForSummary | CancelCompaction | FitCompaction | Completions | Panel)[];
   error: string;
 }
 

@@ -23,6 +23,8 @@ class FakePi:
         self.disk = FakeDisk(self.clock)
         self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a fake model.", 0
         self.model, self.longest_answer = "fake/model", 0
+        # Pi's compaction values as the shim gives them, and the last that the sidecar has fitted.
+        self.loaded_compaction = self.fit = None
         self.disk.ours = {"enabled": True, **settings}
         self.window, self.mode = window, mode
         self.registered, self.commands = {}, []
@@ -281,6 +283,7 @@ class FakePi:
             "selectedModel": self.model,
             "window": self.window,
             "longestAnswer": self.longest_answer,
+            "compaction": self.loaded_compaction,
             "filters": [{"id": name, "name": "masker"} for name in self._filters],
             "filtersSince": self._filters_since,
         }
@@ -289,6 +292,8 @@ class FakePi:
     def _apply(self, effect, phase):
         if effect.type == "footer":
             self.footer = effect.text
+        elif effect.type == "fit_compaction":
+            self.fit = effect.reserve_tokens, effect.keep_recent_tokens
         elif effect.type == "notify":
             self.notices.append(effect.text)
             self.warnings += [effect.text] * (effect.level == "warning")

@@ -2,10 +2,8 @@
 // own, or in memory, and only the session's SettingsManager knows.
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Api, Model } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { attempt } from "../failures.ts";
-import type { Host, PiCompaction } from "../protocol.ts";
+import type { Host } from "../protocol.ts";
 import { isPisCommandLine } from "./invocation.ts";
 import { agentSessions } from "./patches.ts";
 
@@ -41,16 +39,6 @@ export function settingsSource(pi: ExtensionAPI, sessionManager: object): Source
     hasSettingsFiles: true,
     givenSettings: beyond(settings, files),
   };
-}
-
-/** Null if Pi's own numbers cannot be had. The sidecar then reads the files. */
-export function loadedCompaction(sessionManager: object, model: Model<Api>): PiCompaction | null {
-  const manager = agentSessions().get(sessionManager)?.settingsManager;
-  const loaded = attempt("read Pi's compaction settings", () => manager?.getCompactionSettings(model));
-  if (!loaded) return null;
-  // Pi does not check what the files hold.
-  if (![loaded.reserveTokens, loaded.keepRecentTokens].every(Number.isInteger)) return null;
-  return { ...loaded, enabled: Boolean(loaded.enabled) };
 }
 
 /** What the sections that concern us hold, other than what the files set. */

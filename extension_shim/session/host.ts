@@ -13,13 +13,14 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { attempt } from "../failures.ts";
 import { type AgentMessage, messageOf, systemText } from "../messages.ts";
+import { loadedCompaction } from "../pi/compaction-values.ts";
 import { routedModels } from "../pi/patches.ts";
-import { loadedCompaction, settingsSource } from "../pi/settings-source.ts";
+import { settingsSource } from "../pi/settings-source.ts";
 import type { Call, Host } from "../protocol.ts";
 import { newest } from "./branch.ts";
 
 type Prompts = Pick<Host, "systemPrompt" | "systemMessages">;
-type ModelFacts = Pick<Call, "model" | "selectedModel" | "window" | "longestAnswer" | "compaction">;
+type ModelFacts = Pick<Call, "model" | "selectedModel" | "isRouted" | "window" | "longestAnswer" | "compaction">;
 
 export class HostFacts {
   private readonly pi: ExtensionAPI;
@@ -89,12 +90,15 @@ export class HostFacts {
 /** As in Pi, the reserve is the selected model's, and the window that of the model that answers. */
 export function modelFacts(ctx: ExtensionContext): ModelFacts {
   const selected = ctx.model;
-  if (!selected) return { model: "", selectedModel: "", window: 0, longestAnswer: 0, compaction: null };
-  const routed = selected.api === "pi-virtual" ? routedModel(ctx) : undefined;
+  if (!selected)
+    return { model: "", selectedModel: "", isRouted: false, window: 0, longestAnswer: 0, compaction: null };
+  const isRouted = selected.api === "pi-virtual";
+  const routed = isRouted ? routedModel(ctx) : undefined;
   const answering = routed ?? selected;
   return {
     model: `${answering.provider}/${answering.id}`,
     selectedModel: `${selected.provider}/${selected.id}`,
+    isRouted,
     window: Math.floor(answering.contextWindow) || 0,
     longestAnswer: Math.floor(answering.maxTokens) || 0,
     compaction: loadedCompaction(ctx.sessionManager, selected),

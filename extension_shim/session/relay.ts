@@ -2,6 +2,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt, catchErrors, logFailure } from "../failures.ts";
 import { FROM_COMMANDS, RESTORE } from "../names.ts";
+import { applyFit, isFitAwaited } from "../pi/compaction-values.ts";
 import type { Effect } from "../protocol.ts";
 import type { Supervisor, SupervisorEvent } from "../sidecar/supervisor.ts";
 import { checkRoomFor } from "./disk-space.ts";
@@ -53,6 +54,12 @@ export class Relay {
     return this.forward({ event: { type: "refresh", beforeRedraw } }, "never");
   }
 
+  /** Pi may compact before any other event, so a small model's values must be there by then. */
+  async awaitFit(): Promise<void> {
+    if (!isFitAwaited(this.ctx)) return;
+    await this.forward({ event: { type: "refresh", beforeRedraw: false } }, "unless setting up");
+  }
+
   /** Like `attempt`, for a step without which a skill may be missing: the user is warned, once. */
   tryOrWarn<T>(task: string, action: () => T): T | undefined {
     try {
@@ -85,6 +92,9 @@ export class Relay {
     if (!isSaved) this.sync.forget();
     for (const effect of effects) {
       if (effect.type === "footer") attempt("set the footer", () => setFooter(this.ctx, effect.text));
+      if (effect.type === "fit_compaction") {
+        this.tryOrWarn("fit Pi's compaction to the model", () => applyFit(this.ctx.sessionManager, effect));
+      }
       if (effect.type !== "notify") continue;
       if (isSaved) notify(this.ctx, effect);
       else if (effects.some(isTheUsersChange)) warnNotSaved(this.ctx);

@@ -1,5 +1,6 @@
 // The sessions of this Pi process, which share one sidecar.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { removeFit } from "../pi/compaction-values.ts";
 import { installPatches } from "../pi/patches.ts";
 import { releaseGlobal } from "../process-globals.ts";
 import { sharedSupervisor } from "../sidecar/supervisor.ts";
@@ -40,6 +41,7 @@ export function sessionFor(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 export function release(sessionManager: object): void {
   sessions().get(sessionManager)?.relay.close();
   sessions().delete(sessionManager);
+  removeFit(sessionManager);
 }
 
 export function stopIfUnused(): void {

@@ -194,10 +194,12 @@ class Call(Record):
     # The model that answers, and the one that the user chose. They differ under a router.
     model: str = ""
     selected_model: str = ""
+    # The selected model is a router's virtual one.
+    is_routed: bool = False
     window: int = 0
     # The model's maxTokens.
     longest_answer: int = 0
-    # As Pi has loaded them, which is not always as they are in the files.
+    # As Pi has loaded them, before we fit them. The files do not always hold the same.
     compaction: PiCompaction | None = None
     host: Host | None = None
     # One that has `isJudged` set was looked at by an earlier sidecar, and lacks its bulk.
@@ -284,6 +286,16 @@ class CancelCompaction(Record):
     type: Literal["cancel_compaction"] = "cancel_compaction"
 
 
+class FitCompaction(Record):
+    """The values by which Pi is to compact this model from now on. None leaves Pi's own."""
+
+    type: Literal["fit_compaction"] = "fit_compaction"
+    model: str
+    window: int
+    reserve_tokens: int | None
+    keep_recent_tokens: int | None
+
+
 class Completion(Record):
     value: str
     label: str
@@ -322,6 +334,7 @@ Effect = Annotated[
     | CheckPayload
     | NoteForSummary
     | CancelCompaction
+    | FitCompaction
     | Completions
     | Panel,
     Field(discriminator="type"),

@@ -14,6 +14,8 @@ from .record import Record
 SECTION = "skillReinject"
 Integration = Literal["auto", "defer", "immediate", "off"]
 Layer = Literal["default", "global", "project", "host", "session"]
+# Whose a compaction value is: Pi's default, set by the user or an embedding program, or ours.
+Source = Literal["pi", "user", "fitted"]
 # The words for what a JSON Schema allows.
 _TYPES = {
     "boolean": "true or false",
@@ -119,6 +121,12 @@ class PiCompaction(Record):
     enabled: bool = True
     reserve_tokens: int = 16_384
     keep_recent_tokens: int = 20_000
+    reserve_source: Source = "pi"
+    keep_source: Source = "pi"
+
+    @property
+    def sources(self) -> set[Source]:
+        return {self.reserve_source, self.keep_source}
 
 
 class Configuration:
@@ -167,17 +175,19 @@ class Configuration:
         ordinary = [_object(file.content, "compaction") for file in self.files]
         specific = [_object(_object(layer, "modelOverrides"), model) for layer in ordinary]
 
-        def last(key: str, layers: list[Mapping[str, Any]], default: Any) -> Any:
-            found = [layer[key] for layer in layers if type(layer.get(key)) is type(default)]
-            return found[-1] if found else default
+        def last(key: str, layers: list[Mapping[str, Any]], kind: type) -> Any:
+            found = [layer[key] for layer in layers if type(layer.get(key)) is kind]
+            return found[-1] if found else None
 
+        reserve = last("reserveTokens", ordinary + specific, int)
+        keep = last("keepRecentTokens", ordinary + specific, int)
         defaults = PiCompaction()
         return PiCompaction(
-            enabled=last("enabled", ordinary, defaults.enabled),
-            reserve_tokens=last("reserveTokens", ordinary + specific, defaults.reserve_tokens),
-            keep_recent_tokens=last(
-                "keepRecentTokens", ordinary + specific, defaults.keep_recent_tokens
-            ),
+            enabled=last("enabled", ordinary, bool) is not False,
+            reserve_tokens=defaults.reserve_tokens if reserve is None else reserve,
+            keep_recent_tokens=defaults.keep_recent_tokens if keep is None else keep,
+            reserve_source="pi" if reserve is None else "user",
+            keep_source="pi" if keep is None else "user",
         )
 
 

@@ -46,19 +46,15 @@ def test_everything_in_the_request_takes_from_the_room(bulk):
     assert free - crowded == pytest.approx(4_000 * 4 / 3.5 / 2, abs=20)
 
 
-def test_past_pis_threshold_a_quarter_of_the_rest_of_the_window_is_spent():
-    def prepare(pi):
-        pi.disk.compaction = {}
-        compact_to(pi, 20_000)
-
-    quarter = (32_000 - 4_096 - 20_000 * 4 / 3.5) / 4
-    assert largest_restored(prepare, window=32_000) == pytest.approx(quarter - 190 - 35, abs=15)
+def test_past_pis_threshold_nothing_is_spent_until_a_compaction_leaves_room():
     pi = FakePi(window=32_000)
-    pi.write("alpha", "r..." * 4_000)
+    pi.write("alpha", "r..." * 100)
     pi.load("alpha")
-    prepare(pi)
-    assert "No room for alpha on this model" in pi.notices[0] and "keepRecent" not in pi.notices[0]
-    pi.compact(summary="s..." * 6_144)
+    pi.disk.compaction = {}
+    compact_to(pi, 20_000)
+    assert "No room for alpha" in pi.notices[0]
+    assert held(pi.prompt(), "alpha") == 0
+    compact_to(pi, 6_144)
     assert held(pi.prompt(), "alpha") == 1
 
 

@@ -19,7 +19,11 @@ def completions(pi, text):
 
 
 def test_the_status(pi):
-    assert "  tracked: 2 (alpha-two, alpha)\n  last compaction: none\n" in pi.command("")
+    assert pi.command("").splitlines()[2:5] == [
+        "  tracked: 2 (alpha-two, alpha)",
+        "  compaction: reserveTokens 1,000 (your setting), keepRecentTokens 20,000 (Pi's default)",
+        "  last compaction: none",
+    ]
     pi.compact(keep=2)
     pi.command("on")
     pi.command("integration defer")

@@ -6,7 +6,8 @@ from typing import NamedTuple, Protocol
 from ..protocol import Host
 from ..settings import Configuration, Settings, SettingsFile
 from ..stored import Kind
-from .budget.limits import ContextLimits
+from .budget.forecast import Forecast
+from .budget.limits import LimitKind
 from .file_text import FileText
 
 
@@ -58,12 +59,21 @@ class Monitor(Protocol):
         """Leave a trace of an entry that could not be judged."""
 
 
+class Room(NamedTuple):
+    """What `doctor` knows of the room in one model."""
+
+    # The name under which Pi looks in `compaction.modelOverrides`.
+    selected_model: str
+    forecast: Forecast
+    # In the tokens that the user reads.
+    budget: int
+    limit: LimitKind
+
+
 class Diagnostics(NamedTuple):
     """What `doctor` can learn only from a running session."""
 
-    limits: ContextLimits
-    # The budget and what limits it, in words.
-    budget: str
+    room: Room
     # The last summary was an extension's own, so the summariser was not asked what is finished.
     has_foreign_summary: bool
     # The names of the extensions that can filter.

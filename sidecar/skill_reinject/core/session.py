@@ -5,7 +5,7 @@ state comes from Pi's entries alone: what we ask Pi to store comes back with the
 """
 
 from .. import protocol
-from ..protocol import Call, Effect, Host
+from ..protocol import Call, Effect, FitCompaction, Host
 from ..settings import Configuration
 from ..stored import LearnedLimit, Override
 from .budget.learned_limits import LearnedLimits, with_limit
@@ -42,6 +42,7 @@ class Session:
         # The current run's prompt as the last request had it, and who got that request.
         self._prompt_as_sent = ""
         self._sent_to: object = None
+        self._fit: FitCompaction | None = None
         self._notices.forget_footer()
 
     def handle(self, call: Call) -> list[Effect]:
@@ -65,7 +66,21 @@ class Session:
         response = Response(self._view(call, registry), self.branch.caught_up())
         respond(response, self._payload, self.items)
         self.items = response.view.items
-        return self._notices.add_to(response.effects(), response.view, self.branch.replay.skipped)
+        effects = [*response.effects(), *self._changed_fit(response.view)]
+        return self._notices.add_to(effects, response.view, self.branch.replay.skipped)
+
+    def _changed_fit(self, view: SessionView) -> list[FitCompaction]:
+        values = view.compaction
+        fit = FitCompaction(
+            model=view.call.selected_model,
+            window=view.call.window,
+            reserve_tokens=values.reserve_tokens if values.reserve_source == "fitted" else None,
+            keep_recent_tokens=values.keep_recent_tokens
+            if values.keep_source == "fitted"
+            else None,
+        )
+        before, self._fit = self._fit, fit
+        return [] if fit == before else [fit]
 
     def _note_host(self, host: Host) -> None:
         self.host = host

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ..core.budget.limits import LEAST_RESERVE, PIS_ANSWER_MARGIN, ContextLimits
 from ..core.names import COMMAND
 from ..core.paths import is_absolute
 from ..core.patterns import is_a_path
@@ -41,11 +40,6 @@ def settings(configuration: Configuration) -> Iterator[Finding]:
     if "project" in configuration.layers.values():
         text = "pi -p ignores this project's settings unless it is trusted, as with -a"
         yield Finding("note", "settings", text)
-
-
-def room(limits: ContextLimits, budget: str) -> Iterator[Finding]:
-    yield _compaction(limits)
-    yield Finding("ok", "budget", budget)
 
 
 def filters(configuration: Configuration, names: list[str]) -> Iterator[Finding]:
@@ -111,36 +105,3 @@ def pi_version(version: str) -> Finding:
         return Finding("ok", "Pi", version)
     oldest = ".".join(map(str, OLDEST_PI))
     return Finding("FAIL", "Pi", f"{version} is older than {oldest}; {INSTALL}")
-
-
-def _compaction(limits: ContextLimits) -> Finding:
-    reserve, keep = limits.compaction.reserve_tokens, limits.compaction.keep_recent_tokens
-    model, window, threshold = limits.model, limits.window, limits.threshold
-    if not limits.compaction.enabled:
-        text = "Pi's own is off; unless an extension compacts, set compaction.enabled to true"
-        return Finding("note", "compaction", text)
-    if not window:
-        return Finding("ok", "compaction", f"reserveTokens {reserve:,}, keepRecentTokens {keep:,}")
-    if threshold <= 0:
-        return Finding(
-            "FAIL",
-            "compaction",
-            f"reserveTokens {reserve:,} fills the {window:,}-token window of {model}, "
-            "so it would loop; "
-            f"set compaction.reserveTokens to about {max(window // 4, LEAST_RESERVE):,}",
-        )
-    if keep >= threshold:
-        return Finding(
-            "FAIL",
-            "compaction",
-            f"keepRecentTokens {keep:,} is not under the threshold of {threshold:,} for "
-            f"{model}, so it would be idle at first and then loop; "
-            f"set compaction.keepRecentTokens to about {threshold // 4:,}",
-        )
-    if reserve < LEAST_RESERVE:
-        text = (
-            f"Pi leaves {model} only {max(1, reserve - PIS_ANSWER_MARGIN):,} tokens for an answer "
-            f"just before it compacts; set compaction.reserveTokens to {LEAST_RESERVE:,} or more"
-        )
-        return Finding("warn", "compaction", text)
-    return Finding("ok", "compaction", f"{model} compacts at {threshold:,}, keeping {keep:,}")

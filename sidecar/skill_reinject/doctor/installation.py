@@ -13,15 +13,19 @@ from websockets.sync.client import connect
 
 from .. import __version__, pi_process, places
 from ..bootstrap import environment
+from ..core.budget import fitting
+from ..core.budget.forecast import Forecast
 from ..core.budget.limits import ContextLimits
+from ..core.services import Room
 from ..core.text import version_numbers
-from ..core.ui.budget_text import for_the_doctor
 from ..protocol import Call, Host, Reply, Signal
 from ..settings import Configuration
-from . import checks
+from . import checks, room
 from .checks import Finding
 
 HANDSHAKE_SECONDS = 20
+# Pi's own system prompt and tools. Only a running session knows what is added to them.
+BARE_PROMPT_BYTES = 6_000
 OWN_PYTHON = "PI_SKILL_REINJECT_PYTHON"
 
 
@@ -30,28 +34,33 @@ def findings(pi: str, project: Path, configuration: Configuration) -> Iterator[F
     yield from _sidecar()
     try:
         executable = pi_process.find(pi)
-        yield checks.pi_version(pi_process.version(executable))
+        version = pi_process.version(executable)
     except pi_process.PiError as error:
         yield Finding("FAIL", "Pi", str(error))
-        yield from _settings(configuration, None)
+        yield from _settings(configuration, None, "")
         return
+    yield checks.pi_version(version)
     state = pi_process.ask(executable, project, ["--offline"])
     if state.commands is not None:
         yield _extension(state.commands.get("skill-reinject"))
     if not state.model:
         yield Finding("note", "model", f"its window was not checked. {state.why_no_model}")
-    yield from _settings(configuration, state.model)
+    yield from _settings(configuration, state.model, version)
 
 
-def _settings(configuration: Configuration, model: pi_process.PiModel | None) -> Iterator[Finding]:
+def _settings(
+    configuration: Configuration, model: pi_process.PiModel | None, pi_version: str
+) -> Iterator[Finding]:
     key, window, longest_answer, *_ = model or pi_process.PiModel("", 0, 0)
     compaction = configuration.compaction(key)
+    if configuration.settings.enabled:
+        compaction = fitting.fitted(compaction, window)
     max_tokens = configuration.settings.max_tokens
     limits = ContextLimits(key, window, longest_answer, compaction, max_tokens)
-    budget = limits.budget(compaction.keep_recent_tokens, spent=0, wording=0, just_compacted=True)
+    forecast = Forecast(limits, BARE_PROMPT_BYTES)
+    in_the_model = Room(key, forecast, round(forecast.budget.total), forecast.budget.limit)
     yield from checks.settings(configuration)
-    about = for_the_doctor(limits.as_shown(budget.total), budget.limit, limits)
-    yield from checks.room(limits, about)
+    yield from room.findings(in_the_model, configuration, pi_version)
     yield from checks.subagents(configuration, [], str(places.extension()))
 
 

@@ -30,7 +30,7 @@ class ToolsInPi:
 
     def doctor(self, host: Host, configuration: Configuration, session: Diagnostics) -> str:
         from .. import places
-        from ..doctor import checks
+        from ..doctor import checks, room
 
         findings = [
             checks.Finding("ok", "sidecar", f"version {__version__} answers"),
@@ -38,7 +38,7 @@ class ToolsInPi:
             checks.Finding("ok", "extension", str(places.extension())),
             checks.pi_version(host.version),
             *checks.settings(configuration),
-            *checks.room(session.limits, session.budget),
+            *room.findings(session.room, configuration, host.version),
             *checks.filters(configuration, session.filters),
             *checks.subagents(configuration, host.commands, str(places.extension())),
             *checks.summaries(configuration, session.has_foreign_summary),

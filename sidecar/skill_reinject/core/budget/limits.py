@@ -25,9 +25,7 @@ PIS_CHARACTERS_PER_TOKEN = 4
 # The share of `maxTokens` that documents may take together.
 DOCUMENTS_SHARE = 0.5
 
-LimitKind = Literal[
-    "setting", "documents", "threshold", "small window", "refusal", "loop", "unseen", "undercount"
-]
+LimitKind = Literal["setting", "documents", "threshold", "refusal", "loop", "unseen", "undercount"]
 
 
 class Budget(NamedTuple):
@@ -70,14 +68,14 @@ class ContextLimits(NamedTuple):
         """The user reads sizes, and sets `maxTokens`, at four bytes a token."""
         return round(tokens * self.bytes_per_token / BYTES_PER_TOKEN)
 
-    def budget(self, request: float, spent: float, wording: float, just_compacted: bool) -> Budget:
+    def budget(self, request: float, spent: float, wording: float) -> Budget:
         """`spent` is the part of the request that counts against this budget."""
         shares: dict[LimitKind, float] = {
             "setting": self.tokens_in(self.max_tokens * BYTES_PER_TOKEN)
         }
         if self.window > 0:
             wording = self._wording_that_fits(wording, request - spent)
-            shares |= self._shares(request - spent, wording, just_compacted)
+            shares |= self._shares(request - spent, wording)
         limit = min(shares, key=lambda kind: shares[kind])
         total = max(0, shares[limit])
         return Budget(total, max(0, total - spent), wording, limit, request)
@@ -96,22 +94,14 @@ class ContextLimits(NamedTuple):
         """Our sentences get a quarter of the room, and never eat into the answer's margin."""
         least_room = min(self._rooms(request).values())
         share = max(LEAST_WORDING_TOKENS, least_room / 4)
-        return max(0, min(wanted, share, self._to_the_window(request) / 4))
+        to_the_window = self.window - PIS_ANSWER_MARGIN - request
+        return max(0, min(wanted, share, to_the_window / 4))
 
-    def _shares(
-        self, request: float, wording: float, just_compacted: bool
-    ) -> dict[LimitKind, float]:
+    def _shares(self, request: float, wording: float) -> dict[LimitKind, float]:
         shares = {kind: (room - wording) / 2 for kind, room in self._rooms(request).items()}
-        if just_compacted and shares["threshold"] <= 0:
-            # Pi will compact again whatever we add, so its threshold is no limit.
-            del shares["threshold"]
-            shares["small window"] = self._to_the_window(request) / 4 - wording
         if self.refusal:
             shares["refusal"] = max(shares["refusal"], AFTER_REFUSAL_TOKENS)
         return shares
-
-    def _to_the_window(self, request: float) -> float:
-        return self.window - PIS_ANSWER_MARGIN - request
 
     def _rooms(self, request: float) -> dict[LimitKind, float]:
         """What is left before each size that a request should not reach."""

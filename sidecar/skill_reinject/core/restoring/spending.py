@@ -67,6 +67,6 @@ class Spending:
     def _fits_alone(self, size: TextSize) -> bool:
         budget = self._own.budget
         request = budget.request + self._own.spent_tokens
-        later = self._limits.budget(request, 0, budget.wording, just_compacted=False)
+        later = self._limits.budget(request, 0, budget.wording)
         alone = RemainingBudget(self._limits, later, document_bytes=0)
         return alone.limit_on(size._replace(is_a_document=False)) is None

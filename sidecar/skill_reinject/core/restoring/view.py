@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...protocol import Call, ContextEvent, Start
-from ...settings import Configuration
+from ...settings import Configuration, PiCompaction
 from ...stored import Audience, LearnedLimit, Observation, Override, Restore, Stored
+from ..budget import fitting
+from ..budget.forecast import Forecast
 from ..budget.learned_limits import LearnedLimits, with_limit
 from ..budget.limits import Budget, ContextLimits
 from ..budget.request_size import RequestSize
@@ -103,6 +105,17 @@ class SessionView:
         return self.request.measure(self.inputs.usage)
 
     @cached_property
+    def compaction(self) -> PiCompaction:
+        """The values by which Pi compacts, once the shim has applied the fitted ones."""
+        call = self.call
+        if call.compaction is None:
+            # The shim cannot reach Pi's settings, and so it cannot change them either.
+            return self.configuration.compaction(call.selected_model)
+        if not self.settings.enabled or call.is_routed:
+            return call.compaction
+        return fitting.fitted(call.compaction, call.window)
+
+    @cached_property
     def unmeasured_limits(self) -> ContextLimits:
         """All but the density of the text, which takes a look at the whole request."""
         call, usage = self.call, self.inputs.usage
@@ -110,7 +123,7 @@ class SessionView:
             model=call.model,
             window=call.window,
             longest_answer=call.longest_answer,
-            compaction=call.compaction or self.configuration.compaction(call.selected_model),
+            compaction=self.compaction,
             max_tokens=self.settings.max_tokens,
             accepted=usage.largest.get(call.model, 0),
             refusal=self._learned.get((call.model, "overflow")),
@@ -122,12 +135,16 @@ class SessionView:
     def limits(self) -> ContextLimits:
         return self.unmeasured_limits._replace(bytes_per_token=self.size.bytes_per_token)
 
+    @cached_property
+    def forecast(self) -> Forecast:
+        return Forecast(self.unmeasured_limits, self.request.fixed_bytes)
+
     def budget(self, due: list[Decision], is_own: bool) -> Budget:
         """A budget of its own does not count the texts of earlier restores."""
         limits = self.limits
         spent = 0 if is_own else limits.tokens_in(self.request.restored_bytes())
         wording = limits.tokens_in(spending.wording_bytes(due))
-        return limits.budget(self.size.tokens, spent, wording, self.is_just_compacted)
+        return limits.budget(self.size.tokens, spent, wording)
 
     # What may go out beside a filter.
 

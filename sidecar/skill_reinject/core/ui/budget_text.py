@@ -2,13 +2,19 @@
 
 from typing import NamedTuple
 
+from ...settings import PiCompaction, Source
 from ..budget.limits import ContextLimits, LimitKind
 from ..restoring.view import SessionView
-from ..text import BYTES_PER_TOKEN
+from ..services import Room
+from ..text import byte_length
 
 # Text that is denser than this is worth a word.
 DENSE_BYTES_PER_TOKEN = 3.3
-_KEEP_LESS = "lower compaction.keepRecentTokens, which keeps less recent work"
+_WHOSE: dict[Source, str] = {
+    "pi": "Pi's default",
+    "user": "your setting",
+    "fitted": "fitted by this extension",
+}
 
 
 class Explanation(NamedTuple):
@@ -17,17 +23,31 @@ class Explanation(NamedTuple):
     remedy: str
 
 
-def current_budget(view: SessionView) -> tuple[int, LimitKind]:
-    """The budget that has left something out, or else the one that a compaction would bring."""
+def room(view: SessionView) -> Room:
+    """The budget that has left something out, or else the one that a compaction brings."""
+    limits, model = view.limits, view.call.selected_model
+    forecast = view.forecast._replace(limits=limits)
+    request = forecast.request
+    if summary := view.context.summary:
+        # A real compaction may have kept less than it could.
+        now = view.size.tokens - limits.tokens_in(view.request.restored_bytes())
+        request = min(now, forecast._replace(summary_bytes=byte_length(summary)).request)
     for decision in view.decisions.values():
         if decision.limit and decision.limit != "documents":
-            return decision.budget, decision.limit
-    limits, request = view.limits, view.request
-    kept_bytes = request.fixed_bytes + BYTES_PER_TOKEN * limits.compaction.keep_recent_tokens
-    now = view.size.tokens - limits.tokens_in(request.restored_bytes())
-    after_compaction = min(now, limits.tokens_in(kept_bytes))
-    budget = limits.budget(after_compaction, spent=0, wording=0, just_compacted=True)
-    return limits.as_shown(budget.total), budget.limit
+            return Room(model, forecast, decision.budget, decision.limit)
+    budget = limits.budget(request, spent=0, wording=0)
+    return Room(model, forecast, limits.as_shown(budget.total), budget.limit)
+
+
+def values_in_force(compaction: PiCompaction) -> str:
+    reserve = f"reserveTokens {compaction.reserve_tokens:,}"
+    keep = f"keepRecentTokens {compaction.keep_recent_tokens:,}"
+    if len(compaction.sources) == 1:
+        return f"{reserve}, {keep} ({_WHOSE[compaction.keep_source]})"
+    return (
+        f"{reserve} ({_WHOSE[compaction.reserve_source]}), "
+        f"{keep} ({_WHOSE[compaction.keep_source]})"
+    )
 
 
 def cause(kind: LimitKind, limits: ContextLimits) -> str:
@@ -37,9 +57,8 @@ def cause(kind: LimitKind, limits: ContextLimits) -> str:
     return text
 
 
-def for_the_doctor(tokens: int, kind: LimitKind, limits: ContextLimits) -> str:
-    remedy = _explain(kind, limits).remedy
-    return f"about {tokens:,} tokens. {cause(kind, limits)} For more, {remedy}."
+def remedy(kind: LimitKind, limits: ContextLimits) -> str:
+    return _explain(kind, limits).remedy
 
 
 def _explain(kind: LimitKind, limits: ContextLimits) -> Explanation:
@@ -51,19 +70,15 @@ def _explain(kind: LimitKind, limits: ContextLimits) -> Explanation:
         case "threshold":
             return Explanation(
                 f"Restores take half the room before Pi compacts, at {limits.threshold:,} tokens.",
-                f"use a model with a larger window, or {_KEEP_LESS}",
-            )
-        case "small window":
-            return Explanation(
-                "What Pi keeps after a compaction nearly fills the window.",
-                f"use a model with a larger window, or {_KEEP_LESS}",
+                "use a larger window, or shorten what every request holds: AGENTS.md, the list "
+                "of skills and the tools",
             )
         case "refusal":
             refused = limits.refusal.tokens if limits.refusal else 0
             return Explanation(
                 f"The model refused a request of about {refused:,} tokens. This limit ends when "
                 "it takes one that large.",
-                f"use a model that takes more, or {_KEEP_LESS}",
+                "give this model's true window as contextWindow in models.json",
             )
         case "loop":
             compacted_at = limits.loop.tokens if limits.loop else 0

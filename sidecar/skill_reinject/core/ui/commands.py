@@ -55,8 +55,7 @@ def _audit(view: SessionView, _: str) -> Results:
 
 def _doctor(view: SessionView, _: str) -> Results:
     session = Diagnostics(
-        limits=view.limits,
-        budget=budget_text.for_the_doctor(*budget_text.current_budget(view), view.limits),
+        room=budget_text.room(view),
         has_foreign_summary=view.state.compaction.is_an_extensions,
         filters=[other.name for other in view.call.filters],
     )

@@ -28,6 +28,7 @@ def status(view: SessionView) -> str:
         f"enabled: {'on' if settings.enabled else 'off'} ({view.configuration.layers['enabled']})",
         f"tracked: {tracked}",
         *(f"{label}: {names(items)}" for label, items in by_label.items()),
+        f"compaction: {budget_text.values_in_force(view.compaction)}",
         f"last compaction: {_last_compaction(view)}",
     ]
     if settings.integration != "auto" or not settings.guard or has_auto_compact(view):
@@ -54,11 +55,11 @@ def table(view: SessionView) -> str:
         shown_size = f"{size:,}" if size else "-"
         rows.append([printable(_indented(item)), kind_of(item), shown_size, decision.label])
 
-    budget, limit = budget_text.current_budget(view)
+    room = budget_text.room(view)
     troubles = [d for d in view.decisions.values() if d.rule.loss and not d.is_a_named_document]
     notes = [
-        f"In use: {size_in_use:,} tokens, of a budget of about {budget:,}.",
-        budget_text.cause(limit, view.limits),
+        f"In use: {size_in_use:,} tokens, of a budget of about {room.budget:,}.",
+        budget_text.cause(room.limit, view.limits),
         *(printable(line.text) for line in warnings.about_decisions(troubles)),
     ]
     wrapped = (fill(note, WIDTH, break_long_words=False, break_on_hyphens=False) for note in notes)
