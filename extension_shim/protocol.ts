@@ -280,6 +280,7 @@ export interface Seen {
   registered: string[];
   anchors: Record<string, MessageId | null>;
   absent: Record<string, Absent> | null;
+  isRewritten: boolean | null;
 }
 
 export interface Send {

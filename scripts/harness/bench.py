@@ -16,6 +16,7 @@ from .history import SHAPES, write_session
 from .model import Answer
 from .rpc import peak_megabytes, resident_megabytes
 from .sandbox import Sandbox, last_rule
+from .small_windows import compare_windows
 
 REGISTERED_SKILLS = 20
 BARE_PASS = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
@@ -139,6 +140,7 @@ def main() -> None:
     measures: dict[str, Callable[[Bench], None]] = {
         "audit": Bench.audit,  # First: a child's peak memory starts from its parent's size.
         "day": lambda _: compare_days(),
+        "small": lambda _: compare_windows(),
         "prompt": Bench.one_prompt,
         "turns": Bench.turns,
         "file": lambda _: growth.session_file(),

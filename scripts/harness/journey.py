@@ -4,12 +4,13 @@ import random
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from . import toolchain
 from .dialects import Json
 from .filters import CLOUD, MASKED, SECRET, Filter
 from .model import Answer, Request
-from .sandbox import FULL, LONG_TEXT, OVERFLOW, Sandbox, last_rule, rules
+from .sandbox import FULL, LONG_TEXT, OVERFLOW, WINDOW, Sandbox, last_rule, rules
 
 # Loaded first and never forgotten, so every later request must hold each once.
 STANDING = ("alpha", "beta")
@@ -17,7 +18,6 @@ STANDING = ("alpha", "beta")
 PLAN = "plan"
 TICK = "Tick a box."
 SIZES = {"alpha": 20, "beta": 600, "gamma": 300}
-ORDINARY_TOKENS = 30_000
 # At each step, the chance of a new provider or of the filter's arrival, where either can come.
 CHANGE_OF_AUDIENCE = 0.15
 COMMANDS = ("list", "pin gamma", "unpin gamma", "now gamma", "forget gamma", "off", "reset")
@@ -34,11 +34,32 @@ export default function (pi) {
 """
 
 
+class Scale(NamedTuple):
+    window: int
+    # The context sizes to report: one below Pi's threshold, and one past it.
+    ordinary: int
+    full: int
+    # More than Pi keeps.
+    long_text: str
+
+
+# The first has the sandbox's own compaction values, and the second has them fitted.
+LARGE = Scale(WINDOW, 30_000, FULL, LONG_TEXT)
+SMALL = Scale(40_960, 20_000, 31_500, LONG_TEXT * 8)
+
+
 class Journey:
     def __init__(
-        self, box: Sandbox, seed: int, with_extension: bool, api: str, beside: Filter | None = None
+        self,
+        box: Sandbox,
+        seed: int,
+        with_extension: bool,
+        api: str,
+        beside: Filter | None = None,
+        scale: Scale = LARGE,
     ) -> None:
         self.box = box
+        self._scale = scale
         self.compactions = 0
         # The requests at which a step of the user's has taken text out.
         self.may_lose_cache: set[int] = set()
@@ -61,8 +82,12 @@ class Journey:
         if beside and not beside.is_added_on_a_resume:
             self._add_the_filter(beside)
         box.providers = ["sandbox", CLOUD]
-        box.offer_models(api, scripted=64_000, other=64_000)
+        box.offer_models(api, scripted=scale.window, other=scale.window)
         box.configure(enabled=True)
+        if scale is SMALL and with_extension:
+            box.change_pis_settings(compaction={})
+        elif scale is SMALL:
+            box.set_the_fitted_values(scale.window)
         if self._is_newest:
             box.change_pis_settings(defaultTools=["+codemode"])
         (box.project / "plan.md").write_text(self._plan())
@@ -157,9 +182,10 @@ class Journey:
 
     def _answer(self, full: bool = False, long: bool = False) -> Answer:
         # Short answers leave our entries among what the next compaction keeps.
-        length = len(LONG_TEXT) if long else self._chance.choice([9, 900, len(LONG_TEXT)])
-        size = FULL if full else ORDINARY_TOKENS
-        return Answer(LONG_TEXT[:length].strip(), reported_tokens=size, meanwhile=self.meanwhile)
+        text = self._scale.long_text
+        length = len(text) if long else self._chance.choice([9, 900, len(text)])
+        size = self._scale.full if full else self._scale.ordinary
+        return Answer(text[:length].strip(), reported_tokens=size, meanwhile=self.meanwhile)
 
     def _step(self, full: bool = False, long: bool = False) -> Answer:
         return replace(self._answer(full, long), calls=[("bash", {"command": "true"})])

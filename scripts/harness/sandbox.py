@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from skill_reinject.core.budget import fitting
+from skill_reinject.settings import PiCompaction
+
 from . import toolchain
 from .model import Answer, ScriptedModel
 from .rpc import PATIENCE_SECONDS, RpcPi
@@ -111,7 +114,14 @@ class Sandbox:
 
     def use_pis_defaults(self, window: int, **ours: Any) -> None:
         self.offer_models(scripted=window)
-        self.configure({"reserveTokens": 16_384, "keepRecentTokens": 20_000}, enabled=True, **ours)
+        self.configure(**{"enabled": True, **ours})
+        self.change_pis_settings(compaction={})
+
+    def set_the_fitted_values(self, window: int) -> None:
+        """For a bare Pi that is to compact as Pi does with the extension."""
+        values = fitting.fitted(PiCompaction(), window)
+        reserve, keep = values.reserve_tokens, values.keep_recent_tokens
+        self.change_pis_settings(compaction={"reserveTokens": reserve, "keepRecentTokens": keep})
 
     def add_skill(
         self, name: str, rules: str = "Work with care.", under: Path | None = None, head: str = ""

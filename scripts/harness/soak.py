@@ -13,7 +13,7 @@ from itertools import cycle
 from . import toolchain
 from .comparison import differences
 from .filters import FILTERS, Filter
-from .journey import Journey
+from .journey import LARGE, SMALL, Journey, Scale
 from .sandbox import Sandbox
 
 KILL_CHANCE, FREEZE_SHARE = 0.2, 0.02
@@ -29,18 +29,21 @@ def soak(compactions: int, seed: int, pi_version: str) -> Counter[str]:
     is_newest = pi_version != toolchain.OLDEST_PI
     usable = [each for each in FILTERS.values() if is_newest or not each.needs_the_newest_pi]
     filters = cycle([None, *usable, None])
+    scales = cycle([LARGE, SMALL, LARGE])
     while (left := compactions - result["compactions"]) > 0:
         seed_of_session = seed * 1_000 + result["sessions"]
         length = min(left, COMPACTIONS_IN_A_SESSION)
-        result.update(_session(length, seed_of_session, pi_version, next(filters)))
+        result.update(_session(length, seed_of_session, pi_version, next(filters), next(scales)))
     return result
 
 
-def _session(compactions: int, seed: int, pi_version: str, beside: Filter | None) -> dict[str, int]:
+def _session(
+    compactions: int, seed: int, pi_version: str, beside: Filter | None, scale: Scale
+) -> dict[str, int]:
     chance, kills = random.Random(seed), []
     with Sandbox(pi_version) as bare, Sandbox(pi_version) as ours:
-        Journey(bare, seed, False, "openai-completions", beside).run(compactions)
-        journey = Journey(ours, seed, True, "openai-completions", beside)
+        Journey(bare, seed, False, "openai-completions", beside, scale).run(compactions)
+        journey = Journey(ours, seed, True, "openai-completions", beside, scale)
 
         def kill(pid: int, how: signal.Signals) -> None:
             with suppress(ProcessLookupError):

@@ -10,7 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import NamedTuple
 
+from skill_reinject.core.budget import fitting
 from skill_reinject.core.budget.limits import PIS_ANSWER_MARGIN
+from skill_reinject.settings import PiCompaction
 
 from . import toolchain
 from .model import Answer, Request
@@ -19,6 +21,8 @@ from .sandbox import OVERFLOW, Sandbox, last_rule, rules
 WINDOWS = (16_384, 24_576, 32_768, 49_152, 65_536, 128_000, 200_000)
 # Pi's `read` stops at 50 KB, and the setting maxTokens at about 128 KB.
 MAX_TURN_BYTES, MAX_SKILL_BYTES, MAX_TURNS = 48_000, 120_000, 60
+# Of the small windows. In the others, the user has set the two values.
+FITTED_SHARE = 2 / 3
 LINES = ("unfinished", "cut", "compactions", "left out")
 TWISTS = ("", "", "replayed reasoning", "dropped reasoning", "images", "no usage", "CJK")
 
@@ -30,6 +34,8 @@ class Case(NamedTuple):
     window: int
     reserve: int
     keep: int
+    # The extension is to fit those two values, and only bare Pi has them in its settings.
+    is_fitted: bool
     bytes_per_token: float
     skill: int
     turn: int
@@ -54,14 +60,19 @@ class Run(NamedTuple):
 def case_of(seed: int) -> Case:
     chance = random.Random(seed)
     window, density = chance.choice(WINDOWS), round(chance.uniform(1.5, 4.5), 1)
-    # Pi's defaults do not fit in the smallest windows, which reserve a quarter instead.
+    # Pi's defaults do not fit in the smallest windows, where a user would reserve a quarter.
     reserve, keep = (16_384, 20_000) if window >= 32_768 else (window // 4, window * 3 // 16)
     skill = int(min(window * chance.uniform(0.01, 0.25), MAX_SKILL_BYTES / density))
     turn = int(min(window * chance.uniform(0.02, 0.08), MAX_TURN_BYTES / density))
     turns = min(MAX_TURNS, 2 * window // turn)
     answers = [int(window * chance.choice([0.002] * 5 + [0.03])) for _ in range(turns)]
     twist, unseen = chance.choice(TWISTS), int(window * chance.uniform(0.005, 0.04))
-    return Case(seed, window, reserve, keep, density, skill, turn, twist, unseen, answers)
+    is_fitted = window in fitting.SMALL_WINDOWS and chance.random() < FITTED_SHARE
+    if is_fitted:
+        values = fitting.fitted(PiCompaction(), window)
+        reserve, keep = values.reserve_tokens, values.keep_recent_tokens
+    sizes = density, skill, turn, twist, unseen, answers
+    return Case(seed, window, reserve, keep, is_fitted, *sizes)
 
 
 def play(case: Case, with_extension: bool, pi_version: str) -> Run:
@@ -69,6 +80,8 @@ def play(case: Case, with_extension: bool, pi_version: str) -> Run:
         box.extensions = box.extensions if with_extension else []
         box.offer_models(scripted=case.window)
         box.configure({"reserveTokens": case.reserve, "keepRecentTokens": case.keep}, enabled=True)
+        if case.is_fitted and with_extension:
+            box.change_pis_settings(compaction={})
         box.add_skill("alpha", _skill(case))
         (box.project / "shot.png").write_bytes(_one_pixel())
         (box.project / "log").write_text(_text("log", case.turn, case))
@@ -171,6 +184,7 @@ def main() -> None:
         print(f"{counts['cases']} cases{title}:", ", ".join(f"{counts[n]} {n}" for n in LINES))
     unseen = sum(case.twist == "no usage" for case in cases)
     print(f'{unseen} cases report no usage, and are not held to the line "left out"')
+    print(f"{sum(case.is_fitted for case in cases)} cases have fitted values")
     sys.exit(any(failed[line] or (apart[line] and line != "cut") for line in LINES))
 
 

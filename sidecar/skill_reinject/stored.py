@@ -146,6 +146,9 @@ class Seen(Stored):
     anchors: dict[int, MessageId | None] = {}
     # By key, all that the requests lack from here on. It is None if that has not changed.
     absent: dict[str, Absent] | None = None
+    # From here on, whether a request differs from the last in more than new messages at its end.
+    # It is None if that has not changed.
+    is_rewritten: bool | None = None
 
 
 class Text(Stored):

@@ -31,16 +31,17 @@ def test_restored_text_goes_on_off_forget_and_clear(announced, command):
     assert pi.request() == ["A summary."]
 
 
-def test_what_off_took_out_is_back_in_its_place_after_on():
+def test_what_off_took_out_comes_back_with_the_prompt_after_on_and_keeps_the_cache():
     pi = FakePi()
     sized(pi, alpha=1)
     pi.compact()
-    before = pi.prompt()
-    pi.command("off")
     pi.prompt()
+    pi.command("off")
+    before = pi.prompt()
     pi.command("on")
     after = pi.prompt()
-    assert after[: len(before)] == before and held(after, "alpha") == 1
+    assert after[: len(before)] == before
+    assert held(after, "alpha") == 1
 
 
 def test_a_forgotten_skill_that_is_loaded_again_does_not_bring_its_restore_back():

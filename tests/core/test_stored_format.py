@@ -140,7 +140,7 @@ def test_format_4():
         "carried your skill 9 in context",
         "notes.md pinned file 4 in context",
     ]
-    assert "The model refused a request of about 398 tokens" in pi.command("list")
+    assert "of a budget of about 500.\nThe model refused" in pi.command("list")
 
 
 def test_format_5():
@@ -158,7 +158,7 @@ def test_format_5():
         assert [held(request, name) for name in names] == [1, 1, 1, 1, 1, 0, 0]
         assert "For [client]." in "".join(request) and "One is done." in "".join(request)
         pi.compact()
-    assert "The model refused a request of about 355 tokens" in pi.command("list")
+    assert "of a budget of about 500.\nThe model refused" in pi.command("list")
 
 
 @pytest.mark.parametrize(

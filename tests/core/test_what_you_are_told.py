@@ -177,7 +177,7 @@ def test_a_refusal_is_a_warning_once_for_each_model():
         pi.say("Working.", inputTokens=20_000)
         pi.refuse()
         pi.compact()
-    assert [warning.split(" cannot take")[0].split()[-1] for warning in pi.warnings] == [
+    assert [warning.split(" takes less")[0].split()[-1] for warning in pi.warnings] == [
         "one/model",
         "two/model",
     ]

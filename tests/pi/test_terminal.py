@@ -84,6 +84,25 @@ def test_a_restore_with_its_lasting_line_snapshot_and_footer(box, terminal):
     assert_promise(box, alpha=1)
 
 
+def test_a_small_model_on_a_clean_home_needs_nothing_but_global_on(box, terminal):
+    box.use_pis_defaults(32_768, enabled=False)
+    (box.agent / "skill-reinject-welcome-shown").unlink()
+    box.add_skill("alpha", rules("alpha", 2_000))
+    (box.project / "log").write_text(rules("log", 2_000))
+    box.model.will_say(*[call("read", path="log")] * 12, Answer("All read."), Answer("Second."))
+    terminal.open()
+    terminal.sees("off until you run /skill-reinject global on")
+    terminal.enter("/skill-reinject global on")
+    terminal.sees("Pi now compacts at 24,576 tokens and keeps the last 4,096")
+    terminal.enter("/skill:alpha go")
+    terminal.sees("All read.")
+    terminal.sees("Compacted from")
+    terminal.enter("And then?")
+    terminal.sees("Second.")
+    assert_promise(box, alpha=1)
+    assert box.model.summaries == 1
+
+
 @ONLY_NEWEST
 def test_when_off_one_line_says_what_was_dropped_and_it_survives_a_reload(box, terminal):
     box.configure()

@@ -77,6 +77,8 @@ class Findings:
     restored_requests: int = 0
     blind_requests: int = 0
     blind_by_cause: Counter[str] = field(default_factory=Counter)
+    # By model, the largest input that a server reported which drops old messages.
+    dropping: dict[str, int] = field(default_factory=dict)
     conversation: Spending = field(default_factory=Spending)
     compaction: Spending = field(default_factory=Spending)
     other: Spending = field(default_factory=Spending)
@@ -91,7 +93,9 @@ class Findings:
 
     @property
     def lost_something(self) -> bool:
-        return bool(self.blind_requests) or any(found.lost for found in self.compactions)
+        if self.blind_requests or self.dropping:
+            return True
+        return any(found.lost for found in self.compactions)
 
     @property
     def never_had_room(self) -> bool:
@@ -119,6 +123,7 @@ class Findings:
             "restored_requests": self.restored_requests,
             "blind_requests": self.blind_requests,
             "blind_by_cause": dict(self.blind_by_cause),
+            "dropping_servers": self.dropping,
             "cost": {
                 **{name: part.amount for name, part in self.spending.items()},
                 "total": self.total,

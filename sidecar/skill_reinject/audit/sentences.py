@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..core.budget import dropping
 from ..core.names import COMMAND
 from ..core.restoring.decision import Loss
 from ..core.restoring.rules import loss_for
@@ -55,6 +56,9 @@ def verdict(totals: Totals) -> str:
     sentence = (
         f"{counted(lacked, 'request')}{_share(lacked, totals)} lacked a skill loaded earlier."
     )
+    if totals.dropping:
+        unknown = "A server dropped old messages, so it is not known what the model lacked."
+        return f"{unknown} As Pi sent them, {sentence}" if lacked else unknown
     if lacked:
         return f"At most {sentence}" if is_a_bound else sentence
     if held:
@@ -128,7 +132,8 @@ def requests(findings: Findings) -> str:
     text += f", {findings.blind_requests:,} without a skill loaded earlier"
     if findings.restored_requests:
         text += f", {findings.restored_requests:,} with a restored skill"
-    return f"{text}; {counted(len(findings.compactions), 'compaction')}"
+    text += f"; {counted(len(findings.compactions), 'compaction')}"
+    return f"{text}; the server dropped old messages" if findings.dropping else text
 
 
 def cost(findings: Findings) -> str:
@@ -179,6 +184,13 @@ def caveats(survey: Survey) -> list[str]:
 
 
 def advice(survey: Survey) -> list[str]:
+    servers = [dropping.warning(*server) for server in survey.totals.dropping.items()]
+    if servers and not survey.totals.blind_requests:
+        return servers
+    return servers + _about_restoring(survey)
+
+
+def _about_restoring(survey: Survey) -> list[str]:
     """A line for each cause, the most common first, and then the price."""
     totals = survey.totals
     if not totals.blind_requests:

@@ -1,5 +1,6 @@
 """Run the sidecar's replay over every branch of a session file, counting as it goes."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,6 +8,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from .. import old_formats
+from ..core.budget.dropping import DropWatch
 from ..core.file_text import FileText
 from ..core.skill_format import split_blocks
 from ..core.text import clipped
@@ -47,6 +49,7 @@ class SessionAudit:
         self._known_texts: dict[str, FileText] = {}
         self._branches = [BranchState(SessionState(), self._known_texts)]
         self._last_asked: BranchState | None = None
+        self._drops = DropWatch()
 
     def run(self, progress: Callable[[int], object] = lambda _: None) -> Findings:
         for batch, following in pairwise(chain([[]], self._file.batches(progress), [[]])):
@@ -71,6 +74,7 @@ class SessionAudit:
                 if entry["parentId"] != self._last_id:
                     parent = self._positions.get(entry["parentId"], -1)
                     branch = self._branches[bisect_right(self._changes, parent) - 1]
+                    self._drops = self._drops._replace(last=None)
                 self._last_id = entry["id"]
                 self._positions[self._last_id] = position
                 before, branch = branch, self._step(branch, entry, position)
@@ -94,6 +98,8 @@ class SessionAudit:
             if state.files is not before.files:
                 self._note_texts(state, "" if is_ours else _text_in(entry))
             branch = branch.with_state(state, NO_MESSAGE if is_ours else position)
+        if entry["type"] != "message" or entry["message"]["role"] != "assistant":
+            self._drops = self._drops.after(entry)
         match entry["type"]:
             case "message":
                 message = entry["message"]
@@ -154,6 +160,7 @@ class SessionAudit:
         usage = message.get("usage")
         counts = self._spend(findings.conversation, entry, usage)
         size = context_tokens(usage)
+        self._watch_for_drops(message, size, counts)
         is_empty = size == 0 and not message.get("content")
         if is_empty and _was_aborted(message):
             return  # Pi records these even when nothing was sent.
@@ -169,6 +176,15 @@ class SessionAudit:
             findings.restored_requests += 1
         if counts:
             self._totals.add_request(branch.lost, branch.causes, branch.restored, usage, is_first)
+
+    def _watch_for_drops(self, answer: Json, size: int, counts: bool) -> None:
+        model = f"{answer.get('provider')}/{answer.get('model')}"
+        self._drops = self._drops.after_answer(model, size, answer.get("stopReason"))
+        # The file does not say at which size Pi compacted.
+        if largest := self._drops.largest_if_dropping(model, threshold=math.inf):
+            self._findings.dropping[model] = largest
+            if counts:
+                self._totals.dropping[model] = max(largest, self._totals.dropping.get(model, 0))
 
     def _note_change(self, branch: BranchState) -> None:
         """Call for the first request that is made from this state of a branch."""

@@ -57,6 +57,8 @@ class Totals:
     requests: int = 0
     blind_requests: int = 0
     blind_by_cause: Counter[str] = field(default_factory=Counter)
+    # As in `Findings`.
+    dropping: dict[str, int] = field(default_factory=dict)
     compactions: int = 0
     cost: float = 0.0
     tokens: int = 0
@@ -129,6 +131,7 @@ class Totals:
         return {
             "totals": {key: getattr(self, key) for key in totals},
             "blind_by_cause": dict(self.blind_by_cause),
+            "dropping_servers": self.dropping,
             "restored": {"requests": self.restored_requests, **asdict(self.restored)},
             "skills": [
                 {

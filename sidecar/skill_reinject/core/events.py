@@ -75,6 +75,7 @@ def _before_request(response: Response, event: ContextEvent, payload: PayloadChe
     if response.view.settings.guard:
         amended, was_cut = response.view.request.amended, delivery.was_anything_cut(response.view)
         response.add(amended)
+        response.add(delivery.postponed(response.view))
         _carry_out(response, delivery.before_request(response.view, was_cut or bool(amended)))
         anchors = delivery.anchors(response.view, event, was_cut)
 

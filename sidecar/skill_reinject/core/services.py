@@ -74,6 +74,8 @@ class Diagnostics(NamedTuple):
     """What `doctor` can learn only from a running session."""
 
     room: Room
+    # The largest input that the server has reported, if it drops old messages.
+    dropping_past: int | None
     # The last summary was an extension's own, so the summariser was not asked what is finished.
     has_foreign_summary: bool
     # The names of the extensions that can filter.

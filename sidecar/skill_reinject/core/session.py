@@ -7,7 +7,7 @@ state comes from Pi's entries alone: what we ask Pi to store comes back with the
 from .. import protocol
 from ..protocol import Call, Effect, FitCompaction, Host
 from ..settings import Configuration
-from ..stored import LearnedLimit, Override
+from ..stored import LearnedLimit, Override, Seen
 from .budget.learned_limits import LearnedLimits, with_limit
 from .events import Response, respond
 from .restoring.context import Context
@@ -42,6 +42,8 @@ class Session:
         # The current run's prompt as the last request had it, and who got that request.
         self._prompt_as_sent = ""
         self._sent_to: object = None
+        # The sizes of the last request's messages.
+        self._last_sizes: list[int] = []
         self._fit: FitCompaction | None = None
         self._notices.forget_footer()
 
@@ -65,9 +67,20 @@ class Session:
         self._note_request(call)
         response = Response(self._view(call, registry), self.branch.caught_up())
         respond(response, self._payload, self.items)
+        if isinstance(call.event, protocol.ContextEvent):
+            response.add(self._changed_growth(response.view))
         self.items = response.view.items
         effects = [*response.effects(), *self._changed_fit(response.view)]
         return self._notices.add_to(effects, response.view, self.branch.replay.skipped)
+
+    def _changed_growth(self, view: SessionView) -> list[Seen]:
+        """Records when a pruner starts or stops cutting, so that no server is blamed for that."""
+        before, self._last_sizes = self._last_sizes, view.request.sizes
+        drops = view.inputs.usage.drops
+        if not before or drops.last is None:
+            return []
+        is_rewritten = view.request.sizes[: len(before)] != before
+        return [] if is_rewritten == drops.is_rewritten else [Seen(is_rewritten=is_rewritten)]
 
     def _changed_fit(self, view: SessionView) -> list[FitCompaction]:
         values = view.compaction

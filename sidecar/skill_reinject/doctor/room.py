@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from ..core.budget import fitting
+from ..core.budget import dropping, fitting
 from ..core.budget.forecast import USUAL_SKILL_TOKENS
 from ..core.budget.limits import LEAST_RESERVE, PIS_ANSWER_MARGIN
-from ..core.services import Room
+from ..core.services import Diagnostics, Room
 from ..core.text import version_numbers
 from ..core.ui import budget_text
 from ..settings import Configuration
@@ -19,6 +19,12 @@ def findings(room: Room, configuration: Configuration, pi_version: str) -> Itera
     better_values = _how_to_get_better_values(room, configuration, pi_version)
     yield _compaction(room, better_values)
     yield _budget(room, better_values)
+
+
+def server(session: Diagnostics) -> Iterator[Finding]:
+    if session.dropping_past:
+        model = session.room.forecast.limits.model
+        yield Finding("warn", "server", dropping.warning(model, session.dropping_past))
 
 
 def _compaction(room: Room, better_values: str | None) -> Finding:

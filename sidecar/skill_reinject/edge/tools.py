@@ -39,6 +39,7 @@ class ToolsInPi:
             checks.pi_version(host.version),
             *checks.settings(configuration),
             *room.findings(session.room, configuration, host.version),
+            *room.server(session),
             *checks.filters(configuration, session.filters),
             *checks.subagents(configuration, host.commands, str(places.extension())),
             *checks.summaries(configuration, session.has_foreign_summary),

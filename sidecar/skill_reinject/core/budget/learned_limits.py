@@ -3,6 +3,7 @@
 The request's size is passed as a function, since measuring it is seldom needed.
 """
 
+import re
 from collections.abc import Callable, Mapping
 
 from ...stored import LearnedLimit
@@ -36,6 +37,8 @@ def after_overflow(
         return None
     if limits.refusal:
         return None  # The limit that is in force follows the largest accepted request already.
+    if overflow.cut_answer is None and _confirms_the_window(limits):
+        return None
     request = measure()
     accepted = limits.accepted if usage.reports_usage else request.last_accepted
     if overflow.cut_answer is None:
@@ -55,6 +58,12 @@ def after_overflow(
         accepted=accepted,
         proved=largest_possible < limits.threshold,
     )
+
+
+def _confirms_the_window(limits: ContextLimits) -> bool:
+    """Whether the server's refusal quotes the declared window, which is then the true one."""
+    numbers = re.findall(r"\d+(?:,\d{3}\b)*", limits.servers_words)
+    return str(limits.window) in (number.replace(",", "") for number in numbers)
 
 
 def _ended_at_the_true_window(
@@ -96,8 +105,15 @@ def disproved(
     if was_last_accepted and not usage.reports_usage:
         taken = measure().last_accepted
     ended = []
-    if limits.refusal and taken >= limits.refusal.tokens:
+    if limits.refusal and (taken >= limits.refusal.tokens or _is_corrected(limits, usage)):
         ended.append(limits.refusal)
     if limits.loop and taken >= limits.loop.tokens * WELL_PAST:
         ended.append(limits.loop)
     return [limit.model_copy(update={"ended": True}) for limit in ended]
+
+
+def _is_corrected(limits: ContextLimits, usage: UsageStats) -> bool:
+    """Whether the user has since declared the window that the server named."""
+    # An answer that was cut just now may be about to teach the same limit again.
+    is_cut = usage.overflow is not None and usage.overflow.cut_answer is not None
+    return _confirms_the_window(limits) and not is_cut

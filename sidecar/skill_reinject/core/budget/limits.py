@@ -53,6 +53,8 @@ class ContextLimits(NamedTuple):
     accepted: int = 0
     refusal: LearnedLimit | None = None
     loop: LearnedLimit | None = None
+    # The server's words when it last refused a request, if this branch has them.
+    servers_words: str = ""
     # Pi's count of the context cannot see our text, so it compacts too late by that much.
     is_unseen: bool = False
 
@@ -79,6 +81,14 @@ class ContextLimits(NamedTuple):
         limit = min(shares, key=lambda kind: shares[kind])
         total = max(0, shares[limit])
         return Budget(total, max(0, total - spent), wording, limit, request)
+
+    def asks_for_the_rest(self, request: float) -> bool:
+        """Whether Pi allows the answer all that it thinks is left of the window, but its margin.
+
+        Some servers refuse a request that, with that allowance, passes the window. So the text
+        that Pi fails to count must then fit in the margin.
+        """
+        return 0 < self.window < request + self.longest_answer
 
     def least_window_for(self, request: float) -> int:
         """A restore suits its own model, and any other that would not compact this request."""
@@ -147,8 +157,7 @@ class RemainingBudget:
         most_document_bytes = DOCUMENTS_SHARE * limits.max_tokens * BYTES_PER_TOKEN
         if size.is_a_document and self._document_bytes + size.bytes > most_document_bytes:
             return "documents"
-        # Some servers refuse a request that, with the answer that Pi asks for, passes the window.
-        asks_for_the_rest = 0 < limits.window < self.budget.request + tokens + limits.longest_answer
+        asks_for_the_rest = limits.asks_for_the_rest(self.budget.request + tokens)
         pis_count = (self._characters + size.characters) / PIS_CHARACTERS_PER_TOKEN
         if asks_for_the_rest and tokens - pis_count > PIS_ANSWER_MARGIN:
             return "undercount"

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from ...protocol import Json
 from ...stored import LearnedLimit, Report, Restore
 from ..text import BYTES_PER_TOKEN
+from .dropping import DropWatch
 
 # Two compactions with no more answers than this between them may be a loop.
 BACK_TO_BACK_ANSWERS = 2
@@ -40,6 +41,9 @@ class UsageStats(NamedTuple):
     largest: Mapping[str, int] = {}
     largest_since_limit: Mapping[str, int] = {}
     overflow: Overflow | None = None
+    # By model, the server's words when it last refused a request as too long.
+    refusals: Mapping[str, str] = {}
+    drops: DropWatch = DropWatch()
     has_last_answer_failed: bool = False
     # False if the last answer came without usage.
     reports_usage: bool = True
@@ -61,9 +65,17 @@ class UsageStats(NamedTuple):
         return self.is_context_edited or not self.reports_usage
 
     def after(self, entry: Json) -> Self:
+        if entry.get("type") == "message" and entry["message"].get("role") == "assistant":
+            answer = entry["message"]
+            model, tokens = str(answer.get("model")), int(answer.get("inputTokens") or 0)
+            drops = self.drops.after_answer(model, tokens, answer.get("stopReason"))
+            return self._replace(drops=drops)._after_answer(answer)
+        drops = self.drops.after(entry)
+        stats = self if drops is self.drops else self._replace(drops=drops)
+        return stats._after_other(entry)
+
+    def _after_other(self, entry: Json) -> Self:
         kind, custom_type = entry.get("type"), entry.get("customType")
-        if kind == "message" and entry["message"].get("role") == "assistant":
-            return self._after_answer(entry["message"])
         if kind == "model_change":
             return self._replace(selected_model=f"{entry['provider']}/{entry['modelId']}")
         if kind == "compaction":
@@ -96,8 +108,11 @@ class UsageStats(NamedTuple):
         models = (self.selected_model, str(answer.get("model")))
         stop_reason = answer.get("stopReason")
         if stop_reason in ("error", "aborted"):
-            overflow = Overflow(models) if _is_refused_for_tokens(answer) else None
-            return self._replace(overflow=overflow, has_last_answer_failed=True)
+            failed = self._replace(overflow=None, has_last_answer_failed=True)
+            if not _is_refused_for_tokens(answer):
+                return failed
+            refusals = {**self.refusals, **dict.fromkeys(models, str(answer.get("errorMessage")))}
+            return failed._replace(overflow=Overflow(models), refusals=refusals)
 
         input_tokens = int(answer.get("inputTokens") or 0)
         accepted = self._replace(

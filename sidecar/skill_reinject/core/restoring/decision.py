@@ -39,6 +39,8 @@ class Decision:
     is_present: bool = False
     # We added its text, and another extension took that out of the payload.
     is_undelivered: bool = False
+    # The server drops old messages, so the model may lack what the request holds.
+    may_be_dropped: bool = False
     # The same restore carries the same text for another item.
     has_a_twin: bool = False
 
@@ -48,6 +50,8 @@ class Decision:
     # The whole budget, in the tokens that the user reads.
     budget: int = 0
     fits_alone: bool = False
+    # It fits the budget, but in mid-run Pi would not count it, and the server could refuse.
+    must_wait: bool = False
 
     # The first row that applies. `rules.decide` sets it.
     rule: "Rule" = field(init=False)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ...protocol import CancelCompaction, Compaction, ContextEvent, Effect, NoteForSummary, Send
 from ...stored import Delivery, Dropped, MessageId, Restore, Stored
+from ..budget.limits import PIS_ANSWER_MARGIN
 from ..tracking.file_state import NEVER
 from . import finished, prompt_text, rules
 from .compose import compose, still_to_do
@@ -107,12 +108,28 @@ def anchors(view: SessionView, event: ContextEvent, was_cut: bool) -> dict[int, 
     index = None
     # Once the model has answered, the start of the request is in the provider's cache.
     is_start_cached = not view.is_just_compacted and not was_cut
-    if is_start_cached and view.state.runs.has_unanswered_prompt:
+    if view.state.runs.has_unanswered_prompt and (is_start_cached or _must_be_counted(view)):
         index = view.context.latest_prompt(event.start.first)
     if index is None:
         index = event.start.message
     message = None if index is None else view.context.messages[index].id
     return {sent.restore.number: message for sent in view.request.restores if not sent.is_anchored}
+
+
+def postponed(view: SessionView) -> list[Restore]:
+    """Empties the new restores that were made for a prompt, if a request comes without one."""
+    if not view.would_go_uncounted or not _must_be_counted(view):
+        return []
+    return [with_only(sent.restore, []) for sent in view.request.restores if not sent.is_anchored]
+
+
+def _must_be_counted(view: SessionView) -> bool:
+    """Whether the new restores are too large to stand before the last answer, unseen by Pi."""
+    new_bytes = view.request.unanchored_bytes
+    if view.is_just_compacted or not new_bytes:
+        return False
+    is_past_the_margin = view.limits.tokens_in(new_bytes) > PIS_ANSWER_MARGIN
+    return is_past_the_margin and view.limits.asks_for_the_rest(view.size.tokens)
 
 
 def was_anything_cut(view: SessionView) -> bool:

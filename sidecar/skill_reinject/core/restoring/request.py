@@ -44,14 +44,12 @@ class Request:
         self._our_messages = "\n".join(context.messages[index].text for index in our_messages)
 
     def add(self, sent: RestoreState, items: Items, is_void: bool) -> None:
-        """`is_void` says that it was made for more room, or for another audience."""
+        """`is_void` says that it was made for more room or another audience, or before `off`."""
         restore = sent.restore
         if not self._settings.guard:
             # Only a message reaches the model. A restore with nothing to say needs none.
             if sent.is_message or not restore.first_line:
                 self._count(sent, list(filter(self._is_in_our_messages, restore.parts)))
-            return
-        if not self._settings.enabled and not restore.outlasts_off:
             return
         parts = [] if is_void else wanted_parts(sent, items)
         parts = [part for part in parts if self._is_needed(part, sent)]
@@ -87,7 +85,15 @@ class Request:
                 additions.append(Addition(message=self._index_of(sent), text=text))
         return additions
 
-    def measure(self, usage: UsageStats) -> RequestSize:
+    @property
+    def unanchored_bytes(self) -> int:
+        """The size of the restores that no request has carried yet."""
+        new = (sent.restore for sent in self.restores if not sent.is_anchored)
+        return sum(byte_length(prompt_text.text_of(restore, self._texts)) for restore in new)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """In bytes: what comes before Pi's messages, and then each of them with our text."""
         messages = self._context.messages
         sizes = [0 if m.ours and self._settings.guard else m.size for m in messages]
         fixed_bytes = self.fixed_bytes
@@ -96,6 +102,11 @@ class Request:
                 fixed_bytes += byte_length(addition.text)
             else:
                 sizes[addition.message] += byte_length(addition.text)
+        return [fixed_bytes, *sizes]
+
+    def measure(self, usage: UsageStats) -> RequestSize:
+        messages = self._context.messages
+        fixed_bytes, *sizes = self.sizes
         first_answers = set(usage.first_answers)
         measured = (
             MessageSize(size, message.images, message.usage, message.id.time in first_answers)

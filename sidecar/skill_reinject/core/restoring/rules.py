@@ -166,6 +166,9 @@ IS_IT_THERE = (
             warns=True,
         ),
     ),
+    replace(
+        _IN_CONTEXT, applies=lambda d: not d.is_due and d.may_be_dropped, label="may be dropped"
+    ),
     replace(_IN_CONTEXT, applies=lambda d: not d.is_due and d.item.changed, label="changed since"),
     _IN_CONTEXT,
 )
@@ -300,6 +303,26 @@ CAN_IT_COME_BACK = (
         to_user=None,
     ),
     replace(_IN_CONTEXT, applies=lambda d: d.has_a_twin),
+    Rule(
+        reason="uncounted",
+        applies=lambda d: d.must_wait,
+        action="omit",
+        label="goes with the next prompt",
+        loss=Loss(
+            is_expected=True,
+            cause="it was too large to add in the middle of a run",
+            remedy=lambda _: "It went with the next prompt.",
+        ),
+        to_model=None,
+        to_user=Notice(
+            fact=lambda g: (
+                f"The model gets {g.names} with your next prompt. In the middle of a run, that "
+                "much text could make the server refuse the request."
+            ),
+            advice=None,
+            warns=False,
+        ),
+    ),
     Rule(
         reason="no room",
         applies=lambda d: d.limit,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..budget.limits import Budget, ContextLimits, RemainingBudget, TextSize
+from ..budget.limits import PIS_ANSWER_MARGIN, Budget, ContextLimits, RemainingBudget, TextSize
 from ..text import byte_length
 from ..tracking.item import Item
 from . import prompt_text, rules
@@ -32,8 +32,15 @@ class Spending:
     """What the user asks for has a budget of its own. The rest share one with earlier restores."""
 
     def __init__(
-        self, limits: ContextLimits, own: Budget, shared: Budget, document_bytes: int
+        self,
+        limits: ContextLimits,
+        own: Budget,
+        shared: Budget,
+        document_bytes: int,
+        uncounted_bytes: int | None,
     ) -> None:
+        """`uncounted_bytes` is our text that Pi will not count, or None if it counts new text."""
+        self._uncounted_bytes = uncounted_bytes
         self._limits = limits
         self._own = RemainingBudget(limits, own, document_bytes=0)
         self._shared = RemainingBudget(limits, shared, document_bytes)
@@ -59,10 +66,26 @@ class Spending:
             # The request will hold what has been chosen so far by the time that `now` is run.
             decision.fits_alone = self._fits_alone(size)
 
-        if rules.decide(decision).action == "send":
+        if rules.decide(decision).action != "send":
+            return
+        decision.must_wait = not self._take_from_the_margin(size)
+        rules.decide(decision)
+        if not decision.must_wait:
             self._chosen.add(text.digest)
-            self._own.spend(size)
-            self._shared.spend(size)
+        # What waits is still to have its room when the next prompt comes.
+        self._own.spend(size)
+        self._shared.spend(size)
+
+    def _take_from_the_margin(self, size: TextSize) -> bool:
+        """Returns whether the text can go now."""
+        if self._uncounted_bytes is None:
+            return True
+        budget = self._own.budget
+        tokens = budget.wording + self._limits.tokens_in(self._uncounted_bytes + size.bytes)
+        if tokens > PIS_ANSWER_MARGIN and self._limits.asks_for_the_rest(budget.request + tokens):
+            return False
+        self._uncounted_bytes += size.bytes
+        return True
 
     def _fits_alone(self, size: TextSize) -> bool:
         budget = self._own.budget

@@ -97,6 +97,9 @@ class SessionView:
     def _is_void(self, restore: Restore) -> bool:
         if self.unmeasured_limits.has_outgrown(restore):
             return True
+        # `on` makes a new one. This one would come back at a place where Pi does not count it.
+        if not self.settings.enabled and not restore.outlasts_off:
+            return True
         # What was made under `bypassFilters` has been through no filter.
         return not (restore.audience or Audience()).vouches_for(self.audience)
 
@@ -128,6 +131,7 @@ class SessionView:
             accepted=usage.largest.get(call.model, 0),
             refusal=self._learned.get((call.model, "overflow")),
             loop=self._learned.get((call.model, "loop")),
+            servers_words=usage.refusals.get(call.model, ""),
             is_unseen=usage.hides_our_text,
         )
 
@@ -138,6 +142,20 @@ class SessionView:
     @cached_property
     def forecast(self) -> Forecast:
         return Forecast(self.unmeasured_limits, self.request.fixed_bytes)
+
+    @cached_property
+    def dropping_past(self) -> int | None:
+        """The largest input that the server has reported, if it drops old messages."""
+        threshold = self.unmeasured_limits.threshold
+        return self.inputs.usage.drops.largest_if_dropping(self.call.model, threshold)
+
+    @property
+    def would_go_uncounted(self) -> bool:
+        """Whether a new restore would stand before the answer by whose usage Pi sizes a request."""
+        usage = self.inputs.usage
+        if not self.settings.guard or not usage.answers or not usage.reports_usage:
+            return False
+        return self.call.phase == "running" and not self.state.runs.has_unanswered_prompt
 
     def budget(self, due: list[Decision], is_own: bool) -> Budget:
         """A budget of its own does not count the texts of earlier restores."""
@@ -191,9 +209,10 @@ class SessionView:
         if to_size:
             own, shared = self.budget(due, is_own=True), self.budget(due, is_own=False)
             documents = self.request.restored_bytes("document")
-            budgets = spending.Spending(self.limits, own, shared, documents)
+            uncounted = self.request.unanchored_bytes if self.would_go_uncounted else None
+            budgets = spending.Spending(self.limits, own, shared, documents, uncounted)
             for decision in sorted(to_size, key=lambda decision: spending.claim(decision.item)):
-                budgets.decide(decision, decision.is_asked or self._is_a_fresh_pin(decision.item))
+                budgets.decide(decision, decision.is_asked or self._is_newly_wished(decision.item))
         return {decision.item.key: decision for decision in decisions}
 
     def _undecided(self, item: Item, is_asked: bool) -> Decision:
@@ -215,11 +234,14 @@ class SessionView:
             is_asked=is_asked,
             is_present=is_in_a_message or is_restored,
             is_undelivered=is_taken_out and not is_in_a_message,
+            may_be_dropped=self.dropping_past is not None,
         )
 
-    def _is_a_fresh_pin(self, item: Item) -> bool:
+    def _is_newly_wished(self, item: Item) -> bool:
+        """Whether the user has run `pin` or `now` for it, and no restore has dealt with that."""
         _, sent = self.request.mentioned.get(item.key, (None, None))
-        return item.state.pinned_at > (sent.at if sent else self.state.compaction.at)
+        wished_at = max(item.state.pinned_at, item.state.asked_at)
+        return wished_at > (sent.at if sent else self.state.compaction.at)
 
     def is_in_a_message(self, item: Item) -> bool:
         """Whether Pi's own messages hold it: by its text, or in the message that loaded it."""

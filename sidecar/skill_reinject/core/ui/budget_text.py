@@ -6,10 +6,11 @@ from ...settings import PiCompaction, Source
 from ..budget.limits import ContextLimits, LimitKind
 from ..restoring.view import SessionView
 from ..services import Room
-from ..text import byte_length
+from ..text import byte_length, clipped, printable
 
 # Text that is denser than this is worth a word.
 DENSE_BYTES_PER_TOKEN = 3.3
+MAX_QUOTE_LENGTH = 400
 _WHOSE: dict[Source, str] = {
     "pi": "Pi's default",
     "user": "your setting",
@@ -57,6 +58,14 @@ def cause(kind: LimitKind, limits: ContextLimits) -> str:
     return text
 
 
+def about_the_refusal(limits: ContextLimits) -> str:
+    """The server's own words often hold its true window, and our estimate is not that."""
+    if words := printable(clipped(limits.servers_words, MAX_QUOTE_LENGTH)):
+        return f'The model refused a request, with the words "{words}".'
+    refused = limits.refusal.tokens if limits.refusal else 0
+    return f"The model refused a request of about {refused:,} tokens."
+
+
 def remedy(kind: LimitKind, limits: ContextLimits) -> str:
     return _explain(kind, limits).remedy
 
@@ -74,10 +83,8 @@ def _explain(kind: LimitKind, limits: ContextLimits) -> Explanation:
                 "of skills and the tools",
             )
         case "refusal":
-            refused = limits.refusal.tokens if limits.refusal else 0
             return Explanation(
-                f"The model refused a request of about {refused:,} tokens. This limit ends when "
-                "it takes one that large.",
+                f"{about_the_refusal(limits)} This limit ends when it takes one that large.",
                 "give this model's true window as contextWindow in models.json",
             )
         case "loop":

@@ -56,6 +56,7 @@ def _audit(view: SessionView, _: str) -> Results:
 def _doctor(view: SessionView, _: str) -> Results:
     session = Diagnostics(
         room=budget_text.room(view),
+        dropping_past=view.dropping_past,
         has_foreign_summary=view.state.compaction.is_an_extensions,
         filters=[other.name for other in view.call.filters],
     )

@@ -97,6 +97,8 @@ def _would_go_unseen(view: SessionView) -> bool:
 
 def _footer(view: SessionView) -> str:
     text = f"skills {'on' if view.settings.enabled else 'off'}·{len(view.items)}"
+    if view.dropping_past:
+        return f"{text} (server drops messages)"
     lost = sum(decision.is_lost for decision in view.decisions.values())
     return f"{text} ({lost} lost)" if lost else text
 

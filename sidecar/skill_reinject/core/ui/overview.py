@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 from textwrap import fill
 
+from ..budget import dropping
 from ..file_text import FileText
 from ..names import COMMAND, NAME
 from ..restoring.delivery import has_auto_compact
@@ -31,6 +32,7 @@ def status(view: SessionView) -> str:
         f"compaction: {budget_text.values_in_force(view.compaction)}",
         f"last compaction: {_last_compaction(view)}",
     ]
+    lines += _about_dropping(view)
     if settings.integration != "auto" or not settings.guard or has_auto_compact(view):
         lines.append(delivery(view))
     lines.append(f"more: {COMMAND} list, or {COMMAND} help")
@@ -60,10 +62,15 @@ def table(view: SessionView) -> str:
     notes = [
         f"In use: {size_in_use:,} tokens, of a budget of about {room.budget:,}.",
         budget_text.cause(room.limit, view.limits),
+        *map(printable, _about_dropping(view)),
         *(printable(line.text) for line in warnings.about_decisions(troubles)),
     ]
     wrapped = (fill(note, WIDTH, break_long_words=False, break_on_hyphens=False) for note in notes)
     return "\n".join([*aligned(rows, right=[2]), *wrapped])
+
+
+def _about_dropping(view: SessionView) -> list[str]:
+    return [dropping.warning(view.call.model, view.dropping_past)] if view.dropping_past else []
 
 
 def kind_of(item: Item) -> str:

@@ -10,6 +10,7 @@ from ..restoring.decision import Decision, Group, Rule
 from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
 from ..tracking.state import hint_key, warning_key
+from .budget_text import about_the_refusal
 
 
 class Line(NamedTuple):
@@ -49,8 +50,8 @@ def about_limits(view: SessionView) -> Iterator[Line]:
     refusal, loop = view.limits.refusal, view.limits.loop
     if refusal and refusal.proved:
         text = (
-            f"{refusal.model} cannot take about {refusal.tokens:,} tokens, though it is declared "
-            f"to take {view.call.window:,}. Correct contextWindow in models.json."
+            f"{refusal.model} takes less than the {view.call.window:,} tokens that it is declared "
+            f"to take. {about_the_refusal(view.limits)} Correct contextWindow in models.json."
         )
         yield from _once(view, [warning_key("overflow", refusal.model)], text, warns=True)
     if loop:

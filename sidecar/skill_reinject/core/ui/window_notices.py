@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...protocol import Notify
+from ..budget import dropping
 from ..budget.forecast import USUAL_SKILL_TOKENS
 from ..names import COMMAND
 from ..restoring.view import SessionView
@@ -28,6 +29,8 @@ class WindowNotices:
         has_pis_own_values = view.call.compaction is not None
         if has_pis_own_values and view.forecast.lacks_room and self._is_first("no room", view):
             yield warn(_about_the_lack_of_room(view))
+        if view.dropping_past and self._is_first("dropping", view):
+            yield warn(dropping.warning(view.call.model, view.dropping_past))
 
     def _is_first(self, subject: str, view: SessionView) -> bool:
         key = (subject, view.call.model)

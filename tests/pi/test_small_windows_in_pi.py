@@ -1,0 +1,139 @@
+"""A model with a small window, with nothing set, beside a bare Pi with the same two values."""
+
+import json
+
+import pytest
+
+from harness.comparison import differences
+from harness.model import Answer
+from harness.sandbox import rules
+from support import ONLY_NEWEST, ask, assert_promise, call, cli, load_beside
+
+FITTED = {"reserveTokens": 8_192, "keepRecentTokens": 4_096}
+# Past the threshold of Pi's defaults at 32,768, and past the fitted one.
+BETWEEN, PAST = 20_000, 25_000
+# More than the fitted values keep. Four of them are more than Pi's defaults keep.
+WORK = "Some work. " * 2_000
+
+
+def small(box, **ours):
+    box.use_pis_defaults(32_768, **ours)
+    box.offer_models(scripted=32_768, large=200_000)
+    box.add_skill("alpha", rules("alpha", 2_000))
+
+
+def compacts_at(box, pi, tokens, rounds=4):
+    """Whether an answer that reports this size makes Pi compact."""
+    before = box.model.summaries
+    for _ in range(rounds):
+        ask(box, pi, "Work.", Answer(WORK, reported_tokens=1_000))
+    ask(box, pi, "More.", Answer(reported_tokens=tokens))
+    return box.model.summaries > before
+
+
+def test_it_compacts_as_a_bare_pi_with_the_same_values_and_writes_none(box, bare):
+    for sandbox in (bare, box):
+        small(sandbox)
+    bare.change_pis_settings(compaction=FITTED)
+    settings = box.settings.read_text()
+    for sandbox in (bare, box):
+        pi = sandbox.start()
+        ask(sandbox, pi, "/skill:alpha")
+        assert not compacts_at(sandbox, pi, BETWEEN, rounds=1)
+        assert compacts_at(sandbox, pi, PAST, rounds=1)
+        ask(sandbox, pi, "And then?")
+    assert differences(bare, box) == []
+    assert_promise(box, alpha=1)
+    assert box.settings.read_text() == settings
+    assert sum("compacts at 24,576" in notice for notice in pi.notices()) == 1
+
+
+def test_the_values_are_there_before_a_resumed_session_can_compact(box):
+    small(box)
+    pi = box.start()
+    compacts_at(box, pi, BETWEEN)
+    pi.stop()
+    box.model.will_say(Answer())
+    resumed = box.run("--continue", "-p", "Next.")
+    assert (box.model.summaries, resumed.stderr) == (0, "")
+
+
+def test_they_end_with_off_and_follow_the_model(box):
+    small(box)
+    pi = box.start()
+    pi.ask("set_model", provider="sandbox", modelId="large")
+    assert not compacts_at(box, pi, 180_000)
+    assert "16,384, keepRecentTokens 20,000 (Pi's default)" in pi.slash("/sr")
+    ask(box, pi, "Less.", Answer(reported_tokens=1_000))
+    pi.ask("set_model", provider="sandbox", modelId="scripted")
+    assert not compacts_at(box, pi, BETWEEN)
+    pi.slash("/sr off")
+    assert compacts_at(box, pi, BETWEEN)
+
+
+def test_they_outlast_a_setting_that_pi_saves(box):
+    small(box)
+    pi = box.start()
+    pi.ask("set_auto_retry", enabled=False)
+    assert not compacts_at(box, pi, BETWEEN)
+
+
+@pytest.mark.parametrize("is_for_this_model", [False, True])
+def test_a_value_of_the_users_wins(box, is_for_this_model):
+    small(box)
+    own = {"reserveTokens": 16_384}
+    overrides = {"modelOverrides": {"sandbox/scripted": own}}
+    box.change_pis_settings(compaction=overrides if is_for_this_model else own)
+    pi = box.start()
+    # The oldest Pi has no overrides, so there the key is not set.
+    is_set = not is_for_this_model or box.pi_version != "0.84.3"
+    assert compacts_at(box, pi, BETWEEN) == is_set
+    assert ("16,384 (your setting), keepRecentTokens 4,096 (fitted" in pi.slash("/sr")) == is_set
+
+
+def test_a_routers_model_is_left_alone(newest):
+    small(newest)
+    load_beside(newest, "virtual-model")
+    assert compacts_at(newest, newest.start("--model", "virtual/front"), BETWEEN)
+
+
+@ONLY_NEWEST
+def test_the_command_lines_doctor_gives_the_fitted_values(box):
+    small(box)
+    findings = json.loads(cli(box, "doctor", "--json").stdout)["findings"]
+    by_subject = {finding["subject"]: finding for finding in findings}
+    assert "compacts at 24,576" in by_subject["compaction"]["text"]
+    assert by_subject["compaction"]["verdict"] == by_subject["budget"]["verdict"] == "ok"
+
+
+@pytest.mark.parametrize("with_extension", [False, True])
+def test_the_audit_finds_a_server_that_drops_messages(newest, with_extension):
+    newest.extensions = newest.extensions if with_extension else []
+    newest.add_skill("alpha")
+    inputs = (15_706, 14_846, 16_368, 16_036)
+    steps = [Answer("", call("bash", command="true").calls, tokens) for tokens in inputs]
+    pi = newest.start()
+    ask(newest, pi, "/skill:alpha", *steps, Answer(reported_tokens=16_100))
+    report = json.loads(cli(newest, "audit", "--json", *newest.session_files()).stdout)
+    assert report["dropping_servers"] == {"sandbox/scripted": 16_368}
+    assert not any("Do not bother" in note for note in report["notes"])
+    if with_extension:
+        assert sum("OLLAMA_CONTEXT_LENGTH" in notice for notice in pi.notices()) == 1
+        assert "warn  server:" in pi.slash("/sr doctor")
+
+
+def test_on_after_off_causes_no_refusal_where_the_answer_counts_too(box):
+    box.longest_answer = window = 65_536
+    box.use_pis_defaults(window)
+    box.model.refuses = lambda r: "Too long." if r.tokens + r.max_tokens > window else None
+    box.add_skill("alpha", rules("alpha", 6_000))
+    pi = box.start()
+    ask(box, pi, "/skill:alpha")
+    for _ in range(5):
+        ask(box, pi, "Work.", Answer(WORK))
+    pi.ask("compact")
+    for command in ("off", "on"):
+        ask(box, pi, "Next.")
+        pi.slash(f"/sr {command}")
+    assert "last rule of alpha" in ask(box, pi, "Last.").conversation
+    assert box.model.refused == []
