@@ -116,16 +116,16 @@ class Observation(Record):
     name: str = ""
     path: str = ""
     # The digest of the item's true path at that time, which shows when the file has moved.
-    location: str = ""
+    location_digest: Annotated[str, Field(alias="location")] = ""
     # The digest of the last whole text that the model read or wrote. It is empty if there is none.
-    text: str = ""
+    text_digest: Annotated[str, Field(alias="text")] = ""
     # The model's `edit` calls since. If `continues` is set, they follow the last observation's.
     edits: list[list[Edit]] = []
     continues: bool = False
     # The digest of the body that the text and the edits come to.
-    result: str = ""
-    # The digest of the file for which `text` stands, if the model got it masked or filled in.
-    stands_for: str = ""
+    digest_after_edits: Annotated[str, Field(alias="result")] = ""
+    # The digest of the file for which that text stands, if the model got it masked or filled in.
+    stands_for_digest: Annotated[str, Field(alias="standsFor")] = ""
 
 
 class Absent(Record):

@@ -74,7 +74,7 @@ def compose(view: SessionView, decisions: list[Decision]) -> Restore:
         last_note=prompt_text.NO_ROOM_FOR_NAMES if is_cut else "",
         lead_in=prompt_text.lead_in(blocks),
         least_window=view.limits.least_window_for(budget.request + budget.wording + text_tokens),
-        audience=None if view.settings.bypass_filters else view.audience,
+        audience=view.disclosure.audience_of_a_new_restore,
         after_refusal=view.limits.refusal is not None,
         outlasts_off=not (view.settings.enabled and view.settings.guard),
         title=_title(to_send),
@@ -94,7 +94,7 @@ def _block(view: SessionView, decision: Decision) -> Part:
     opening, closing = prompt_text.tags(decision)
     return Part(
         key=item.key,
-        name=decision.name,
+        name=decision.naming.name,
         role=item.role,
         reason=decision.rule.reason,
         note=prompt_text.note_before(decision),
@@ -110,10 +110,10 @@ def _block(view: SessionView, decision: Decision) -> Part:
 
 def _name(decision: Decision) -> Part:
     """Without a path that may be spelled, the part only records that the user has been told."""
-    rule = decision.rule
-    note = printable(rule.to_model(decision)) if rule.to_model and decision.path else ""
+    rule, naming = decision.rule, decision.naming
+    note = printable(rule.to_model(decision)) if rule.to_model and naming.path else ""
     item = decision.item
-    return Part(key=item.key, name=decision.name, role=item.role, reason=rule.reason, note=note)
+    return Part(key=item.key, name=naming.name, role=item.role, reason=rule.reason, note=note)
 
 
 def _with_notes_within(parts: list[Part], most_bytes: float) -> tuple[list[Part], bool]:

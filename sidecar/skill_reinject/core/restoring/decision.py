@@ -5,7 +5,7 @@ rules.py has the rules themselves.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...settings import Settings
 from ..budget.limits import LimitKind
@@ -22,15 +22,30 @@ Action = Literal["present", "send", "name", "omit"]
 MAX_NAMES_IN_A_SENTENCE = 12
 
 
+class Naming(NamedTuple):
+    """How the model may be told of an item. Both words are empty if it may not be."""
+
+    name: str = ""
+    path: str = ""
+    # Beside a filter, we use only words that a request has held, and none has been looked at yet.
+    awaits_a_request: bool = False
+
+    @property
+    def is_withheld(self) -> bool:
+        return not self.path and not self.awaits_a_request
+
+
+NOT_LOOKED_AT = Naming(awaits_a_request=True)
+
+
 @dataclass(slots=True)
 class Decision:
     item: Item
     # What a restore would hold.
     text: FileText | None = None
-    # How the model may be told of the item. Beside a filter, `path` is None until a request has
-    # been looked at, and is empty if none has spelled it.
-    name: str = ""
-    path: str | None = None
+    naming: Naming = NOT_LOOKED_AT
+    # Only the next request can show which text may be sent.
+    is_unchecked: bool = False
     # The names of the extensions that can filter.
     filters: tuple[str, ...] = ()
 
@@ -90,8 +105,8 @@ class Decision:
     def described(self) -> str:
         """For the model, such as `the skill "deploy" at /skills/deploy/SKILL.md`."""
         if self.item.role in ("skill", "reference"):
-            return f'the {self.item.role} "{self.name}" at {self.path}'
-        return f"the file {self.path}"
+            return f'the {self.item.role} "{self.naming.name}" at {self.naming.path}'
+        return f"the file {self.naming.path}"
 
 
 @dataclass(frozen=True)

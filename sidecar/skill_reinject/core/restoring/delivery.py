@@ -198,11 +198,11 @@ def _is_any_due(view: SessionView) -> bool:
 def _restore(view: SessionView, to_do: list[Decision]) -> Restore | None:
     """Beside a filter, only an outgoing request shows what may be sent of some items."""
     is_a_request = isinstance(view.call.event, ContextEvent)
-    if view.filters and view.settings.guard and not is_a_request:
+    if view.settings.guard and not is_a_request:
         due = (decision for decision in view.decisions.values() if decision.is_due)
-        if any(d.path is None or d.item.state.unobserved for d in due):
+        if any(d.naming.awaits_a_request or d.is_unchecked for d in due):
             return None  # The guard then makes one restore for them all.
-    ready = [decision for decision in to_do if decision.path is not None]
+    ready = [decision for decision in to_do if not decision.naming.awaits_a_request]
     return compose(view, ready) if ready else None
 
 

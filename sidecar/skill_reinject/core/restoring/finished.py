@@ -15,7 +15,6 @@ from ..text import clipped, printable
 from ..tracking.item import Item
 from ..tracking.runs import PROMPT_LENGTH
 from .rules import is_in_use
-from .spelling import is_in_system_prompt
 from .view import SessionView
 
 DESCRIPTION_LENGTH = 240
@@ -85,7 +84,7 @@ def _candidates(view: SessionView, idle_compactions: int) -> list[tuple[str, Ite
         if item.pinned or item.is_dropped("finished"):
             continue
         # What is never restored needs no verdict, and untrusted words stay out of our note.
-        name = view.name_and_path(item)[0]
+        name = view.source_of(item).naming(item).name
         if name and is_in_use(item):
             candidates.append((name, item))
     return candidates[:MAX_CANDIDATES]
@@ -93,7 +92,7 @@ def _candidates(view: SessionView, idle_compactions: int) -> list[tuple[str, Ite
 
 def _prompt(view: SessionView, event: Compaction) -> str:
     """Beside a filter, the summariser too gets only what the model has had."""
-    if view.filters:
+    if view.disclosure.filters:
         return clipped(view.inputs.prompt_as_sent, PROMPT_LENGTH)
     is_before_a_prompt = view.call.phase == "idle" and event.reason != "manual"
     if is_before_a_prompt and event.last_input.strip():
@@ -103,11 +102,12 @@ def _prompt(view: SessionView, event: Compaction) -> str:
 
 def _description(view: SessionView, item: Item) -> str:
     if item.role == "reference":
-        skill = view.name_and_path(item.owners[0])[0] or "a skill"
+        owner = item.owners[0]
+        skill = view.source_of(owner).naming(owner).name or "a skill"
         return f"a file that {skill} had you read, perhaps for one step only"
     if item.role == "document":
         return "a working document, such as a plan, a spec or a log"
     description = item.file.description if isinstance(item.file, FileText) else ""
-    if view.filters and not is_in_system_prompt(description, view.host):
+    if not view.disclosure.may_quote(description):
         return ""
     return clipped(description, DESCRIPTION_LENGTH)

@@ -3,12 +3,13 @@
 This is the only way to know what the model has had, since any extension can change a request.
 """
 
-from ...stored import Absent, Load, Observation, Read, Seen
+from ...stored import Absent, Audience, Load, Observation, Read, Seen
 from ..file_text import FileText
 from ..text import digest
 from ..tracking.item import Item
-from . import filter_rule, spelling
-from .filter_rule import FilteredRequest
+from . import had, spelling
+from .had import FilteredRequest
+from .sources import AsObserved
 from .view import SessionView
 
 
@@ -34,17 +35,19 @@ def found_copies(view: SessionView) -> list[Read]:
 
 
 def through_filters(view: SessionView) -> list[Seen]:
-    """What the model has now had of each item. Without a filter, that does not matter."""
-    due = [item for item in view.items if _needs_a_look(item, view)] if view.filters else []
+    """What the model has now had of each item that is sent only as it was observed."""
+    due = []
+    for item in view.items:
+        source = view.source_of(item)
+        if isinstance(source, AsObserved) and _needs_a_look(item, source, view):
+            due.append((item, source))
     if not due:
         return []
-    first_fresh = filter_rule.first_fresh_message(
-        view.context, view.call.provider, view.call.filters_since
-    )
+    first_fresh = had.first_fresh_message(view.context, view.call.provider, view.call.filters_since)
     request = FilteredRequest(view.context, view.texts, view.registry, first_fresh)
     observations = []
-    for item in due:
-        observation = _observe(item, view, request)
+    for item, source in due:
+        observation = _observe(item, source, view.disclosure.audience, request)
         if item.state.unobserved or observation != item.state.observation:
             observations.append(_only_what_is_new(observation, item.state.observation))
     return [Seen(observations=observations)] if observations else []
@@ -68,31 +71,31 @@ def absent(view: SessionView) -> dict[str, Absent] | None:
     return None if lacking == view.state.absent else lacking
 
 
-def _needs_a_look(item: Item, view: SessionView) -> bool:
-    if item.state.unobserved:
-        return True
-    path = view.name_and_path(item)[1]
-    if path is None:
+def _needs_a_look(item: Item, source: AsObserved, view: SessionView) -> bool:
+    naming = source.naming(item)
+    if source.is_unchecked(item) or naming.awaits_a_request:
         return True
     # No earlier request spelled its path. We look again only where a restore could follow.
-    return not path and (view.is_just_compacted or view.state.runs.has_unanswered_prompt)
+    return naming.is_withheld and (view.is_just_compacted or view.state.runs.has_unanswered_prompt)
 
 
-def _observe(item: Item, view: SessionView, request: FilteredRequest) -> Observation:
-    had = view.observation_of(item) or Observation(key=item.key, audience=view.audience)
+def _observe(
+    item: Item, source: AsObserved, audience: Audience, request: FilteredRequest
+) -> Observation:
+    seen = source.observation(item) or Observation(key=item.key, audience=audience)
     for copy in item.state.unobserved:
-        had = filter_rule.after_load(had, item, copy, request)
-    name, path = view.name_and_path(item)
+        seen = had.after_load(seen, item, copy, request)
+    name, path, _ = source.naming(item)
     if not path:
         name, path = spelling.name_and_path(item, request)
-    spelled = {"name": name, "path": path, "location": digest(item.location)}
-    # Fewer filters than before may have made this text, so it vouches only for today's.
-    return had.model_copy(update={**spelled, "audience": view.audience})
+    spelled = {"name": name, "path": path, "location_digest": digest(item.location)}
+    # Record today's filters only. If one is added back, the model must read the file again.
+    return seen.model_copy(update={**spelled, "audience": audience})
 
 
 def _only_what_is_new(observation: Observation, earlier: Observation | None) -> Observation:
     """Each edit is stored once, so that our entries grow no faster than the work."""
-    known = earlier.edits if earlier and earlier.text == observation.text else []
+    known = earlier.edits if earlier and earlier.text_digest == observation.text_digest else []
     if not known or observation.edits[: len(known)] != known:
         return observation
     new_edits = observation.edits[len(known) :]

@@ -5,7 +5,7 @@ It may lack a restore that we added, or hide a text that the request seemed to h
 
 from ...protocol import CheckPayload, PayloadChecked
 from ...stored import Observation, Seen
-from .filter_rule import NO_TEXT
+from .had import NO_TEXT
 from .view import SessionView
 
 
@@ -23,7 +23,7 @@ class PayloadCheck:
 
     def ask(self, view: SessionView, observations: list[Observation]) -> list[CheckPayload]:
         self._observed = []
-        if any(other.sees_payload for other in view.filters):
+        if any(other.sees_payload for other in view.disclosure.filters):
             self._observed = [(each, _words_of(each, view)) for each in observations]
         # Only the first line, as an extension that masks secrets may change the rest.
         blocks = (part for part, _ in view.request.restored.values())
@@ -54,6 +54,6 @@ def _words_of(observation: Observation, view: SessionView) -> set[str]:
     if observation.edits:
         texts = [edit.new for call in observation.edits for edit in call]
     else:
-        text = view.texts.get(observation.text)
+        text = view.texts.get(observation.text_digest)
         texts = [text.body] if text else []
     return {line.strip() for text in texts for line in text.split("\n") if line.strip()}

@@ -53,7 +53,7 @@ def lead_in(parts: Sequence[Part]) -> str:
 
 def tags(decision: Decision) -> tuple[str, str]:
     """What goes before and after the item's text."""
-    name, path = decision.name, decision.path or ""
+    name, path = decision.naming.name, decision.naming.path
     if decision.item.role == "skill":
         return skill_tags(name, path)
     tag = "reference" if decision.item.role == "reference" else "file"
@@ -62,7 +62,7 @@ def tags(decision: Decision) -> tuple[str, str]:
 
 def note_before(decision: Decision) -> str:
     """What the model should know as it reads this item's text."""
-    item, name = decision.item, f'"{decision.name}"'
+    item, name = decision.item, f'"{decision.naming.name}"'
     notes = []
     if item.role == "document":
         # Many plans are never ticked, and would invite the model to do their steps again.

@@ -295,7 +295,7 @@ CAN_IT_COME_BACK = (
     # The request that first carries a load or an edit shows what the model has had.
     Rule(
         reason="unchecked",
-        applies=lambda d: d.filters and d.item.state.unobserved,
+        applies=lambda d: d.is_unchecked,
         action="omit",
         label="decided at the next request",
         loss=None,
@@ -341,7 +341,7 @@ CAN_IT_COME_BACK = (
     ),
     Rule(
         reason="filtered",
-        applies=lambda d: d.path == "",
+        applies=lambda d: d.naming.is_withheld,
         action="name",
         label="path withheld",
         loss=_FILTER_LOSS,

@@ -9,7 +9,7 @@ from html import unescape
 from ...protocol import Host
 from .. import paths
 from ..tracking.item import Item
-from .filter_rule import FilteredRequest
+from .had import FilteredRequest
 
 
 def is_in_system_prompt(words: str, host: Host) -> bool:

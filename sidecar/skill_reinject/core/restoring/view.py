@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...protocol import Call, ContextEvent, Start
 from ...settings import Configuration, PiCompaction
-from ...stored import Audience, LearnedLimit, Observation, Override, Restore, Stored
+from ...stored import LearnedLimit, Override, Restore, Stored
 from ..budget import fitting
 from ..budget.forecast import Forecast
 from ..budget.learned_limits import LearnedLimits, with_limit
@@ -14,16 +14,17 @@ from ..budget.limits import Budget, ContextLimits
 from ..budget.request_size import RequestSize
 from ..budget.usage import UsageStats
 from ..file_text import FileText
-from ..text import count_lines, digest
+from ..text import count_lines
 from ..tracking.item import Item
 from ..tracking.items import Items
 from ..tracking.registry import Registry
 from ..tracking.state import SessionState
 from ..tracking.texts import Texts
-from . import filter_rule, rules, spelling, spending
+from . import rules, spelling, spending
 from .context import Context
-from .decision import Decision
+from .decision import Decision, Naming
 from .request import Request
+from .sources import Disclosure
 
 
 class CallInputs(NamedTuple):
@@ -59,7 +60,8 @@ class SessionView:
         self.host, self.services = inputs.registry.host, inputs.registry.services
         self.settings = configuration.settings
 
-        self.filters = [] if self.settings.bypass_filters else self.call.filters
+        self.disclosure = Disclosure(self.call, self.host, self.settings, self.texts)
+        self.source_of = self.disclosure.source_of
         self.item_by_key = Items(state, self.registry, self.settings)
         self.known_items = self.item_by_key.current()
         # The most recently used first, and references last.
@@ -100,8 +102,7 @@ class SessionView:
         # `on` makes a new one. This one would come back at a place where Pi does not count it.
         if not self.settings.enabled and not restore.outlasts_off:
             return True
-        # What was made under `bypassFilters` has been through no filter.
-        return not (restore.audience or Audience()).vouches_for(self.audience)
+        return not self.disclosure.may_send_again(restore)
 
     @cached_property
     def size(self) -> RequestSize:
@@ -164,33 +165,6 @@ class SessionView:
         wording = limits.tokens_in(spending.wording_bytes(due))
         return limits.budget(self.size.tokens, spent, wording)
 
-    # What may go out beside a filter.
-
-    @cached_property
-    def audience(self) -> Audience:
-        return Audience(provider=self.call.provider, filters=[other.id for other in self.filters])
-
-    def observation_of(self, item: Item) -> Observation | None:
-        """What today's audience has had of the item."""
-        observation = item.state.observation
-        if observation and observation.audience.vouches_for(self.audience):
-            return observation
-        return None
-
-    def text_to_send(self, item: Item) -> FileText | None:
-        if self.filters:
-            return filter_rule.text_beside_filters(item, self.observation_of(item), self.texts)
-        return filter_rule.text_without_filters(item, self.texts)
-
-    def name_and_path(self, item: Item) -> tuple[str, str | None]:
-        """How the model may be told of the item. `Decision` explains the path."""
-        if not self.filters:
-            return item.name, item.location
-        observation = self.observation_of(item)
-        if observation and observation.location == digest(item.location):
-            return observation.name, observation.path
-        return "", None
-
     # The decisions.
 
     @cached_property
@@ -216,10 +190,10 @@ class SessionView:
         return {decision.item.key: decision for decision in decisions}
 
     def _undecided(self, item: Item, is_asked: bool) -> Decision:
-        text = self.text_to_send(item)
-        name, path = self.name_and_path(item)
-        if is_asked and item.is_asked_for and not path:
-            name, path = item.name, spelling.as_the_user_gave_it(item)
+        source = self.source_of(item)
+        text, naming = source.text(item), source.naming(item)
+        if is_asked and item.is_asked_for and not naming.path:
+            naming = Naming(item.name, spelling.as_the_user_gave_it(item))
         is_in_a_message = self.is_in_a_message(item)
         block, _ = self.request.restored.get(item.key, (None, None))
         # One text comes back once, however many files hold it.
@@ -228,9 +202,9 @@ class SessionView:
         return Decision(
             item,
             text,
-            name,
-            path,
-            filters=tuple(other.name for other in self.filters),
+            naming,
+            is_unchecked=source.is_unchecked(item),
+            filters=tuple(other.name for other in self.disclosure.filters),
             is_asked=is_asked,
             is_present=is_in_a_message or is_restored,
             is_undelivered=is_taken_out and not is_in_a_message,
@@ -245,7 +219,7 @@ class SessionView:
 
     def is_in_a_message(self, item: Item) -> bool:
         """Whether Pi's own messages hold it: by its text, or in the message that loaded it."""
-        texts = [item.file, self.text_to_send(item)]
+        texts = [item.file, self.source_of(item).text(item)]
         if self._does_the_copy_count(item):
             if self._is_the_copy_intact(item):
                 return True

@@ -144,7 +144,7 @@ class _Detection:
             return True
         for skill in self._index.skills_that_say(stem):
             observation = skill.state.observation
-            text = self._texts.get(observation.text) if observation else None
+            text = self._texts.get(observation.text_digest) if observation else None
             if text and stem.lower() in text.searchable:
                 return True
         return False

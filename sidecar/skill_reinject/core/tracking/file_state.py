@@ -97,7 +97,7 @@ class FileState(NamedTuple):
     @property
     def digests(self) -> list[str]:
         """Of the texts that may be sent in place of the file's, or have edits applied to them."""
-        observed = self.observation.text if self.observation else ""
+        observed = self.observation.text_digest if self.observation else ""
         return [digest for digest in (observed, self.copy.filled) if digest]
 
     def after_load(self, load: Load, at: Position, time: float, message: MessageId | None) -> Self:

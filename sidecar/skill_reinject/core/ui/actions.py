@@ -135,8 +135,8 @@ def restore_now(view: SessionView, items: list[Item], by_name: bool) -> Results:
     after = view.after(actions)
     decisions = _decisions_on(needed or keys, after, is_asked=True)
     # Beside a filter, an item has no path until the next request, which names only what it lacks.
-    decisions = [d for d in decisions if d.path is not None or not d.is_present]
-    to_do = [d for d in still_to_do(after, decisions) if d.path is not None]
+    decisions = [d for d in decisions if not (d.naming.awaits_a_request and d.is_present)]
+    to_do = [d for d in still_to_do(after, decisions) if not d.naming.awaits_a_request]
     # While the model has a text, it need not hear that the file cannot be sent.
     to_do = [d for d in to_do if not (d.is_present and d.item.problem)]
     restores = [deliver(after, compose(after, to_do))] if to_do else []

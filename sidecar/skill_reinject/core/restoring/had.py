@@ -1,14 +1,6 @@
-"""Which text of an item may be sent (SPEC.md, "Other extensions' filters").
+"""What the model has had of an item, by the request that first carries a load.
 
-We read files from disk, and add them after every other extension has had its say. So where one of
-those can filter, we send only what this provider has had behind these filters:
-
-    the model has had today's text, or wrote it        the file
-    it got the file masked, which is unchanged since   that block or result, word for word
-    anything else                                      no text; the file is named
-
-`after_load` works out what the model has had, from the request that first carries a load. Nothing
-is ever cut out of a message, or pieced together.
+Nothing is ever cut out of a message, or pieced together (SPEC.md, "What may be sent").
 """
 
 from itertools import pairwise
@@ -28,29 +20,12 @@ from ..tracking.texts import Texts
 from .context import Context
 
 NO_TEXT: dict[str, object] = {
-    "text": "",
+    "text_digest": "",
     "edits": [],
     "continues": False,
-    "result": "",
-    "stands_for": "",
+    "digest_after_edits": "",
+    "stands_for_digest": "",
 }
-
-
-def text_without_filters(item: Item, texts: Texts) -> FileText | None:
-    if not isinstance(item.file, FileText):
-        return None
-    filled = None if item.changed else texts.get(item.state.copy.filled)
-    return filled or item.file
-
-
-def text_beside_filters(item: Item, had: Observation | None, texts: Texts) -> FileText | None:
-    if not had or not isinstance(item.file, FileText):
-        return None
-    if had.result == item.file.digest:
-        return item.file
-    if had.stands_for == item.file.digest:
-        return texts.get(had.text)
-    return None
 
 
 class FilteredRequest(NamedTuple):
@@ -107,7 +82,7 @@ def after_load(had: Observation, item: Item, copy: Copy, request: FilteredReques
         return _with_text(had, item, file, request.texts)
     if verbatim := _verbatim(item, copy, shown, call, request):
         with_text = _with_text(had, item, verbatim, request.texts)
-        return with_text.model_copy(update={"stands_for": copy.file})
+        return with_text.model_copy(update={"stands_for_digest": copy.file})
     if file and coverage.has_every_line(file, _pages(item, index, request)):
         return _with_text(had, item, file, request.texts)
     return had  # A part, a diff or a stub takes nothing from what the model had before.
@@ -165,12 +140,14 @@ def _with_text(had: Observation, item: Item, text: FileText | None, texts: Texts
     if text is None:
         return had.model_copy(update=NO_TEXT)
     body = text if text is item.file else FileText(text.body, item.kind)
-    return had.model_copy(update=NO_TEXT | {"text": texts.keep(text), "result": body.digest})
+    return had.model_copy(
+        update=NO_TEXT | {"text_digest": texts.keep(text), "digest_after_edits": body.digest}
+    )
 
 
 def _after_edit(had: Observation, item: Item, call: ToolCall | None, texts: Texts) -> Observation:
     """Applies the call as the request spells it. If that fails, the model's text is unknown."""
-    start = texts.get(had.text)
+    start = texts.get(had.text_digest)
     edits = call.edits if call and call.tool == "edit" else []
     if not start or not edits:
         return had.model_copy(update=NO_TEXT)
@@ -186,7 +163,7 @@ def _after_edit(had: Observation, item: Item, call: ToolCall | None, texts: Text
     if text is None:
         return had.model_copy(update=NO_TEXT)
     result = FileText(text.strip("\n"), item.kind).digest
-    changes = {"edits": [*had.edits, edits], "result": result, "stands_for": ""}
+    changes = {"edits": [*had.edits, edits], "digest_after_edits": result, "stands_for_digest": ""}
     return had.model_copy(update=changes)
 
 
