@@ -183,7 +183,9 @@ class Journey:
     def _answer(self, full: bool = False, long: bool = False) -> Answer:
         # Short answers leave our entries among what the next compaction keeps.
         text = self._scale.long_text
-        length = len(text) if long else self._chance.choice([9, 900, len(text)])
+        length = len(text) if long else self._chance.choice([9, 900, len(LONG_TEXT)])
+        if full and self._scale is SMALL:
+            length = len(text)  # Pi would otherwise often have nothing to compact.
         size = self._scale.full if full else self._scale.ordinary
         return Answer(text[:length].strip(), reported_tokens=size, meanwhile=self.meanwhile)
 

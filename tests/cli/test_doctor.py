@@ -30,15 +30,17 @@ def test_a_healthy_installation(box):
 
 
 @pytest.mark.parametrize(
-    ("compaction", "remedy"),
+    ("compaction", "cause"),
     [
-        ({"reserveTokens": 64_000}, "would loop; set compaction.reserveTokens to about 16,000"),
-        ({"keepRecentTokens": 52_000}, "would be idle"),
+        ({"reserveTokens": 64_000}, "the reserve fills the 64,000-token window"),
+        ({"keepRecentTokens": 52_000}, "Pi keeps more than that"),
     ],
 )
-def test_compaction_that_would_idle_or_loop(newest, compaction, remedy):
+def test_compaction_that_would_idle_or_loop(newest, compaction, cause):
     newest.configure(compaction, enabled=True)
-    assert remedy in failures(newest)
+    failure = failures(newest)
+    assert cause in failure
+    assert '{"sandbox/scripted": {"reserveTokens": 16384, "keepRecentTokens": 20000}}' in failure
 
 
 def test_each_fault_is_named_with_its_remedy(newest):
