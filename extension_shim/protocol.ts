@@ -24,6 +24,7 @@ export interface Append {
 export interface Audience {
   provider: string;
   filters: string[];
+  trusted: string[];
 }
 
 export interface Call {
@@ -149,6 +150,7 @@ export interface Message {
   images: number;
   time: number;
   call: string;
+  failed: boolean;
   usage: Usage | null;
   ours: boolean;
 }
@@ -212,10 +214,12 @@ export interface Part {
   role: "skill" | "file" | "reference" | "document";
   reason: string;
   note: string;
+  isAnUpdate: boolean;
   digest: string;
   opening: string;
   closing: string;
   file: string;
+  hadBy: string;
   heading: string;
   wasLost: boolean;
   isAsked: boolean;
@@ -281,6 +285,7 @@ export interface Seen {
   anchors: Record<string, MessageId | null>;
   absent: Record<string, Absent> | null;
   isRewritten: boolean | null;
+  told: string[];
 }
 
 export interface Send {

@@ -14,6 +14,7 @@ from skill_reinject.core.tracking.replay import source_of, text_of, time_of
 from skill_reinject.protocol import Call, Host
 
 USER_ROLES = ("user", "custom", "bashExecution")
+BEFORE_THE_USERS_WORDS = "(End of the added text. The user's own message follows.)"
 READ = "skill-reinject:read"
 
 
@@ -345,7 +346,8 @@ def _message_of(entry):
         }
     content = message["content"]
     if isinstance(content, str):
-        return described | {"parts": [content], "call": message.get("toolCallId", "")}
+        result = {"call": message.get("toolCallId", ""), "failed": message.get("isError", False)}
+        return described | {"parts": [content], **result}
     calls = [part for part in content if part["type"] == "toolCall"]
     described["parts"] = [part["text"] for part in content if part["type"] == "text"]
     described["calls"] = [
@@ -394,6 +396,8 @@ def _with_additions(messages, additions=None):
     joined = [("user", added_to(None))] if added_to(None) else []
     for index, message in enumerate(messages):
         role, own, ours = message["role"], _texts_of(message), added_to(index)
+        if ours and role == "user":
+            ours[-1] += f"\n\n{BEFORE_THE_USERS_WORDS}"
         if not message.get("ours"):
             joined.append((role, own + ours if role == "compactionSummary" else ours + own))
     return [role for role, _ in joined], [parts for _, parts in joined]

@@ -1,6 +1,6 @@
-// Which other extensions can change what the model reads (SPEC.md, "Other extensions' filters").
+// Which other extensions can change what the model reads (SPEC.md, "What may be sent").
 // Any does, unless it is known to be harmless, since the other mistake would leak what it hides.
-import { basename, dirname, parse } from "node:path";
+import { basename, dirname, parse, sep } from "node:path";
 import type { AgentSession, Extension } from "@earendil-works/pi-coding-agent";
 import { digestOf } from "../digest.ts";
 import { RESTORE } from "../names.ts";
@@ -39,6 +39,8 @@ const HARMLESS_EVENTS = new Set([
   "thinking_level_select",
 ]);
 const PIS_TOOLS = ["read", "bash", "powershell", "edit", "write", "grep", "find", "ls", "codemode"];
+/** Many extensions have files and folders of these names. */
+const COMMON_NAMES = new Set(["index", "main", "extension", "src", "dist", "lib", "build"]);
 
 const UNKNOWN: Filter = { id: "unknown", name: "an extension that we cannot see", seesPayload: true };
 const EMBEDDER: Filter = { id: "embedder", name: "the program that runs Pi", seesPayload: false };
@@ -68,20 +70,23 @@ export function filtersOf(sessionManager: object): Filter[] {
   const session = agentSessions().get(sessionManager);
   const { extensions } = (session?.extensionRunner ?? {}) as { extensions?: Extension[] };
   if (!session || !Array.isArray(extensions)) return [UNKNOWN];
-  if (!extensions.every(hasKnownShape)) return [UNKNOWN];
-  const filters = extensions.filter(canFilter).map(describe);
-  return hasReplacedTools(session) ? [...filters, EMBEDDER] : filters;
+  if (!extensions.every(hasKnownShape) || !session.getActiveToolNames) return [UNKNOWN];
+  const active = session.getActiveToolNames();
+  const filters = extensions.filter((extension) => canFilter(extension, active)).map(describe);
+  return hasReplacedTools(session, active) ? [...filters, EMBEDDER] : filters;
 }
 
 function hasKnownShape({ handlers, tools }: Extension): boolean {
   return handlers instanceof Map && tools instanceof Map;
 }
 
-function canFilter(extension: Extension): boolean {
+function canFilter(extension: Extension, activeTools: string[]): boolean {
   // We may be loaded twice, and from any path.
   if (extension.messageRenderers?.has(RESTORE)) return false;
   if (extension.sourceInfo?.source === "builtin") return false;
   if (PIS_TOOLS.some((name) => extension.tools.has(name))) return true;
+  // With `read` switched off, a tool of its own may be how the model reads files.
+  if (!activeTools.includes("read") && activeTools.some((name) => extension.tools.has(name))) return true;
   return eventsOf(extension).some((event) => !HARMLESS_EVENTS.has(event));
 }
 
@@ -89,9 +94,10 @@ function eventsOf({ handlers }: Extension): string[] {
   return [...handlers.keys()].filter((event) => handlers.get(event)?.length);
 }
 
-function hasReplacedTools(session: AgentSession): boolean {
+function hasReplacedTools(session: AgentSession, activeTools: string[]): boolean {
   const { _customTools: added, _baseToolsOverride: replaced } = session as unknown as Internals;
   if (replaced || !Array.isArray(added)) return true;
+  if (!activeTools.includes("read") && added.length > 0) return true;
   return added.some(({ name }) => PIS_TOOLS.includes(name));
 }
 
@@ -103,9 +109,12 @@ function describe(extension: Extension): Filter {
   };
 }
 
-/** As the user knows it: by its package, or else by its file. */
+/** As the user knows it: by its package, or else by its file. Trust goes by this name. */
 function nameOf({ resolvedPath, sourceInfo }: Extension): string {
-  if (sourceInfo?.origin === "package" && sourceInfo.baseDir) return basename(sourceInfo.baseDir);
-  const { name } = parse(resolvedPath);
-  return name === "index" ? basename(dirname(resolvedPath)) : name;
+  if (sourceInfo?.origin === "package" && sourceInfo.baseDir) {
+    const [scope, name] = [basename(dirname(sourceInfo.baseDir)), basename(sourceInfo.baseDir)];
+    return scope.startsWith("@") ? `${scope}/${name}` : name;
+  }
+  const { dir, name } = parse(resolvedPath);
+  return [...dir.split(sep), name].findLast((part) => !COMMON_NAMES.has(part)) ?? name;
 }

@@ -3,6 +3,8 @@ import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, isOurs, isSentAsTheUsers } from "../messages.ts";
 import type { Addition, Start } from "../protocol.ts";
 
+const BEFORE_THE_USERS_WORDS = "(End of the added text. The user's own message follows.)";
+
 /** `isOwnSummary` says whether an extension wrote the last summary. It is asked only if need be. */
 export function startOf(request: AgentMessage[], stored: AgentMessage[], isOwnSummary: () => boolean): Start {
   if (lacksTheSummary(request, stored) && isOwnSummary()) return startAfterStandIns(request, stored);
@@ -53,6 +55,8 @@ function isSame(one: AgentMessage, other: AgentMessage): boolean {
 function join(message: AgentMessage, additions: Addition[]): AgentMessage {
   if (additions.length === 0) return message;
   const ours = partsOf(additions);
+  const last = ours.at(-1);
+  if (last && message.role === "user") last.text += `\n\n${BEFORE_THE_USERS_WORDS}`;
   const [sent] = convertToLlm([message]);
   if (sent?.role !== "user") return message;
   const own = typeof sent.content === "string" ? [asPart(sent.content)] : sent.content;

@@ -62,6 +62,7 @@ function describe(message: AgentMessage, [role, time, call]: Signature): Message
     role,
     time,
     call,
+    failed: message.role === "toolResult" && Boolean(message.isError),
     parts: textOf(message),
     calls: callsIn(message).map(({ id, name, arguments: given }) => ({
       id: String(id),

@@ -16,7 +16,9 @@ from .sandbox import FULL, LONG_TEXT, OVERFLOW, WINDOW, Sandbox, last_rule, rule
 STANDING = ("alpha", "beta")
 # Pinned at the start, and edited now and then.
 PLAN = "plan"
-TICK = "Tick a box."
+TICK, READ_THE_PLAN = "Tick a box.", "Read the plan."
+# The user adds this to the model's notes, and the model never reads them.
+FILLED_IN = "FILLED-IN-BY-THE-USER"
 SIZES = {"alpha": 20, "beta": 600, "gamma": 300}
 # At each step, the chance of a new provider or of the filter's arrival, where either can come.
 CHANGE_OF_AUDIENCE = 0.15
@@ -73,6 +75,9 @@ class Journey:
         self._edits = 0
         # The requests that were made while the standing texts were being loaded.
         self._loading: set[int] = set()
+        # Those in which only the plan may be missing, or be there twice.
+        self._rereading: set[int] = set()
+        self._providers_used = {"sandbox"}
         self._filter = beside
         # From each of these requests on, whether the filter hides its word.
         self._hides_from = {0: False}
@@ -106,6 +111,7 @@ class Journey:
         often = [self._work, self._fill_up, self._fill_up, self._fill_up_midway, self._overflow]
         seldom = [self._compact, self._read, self._command, self._switch_model, self._go_back]
         seldom += [self._steer, self._follow_up, self._edit_the_plan, self._write_a_note]
+        seldom += [self._change_a_note, self._read_beside_a_change]
         if self._is_newest:
             seldom += [self._take_back, self._run_a_script]
         while self.compactions < compactions:
@@ -121,16 +127,20 @@ class Journey:
             if number in self._loading:
                 continue
             *skills, plan = (request.conversation.count(last_rule(n)) for n in (*STANDING, PLAN))
+            if number in self._rereading:
+                found.append(skills)
+                continue
             # The model's own `write` call is a copy too, but not among the messages' texts.
             found.append([*skills, plan or int(last_rule(PLAN) in str(request.messages))])
         return found
 
     def leaks(self) -> int:
-        """Counts the requests, and our entries, that hold the word while the filter hides it."""
-        leaks, is_hidden = 0, False
+        """Counts the requests and the entries that hold what the model was not to see."""
+        leaks, is_hidden = sum(FILLED_IN in str(entry) for entry in self.box.entries()), False
         for number, request in enumerate(self.box.model.requests):
             is_hidden = self._hides_from.get(number, is_hidden)
             leaks += is_hidden and SECRET in str(request.messages)
+            leaks += FILLED_IN in str(request.messages)
         if all(self._hides_from.values()):
             leaks += sum(SECRET in str(e) for e in self.box.entries() if "customType" in e)
         return leaks
@@ -154,14 +164,17 @@ class Journey:
         first = len(self.box.model.requests)
         # Beside a filter, a pin is only named until the model has read it.
         if reads_the_plan:
-            read = replace(self._answer(), calls=[("read", {"path": "plan.md"})])
-            self._prompt("Read the plan.", read, self._answer())
+            self._read_the_plan()
         for name in STANDING:
             self._prompt(f"/skill:{name}", self._answer())
         self._loading.update(range(first, len(self.box.model.requests) - 1))
 
+    def _read_the_plan(self) -> None:
+        read = replace(self._answer(), calls=[("read", {"path": "plan.md"})])
+        self._prompt(READ_THE_PLAN, read, self._answer())
+
     def _change_the_audience(self, beside: Filter) -> None:
-        """Each text is then only named, so the model loads the standing ones again."""
+        """A new audience has each text only named, so the model loads the standing ones again."""
         if not beside.is_for_one_provider and self._has_the_filter:
             return
         # What Pi itself still holds would otherwise be there twice.
@@ -169,10 +182,21 @@ class Journey:
         self.may_lose_cache.add(len(self.box.model.requests))
         if beside.is_for_one_provider:
             self._use("sandbox" if self._provider == CLOUD else CLOUD, self._model)
+            if self._provider in self._providers_used:
+                self._return_to_a_provider()
+                return
+            self._providers_used.add(self._provider)
         else:
             self._add_the_filter(beside)
             self._resume()
         self._load_the_standing_texts(reads_the_plan=True)
+
+    def _return_to_a_provider(self) -> None:
+        """Its skills must be back by themselves. The plan may have changed meanwhile."""
+        first = len(self.box.model.requests)
+        self._read_the_plan()
+        self._compact(prompt=READ_THE_PLAN)
+        self._rereading.update(range(first, len(self.box.model.requests)))
 
     def _use(self, provider: str, model: str) -> None:
         self._provider, self._model = provider, model
@@ -257,8 +281,8 @@ class Journey:
         self._have_refused.add(f"{self._provider}/{self._model}")
         self._prompt("Go too far.", *steps, refusal, self._answer())
 
-    def _compact(self) -> None:
-        self._prompt("Make room.", self._step(long=True), self._answer(long=True))
+    def _compact(self, prompt: str = "Make room.") -> None:
+        self._prompt(prompt, self._step(long=True), self._answer(long=True))
         self.pi.ask("compact")
         self.compactions += 1
         self._work()
@@ -274,6 +298,25 @@ class Journey:
         note = {"path": f"note-{self._chance.randrange(5)}.md", "content": f"Ask {MASKED} first."}
         write = replace(self._answer(), calls=[("write", note)])
         self._prompt("Take a note.", write, self._answer())
+
+    def _change_a_note(self) -> None:
+        for note in sorted(self.box.project.glob("note-*.md"))[:2]:
+            if self._chance.random() < 0.3:
+                note.unlink()
+            else:
+                note.write_text(f"{note.read_text()}\nThe password is {FILLED_IN}.")
+        self._work()
+
+    def _read_beside_a_change(self) -> None:
+        """The pause makes the read come first, in bare Pi too."""
+        start: tuple[str, Json] = ("write", {"path": "log.md", "content": "# Log\nOne is open.\n"})
+        tick = self._chance.choice(["echo 'Two is done.' >> log.md", "echo Gone. > log.md"])
+        both: list[tuple[str, Json]] = [
+            ("read", {"path": "log.md"}),
+            ("bash", {"command": f"sleep 0.3; {tick}"}),
+        ]
+        steps = replace(self._answer(), calls=[start]), replace(self._answer(), calls=both)
+        self._prompt("Keep the log.", *steps, self._answer())
 
     def _command(self) -> None:
         command = self._chance.choice(COMMANDS)
@@ -316,4 +359,4 @@ class Journey:
 
 
 def _is_a_milestone(prompt: str) -> bool:
-    return prompt == TICK or "<skill name=" in prompt
+    return prompt in (TICK, READ_THE_PLAN) or "<skill name=" in prompt

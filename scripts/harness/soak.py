@@ -14,6 +14,7 @@ from . import toolchain
 from .comparison import differences
 from .filters import FILTERS, Filter
 from .journey import LARGE, SMALL, Journey, Scale
+from .obedient import ObedientModel
 from .sandbox import Sandbox
 
 KILL_CHANCE, FREEZE_SHARE = 0.2, 0.02
@@ -21,7 +22,7 @@ KILL_CHANCE, FREEZE_SHARE = 0.2, 0.02
 KILL_DELAY_SECONDS = 0.06
 # Pi's own work for each turn grows with the session.
 COMPACTIONS_IN_A_SESSION = 40
-FAULTS = ("blind", "doubled", "unasked", "differences", "leaks")
+FAULTS = ("blind", "doubled", "unasked", "differences", "leaks", "loops")
 
 
 def soak(compactions: int, seed: int, pi_version: str) -> Counter[str]:
@@ -34,29 +35,53 @@ def soak(compactions: int, seed: int, pi_version: str) -> Counter[str]:
         seed_of_session = seed * 1_000 + result["sessions"]
         length = min(left, COMPACTIONS_IN_A_SESSION)
         result.update(_session(length, seed_of_session, pi_version, next(filters), next(scales)))
+        result.update(_obedient_run(seed_of_session, pi_version))
     return result
+
+
+class Killer:
+    """Now and then, it kills or freezes the sidecar of the sandbox's latest Pi."""
+
+    def __init__(self, box: Sandbox, seed: int) -> None:
+        self.kills: list[int] = []
+        self._box = box
+        self._chance = random.Random(seed)
+
+    def maybe_kill(self) -> None:
+        chance = self._chance
+        if chance.random() < KILL_CHANCE:
+            how = signal.SIGSTOP if chance.random() < FREEZE_SHARE else signal.SIGKILL
+            for pid in self._box.running[-1].sidecars():
+                delay = chance.uniform(0, KILL_DELAY_SECONDS)
+                threading.Timer(delay, self._kill, (pid, how)).start()
+
+    def _kill(self, pid: int, how: signal.Signals) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(pid, how)
+            self.kills.append(pid)
+
+
+def _obedient_run(seed: int, pi_version: str) -> dict[str, int]:
+    """Its requests differ from bare Pi's by the reads, so only the compactions are compared."""
+    with Sandbox(pi_version) as bare, Sandbox(pi_version) as box:
+        theirs = ObedientModel(bare, seed).run(with_extension=False)
+        model, killer = ObedientModel(box, seed), Killer(box, seed)
+        model.meanwhile = killer.maybe_kill
+        ours = model.run(with_extension=True)
+        is_a_loop = ours.compactions > 2 * theirs.compactions + 2 or not ours.is_finished
+        if is_a_loop:
+            print(f"obedient run {seed}: {ours}, against {theirs}", file=sys.stderr)
+        return {"orders obeyed": ours.obeyed, "kills": len(killer.kills), "loops": int(is_a_loop)}
 
 
 def _session(
     compactions: int, seed: int, pi_version: str, beside: Filter | None, scale: Scale
 ) -> dict[str, int]:
-    chance, kills = random.Random(seed), []
     with Sandbox(pi_version) as bare, Sandbox(pi_version) as ours:
         Journey(bare, seed, False, "openai-completions", beside, scale).run(compactions)
         journey = Journey(ours, seed, True, "openai-completions", beside, scale)
-
-        def kill(pid: int, how: signal.Signals) -> None:
-            with suppress(ProcessLookupError):
-                os.kill(pid, how)
-                kills.append(pid)
-
-        def maybe_kill() -> None:
-            if chance.random() < KILL_CHANCE:
-                how = signal.SIGSTOP if chance.random() < FREEZE_SHARE else signal.SIGKILL
-                for pid in journey.pi.sidecars():
-                    threading.Timer(chance.uniform(0, KILL_DELAY_SECONDS), kill, (pid, how)).start()
-
-        journey.meanwhile = maybe_kill
+        killer = Killer(ours, seed)
+        journey.meanwhile = killer.maybe_kill
         journey.run(compactions)
         found = differences(bare, ours, journey.may_lose_cache)
         for difference in found[:3]:
@@ -67,7 +92,7 @@ def _session(
             "compactions": journey.compactions,
             "requests": len(ours.model.requests),
             "summaries": ours.model.summaries,
-            "kills": len(kills),
+            "kills": len(killer.kills),
             "blind": sum(min(counts) < 1 for counts in copies),
             "doubled": sum(max(counts) > 1 for counts in copies),
             "unasked": ours.model.surprises,

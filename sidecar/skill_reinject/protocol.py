@@ -70,6 +70,11 @@ class Filter(Record):
     # It can change the provider's payload, which is built after we have seen the request.
     sees_payload: bool = False
 
+    @property
+    def can_be_trusted(self) -> bool:
+        """Where Pi's extensions cannot be seen, one entry stands for them all, later ones too."""
+        return self.id != "unknown"
+
 
 class MessageCall(Record):
     id: str
@@ -86,8 +91,9 @@ class Message(Record):
     images: int = 0
     # When it was made, in milliseconds.
     time: float = 0
-    # For a tool result, the id of its call.
+    # For a tool result, the id of its call, and whether that failed.
     call: str = ""
+    failed: bool = False
     # For an answer that did not fail.
     usage: Usage | None = None
     # A restore that was sent as a message: with the guard off, or by an earlier release.

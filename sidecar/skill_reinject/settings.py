@@ -88,10 +88,10 @@ class Settings(Record):
         title="never restore",
         description="Skills and files not to restore, by name, path or glob.",
     )
-    bypass_filters: bool = Field(
+    bypass_filters: bool | list[str] = Field(
         default=False,
         title="bypass other extensions' filters",
-        description="Send files from disk, even text that another extension would hide.",
+        description="The extensions that hide nothing, by name, or true for all of them.",
     )
     postpone_final_compaction: bool = Field(
         default=False,
@@ -166,6 +166,9 @@ class Configuration:
             del overrides[key]
         return Configuration(self.files, overrides)
 
+    def only_global(self) -> "Configuration":
+        return Configuration([file for file in self.files if file.layer == "global"], {})
+
     def layer_over_global(self, key: str) -> Layer | None:
         """The layer whose value wins over whatever is saved globally."""
         return None if self.layers[key] in ("default", "global") else self.layers[key]
@@ -225,6 +228,6 @@ def _allowed(schema: dict[str, Any]) -> str:
     if "enum" in schema:
         return ", ".join(map(json.dumps, schema["enum"]))
     if schema.get("items") == {"type": "string"}:
-        return 'a list of names or globs, like ["deploy", "style-*"]'
+        return 'a list of names, like ["one", "two"]'
     bounds = [words.format(schema[key]) for key, words in _BOUNDS.items() if key in schema]
     return ", ".join([_TYPES.get(schema.get("type", ""), "any JSON"), *bounds])

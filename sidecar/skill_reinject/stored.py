@@ -27,6 +27,8 @@ Loader = Literal["model", "shell", "message"]
 Form = Literal["whole", "part", "written", "edited", "carried"]
 # "own" if the model wrote the document whole or was sent to it, and "edited" if it only changed it.
 DocumentClaim = Literal["own", "edited"]
+# The user named it, the model wrote it, or the model edited it. The first has the first claim.
+DocumentKind = Literal["users", "written", "edited"]
 # `restore` is `on`, or `now` without a name.
 Action = Literal["pin", "unpin", "now", "restore", "forget"]
 Drop = Literal["finished", "/compact", "carried"]
@@ -43,6 +45,8 @@ class MessageId(NamedTuple):
 
 
 class Edit(NamedTuple):
+    """With no old text, the new one is added at the end of the file."""
+
     old: str
     new: str
 
@@ -53,12 +57,12 @@ class Audience(Record):
     provider: str = ""
     # The id of each extension that can filter.
     filters: list[str] = []
+    # The ids of those that the user trusts. Only the shim reads this, as it has no settings.
+    trusted: list[str] = []
 
-    def vouches_for(self, now: "Audience") -> bool:
-        """Whether a text that went to this audience may go to today's as well."""
-        if not now.filters:
-            return True
-        return now.provider == self.provider and set(now.filters) <= set(self.filters)
+    def has_every_filter_of(self, now: "Audience") -> bool:
+        """Whether a text that went to this audience has been through all of today's filters."""
+        return set(now.filters) <= set(self.filters)
 
 
 class Stored(Record):
@@ -94,6 +98,18 @@ class Load(Target):
     # These two are set only in a `Read` that has no source to give them.
     message: MessageId | None = None
     time: float = 0
+    # A whole `read` differed from the file, which had not changed. So something filters results.
+    proves_a_filter: bool = False
+    # Only a handoff sets this, since its form does not say how the file became a document.
+    carried_kinds: list[DocumentKind] = []
+
+    @property
+    def document_kinds(self) -> list[DocumentKind]:
+        if self.carried_kinds or self.document is None:
+            return self.carried_kinds
+        if self.document == "edited":
+            return ["edited"]
+        return ["written"] if self.form in ("written", "carried") else ["users"]
 
 
 class Read(Stored):
@@ -108,7 +124,7 @@ class Read(Stored):
 
 
 class Observation(Record):
-    """What the model has had of one item, as it stood in requests after every filter."""
+    """What one provider has had of one item, as it stood in requests after every filter."""
 
     key: str
     audience: Audience
@@ -119,7 +135,8 @@ class Observation(Record):
     location_digest: Annotated[str, Field(alias="location")] = ""
     # The digest of the last whole text that the model read or wrote. It is empty if there is none.
     text_digest: Annotated[str, Field(alias="text")] = ""
-    # The model's `edit` calls since. If `continues` is set, they follow the last observation's.
+    # The model's changes since, call by call. If `continues` is set, they follow those of the last
+    # observation for this provider.
     edits: list[list[Edit]] = []
     continues: bool = False
     # The digest of the body that the text and the edits come to.
@@ -149,6 +166,8 @@ class Seen(Stored):
     # From here on, whether a request differs from the last in more than new messages at its end.
     # It is None if that has not changed.
     is_rewritten: bool | None = None
+    # As in `Report`, for advice that was given outside one.
+    reported: Annotated[list[str], Field(alias="told")] = []
 
 
 class Text(Stored):
@@ -185,6 +204,8 @@ class Part(Record):
     reason: str
     # For the model. It goes just before the text, or stands in its place.
     note: str = ""
+    # The note says that a text in an earlier restore is out of date.
+    is_an_update: bool = False
 
     # The rest is empty if the item is only named.
     digest: str = ""
@@ -192,6 +213,8 @@ class Part(Record):
     closing: str = ""
     # The digest of the file's text, which differs from `digest` if that was masked or filled in.
     file: str = ""
+    # The provider that has had this text, and alone may get it. It is empty for a text from disk.
+    had_by: str = ""
     # The words under which the lead-in lists it, such as "Skills restored".
     heading: str = ""
     # The model had it before, in this session or in the one that handed it over.

@@ -197,7 +197,7 @@ def test_the_status_and_the_list_name_what_is_finished_or_left_out():
 
 def test_the_list_says_when_a_file_has_gone(pi):
     del pi.disk.files["/skills/alpha/SKILL.md"]
-    assert "-  in context\n" in pi.command("list")
+    assert "-  deleted since\n" in pi.command("list")
     pi.compact()
     assert "-  lost (file missing)\n" in pi.command("list")
 
@@ -238,7 +238,9 @@ def test_on_and_pin_promise_nothing_that_has_no_room():
     pi.compact()
     for typed, name in [("on", "large"), ("pin huge", "huge")]:
         answer = pi.command(typed)
-        assert answer == pi.warnings[-1] and f"No room for {name} within maxTokens" in answer
+        assert answer == pi.warnings[-1]
+        assert f"No room for {name}: it needs" in answer
+        assert "are free within maxTokens." in answer
         assert "The model gets" not in answer and held(pi.prompt(), name) == 0
 
 

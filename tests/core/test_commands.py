@@ -54,13 +54,13 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
     pi.command("pin alpha")
     pi.write("alpha", "Edited.")
     assert pi.command("list").splitlines()[:9] == [
-        "name                                      kind           tokens  state",
-        "alpha                                     pinned skill        8  changed since",
+        "name                                     kind           tokens  state",
+        "alpha                                    pinned skill        8  changed since",
         "x" * 64,
-        "                                          pinned skill  225,035  no room",
+        "                                         pinned skill  225,035  lost (no room)",
         "日本語の技能" * 5,
-        "                                          pinned skill  225,048  no room",
-        "alpha-two                                 your skill         10  in context",
+        "                                         pinned skill  225,048  lost (no room)",
+        "alpha-two                                your skill         10  in context",
         "In use: 450,101 tokens, of a budget of about 32,000.",
         "The setting maxTokens is the limit.",
     ]

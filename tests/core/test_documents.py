@@ -163,7 +163,7 @@ def test_a_file_in_the_prompt(name, pinned, text, copies):
     assert held(after_compaction(pi), "job") == copies
 
 
-def test_one_that_was_only_edited_is_only_named_and_only_after_a_compaction():
+def test_one_that_was_edited_unread_is_only_named_and_only_after_a_compaction():
     pi = FakePi()
     pi.disk.save(PLAN, steps("plan"))
     pi.begin("Work.")
@@ -171,9 +171,12 @@ def test_one_that_was_only_edited_is_only_named_and_only_after_a_compaction():
     pi.say("Done.")
     assert pi.prompt()[-1] == "Go on."
     request = after_compaction(pi)
-    assert held(request, "plan") == 0 and f"the file {PLAN}. You edited it." in request[0]
+    assert held(request, "plan") == 0
+    assert f"the file {PLAN}. You have not seen all of its current text." in request[0]
     assert (pi.footer, pi.notices) == ("skills on·1", [])
-    pi.command("now docs/plans/export.md")
+    assert "/skill-reinject pin docs/plans/export.md" in pi.command("now docs/plans/export.md")
+    assert held(pi.prompt(), "plan") == 0
+    pi.command("pin docs/plans/export.md")
     assert held(pi.prompt(), "plan") == 1
 
 

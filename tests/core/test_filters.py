@@ -9,8 +9,9 @@ from fake_pi import FakePi, held
 SECRET = "PRIVATE-WORD"
 RULES = "\n".join(f"Rule {number}: keep to the list." for number in range(100))
 PLAN = "/project/PLAN.md"
-READ_ALPHA = 'Read the skill "alpha" at /skills/alpha/SKILL.md before you go on.'
+READ_ALPHA = 'Read all of the skill "alpha" at /skills/alpha/SKILL.md before you go on.'
 READ_PLAN = "PLAN.md before you go on."
+PLAN_IS_NAMED = "PLAN.md. You have not seen all of its current text."
 
 
 def mask(text):
@@ -198,7 +199,7 @@ def test_a_diff_never_stands_for_the_file(pi):
     diff = "@@ -1,3 +1,3 @@\n-- [ ] One.\n+- [x] One.\n - [ ] Two.\n End of plan."
     pi.tool("bash", diff, command="git diff PLAN.md")
     summary = after_compaction(pi)[0]
-    assert READ_PLAN in summary and "One." not in summary
+    assert PLAN_IS_NAMED in summary and "One." not in summary
 
 
 def test_a_file_that_has_changed_is_to_be_read_first_and_the_user_is_told_why(pi):
@@ -208,8 +209,11 @@ def test_a_file_that_has_changed_is_to_be_read_first_and_the_user_is_told_why(pi
     pi.write("alpha", f"{RULES}\n{SECRET}")
     summary = after_compaction(pi)[0]
     assert summary.split("\n")[2].startswith(READ_ALPHA) and held([summary], "beta") == 1
-    told = "The model is told to read alpha (changed on disk). That is because masker can hide"
-    assert told in pi.warnings[0] and "bypassFilters" in pi.warnings[0]
+    assert pi.warnings[0].splitlines()[:2] == [
+        "skill-reinject: The model is told to read alpha (changed on disk).",
+        "Other extensions may filter what the model reads. "
+        "If these do not: /skill-reinject trust masker",
+    ]
     assert "lost (to be read)" in pi.command("list")
     pi.read(path)
     assert held(after_compaction(pi), "alpha") == 1
@@ -248,7 +252,7 @@ def test_now_promises_no_more_than_it_does_just_after_a_switch_of_provider(pi, c
     pi.read(pi.write("alpha", RULES))
     pi.say("Done.")
     pi.model = "cloud/large"
-    is_promised = "The model is told to read alpha" in pi.command(command)
+    is_promised = "the model is told to read alpha again" in pi.command(command)
     assert is_promised == (READ_ALPHA in pi.prompt()[-1]) == (command == "now alpha")
 
 
@@ -302,7 +306,7 @@ def test_an_edit_counts_only_if_it_applies_exactly(pi, edits, result, is_sent):
     pairs = [{"oldText": old, "newText": new} for old, new in edits]
     pi.tool("edit", "Edited.", path=PLAN, edits=json.dumps(pairs))
     summary = after_compaction(pi)[0]
-    assert (result in summary, READ_PLAN in summary) == (is_sent, not is_sent)
+    assert (result in summary, PLAN_IS_NAMED in summary) == (is_sent, not is_sent)
 
 
 @pytest.mark.parametrize(("old", "new"), [("Take care", "Take more care"), ("About", "All on")])
@@ -322,7 +326,7 @@ def test_the_models_call_counts_as_the_request_spells_it(tool):
     pi.write_file(PLAN, f"Mail {SECRET if tool == 'write' else 'them'}.\nEnd of plan.")
     if tool == "edit":
         pi.edit_file(PLAN, "them", SECRET)
-    assert READ_PLAN in after_compaction(pi)[0]
+    assert PLAN_IS_NAMED in after_compaction(pi)[0]
 
 
 def test_a_path_with_a_masked_word_is_given_as_the_model_knows_it():
@@ -444,7 +448,7 @@ def test_what_one_provider_had_says_nothing_about_another():
     assert SECRET not in request and READ_ALPHA in request
 
 
-def test_a_result_that_was_made_for_another_provider_vouches_for_nothing():
+def test_a_result_that_was_made_for_another_provider_is_had_once_a_request_holds_it():
     pi = FakePi()
     pi.result_filter = lambda text: text if pi.model.startswith("local/") else mask(text)
     pi.model = "local/small"
@@ -453,7 +457,9 @@ def test_a_result_that_was_made_for_another_provider_vouches_for_nothing():
     pi.run_tool("read", pi.disk.files[path], path=path)
     pi.model = "cloud/large"
     assert SECRET in "".join(pi.request()), "bare Pi sends that result too"
-    assert READ_ALPHA in after_compaction(pi)[0]
+    pi.say("Done.")
+    pi.compact()
+    assert held(pi.prompt(), "alpha") == 1
 
 
 def test_a_handoff_carries_what_the_model_had(pi):
@@ -544,4 +550,4 @@ def test_a_read_of_another_file_does_not_give_its_path_to_the_skill_in_it(pi):
 def test_a_pin_goes_out_as_it_was_typed(pi):
     pi.disk.save(PLAN, "Text.")
     pi.command("pin PLAN.md")
-    assert "Read the file PLAN.md before" in "".join(pi.prompt())
+    assert "Read all of the file PLAN.md before" in "".join(pi.prompt())

@@ -108,6 +108,7 @@ def test_a_file_that_goes_before_the_request_and_returns_is_sent(pi):
 
 def test_a_filled_in_skill_that_is_masked_too_comes_back_as_the_model_had_it(pi):
     pi.request_filter = lambda text: text.replace("Acme", "[client]")
+    pi.say("Done.")
     pi.write("alpha", "Work on $1.")
     pi.prompt(pi.block("alpha").replace("$1", "these:\n- Acme\n- Others"))
     assert "Work on these:\n- [client]\n- Others." in after_compaction(pi)

@@ -10,6 +10,7 @@ import re
 import pytest
 
 from fake_pi import FakePi
+from skill_reinject.core.restoring.prompt_text import FIRST_LINE
 
 SECRET, MASKED = "acme", "[client]"
 BLOCK = re.compile(r"<(skill|reference|file) name=[^\n]*\n(?:Refer[^\n]*\n\n)?(.*?)\n</\1>", re.S)
@@ -170,7 +171,7 @@ class Story:
         ours = "".join(self.pi.added)
         for name in SKILLS:
             if re.search(rf"is told to read .*\b{name} \(", answer):
-                assert f'Read the skill "{name}"' in ours
+                assert f'Read all of the skill "{name}"' in ours
             if re.search(rf"The model gets .*\b{name}[, ]", answer):
                 assert f'<skill name="{name}"' in ours
 
@@ -180,7 +181,7 @@ class Story:
     # The checks.
 
     def check(self, request):
-        own = [part for parts in self.pi.parts for part in parts if part not in self.pi.added]
+        own = [part for parts in self.pi.parts for part in parts if not part.startswith(FIRST_LINE)]
         calls = json.dumps([message.get("calls") for message in self.pi.last_messages])
         if SECRET in "".join(own) + calls:
             self.have_had_it.add(self.pi.model)

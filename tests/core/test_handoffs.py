@@ -77,12 +77,13 @@ def test_tree_names_what_it_left_behind(pi):
 
 
 @pytest.mark.parametrize(
-    ("enabled", "state"), [(True, "goes with the next request"), (False, "restoring is off")]
+    ("enabled", "state"), [(True, "goes with the next request"), (False, "lost (restoring is off)")]
 )
-def test_a_fresh_pin_is_not_called_lost(enabled, state):
+def test_a_fresh_pin_is_lost_only_if_it_cannot_be_sent(enabled, state):
     pi = FakePi(enabled=enabled)
     pi.write("alpha")
     pi.command("pin alpha")
-    assert "lost" not in pi.footer and f"  {state}\n" in pi.command("list")
+    assert ("lost" in pi.footer) == (not enabled)
+    assert f"  {state}\n" in pi.command("list")
     pi.compact()
     assert "not have" not in pi.last("report")["data"]["text"]

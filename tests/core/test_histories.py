@@ -15,6 +15,7 @@ from fake_disk import RESERVE
 from fake_pi import FakePi, held
 from skill_reinject.audit.session_audit import audit
 from skill_reinject.core import events
+from skill_reinject.core.restoring.prompt_text import FIRST_LINE
 
 # In tokens. Any two of the first four fit in MAX_TOKENS, all four do not, and the last never does.
 SIZES = {"tiny": 4, "small": 300, "medium": 600, "large": 700, "huge": 2_000}
@@ -223,6 +224,8 @@ class History(RuleBasedStateMachine):
     def pin(self, name):
         if ": Pinned " in self.pi.command(f"pin {name}"):
             self.pinned.add(name)
+            # A pin that cannot be sent is a loss, though the model has never had it.
+            self.ever_had.add({"small/notes.md": "small_notes", "PLAN.md": "plan"}.get(name, name))
 
     @rule(name=TARGETS)
     def unpin(self, name):
@@ -331,13 +334,13 @@ class History(RuleBasedStateMachine):
         chosen = self.pi.disk.ours
         is_all_named = self.pi.window > 10_000 and chosen.get("trackReadPaths", True)
         for name in self.in_use - set(chosen.get("exclude", [])) if is_all_named else ():
-            is_named = re.search(rf'(Not included:|Read) the skill "{name}" at ', ours)
+            is_named = re.search(rf'(Not included:|Read all of) the skill "{name}" at ', ours)
             assert held(request, name) or is_named, f"{name} is neither present nor named"
 
     def check_blocks(self, request, ours):
         """Only a later load or `now` may double a text, and only a filter may change one."""
         own = "\n".join(
-            part for parts in self.pi.parts for part in parts if part not in self.pi.added
+            part for parts in self.pi.parts for part in parts if not part.startswith(FIRST_LINE)
         )
         self.lines_had.update(own.split("\n"))
         restore = self.pi.stored("restore")[-1]["data"] if self.pi.stored("restore") else {}
@@ -353,8 +356,8 @@ class History(RuleBasedStateMachine):
         if new and self.pi.session.branch.state.runs.answers == 0 and restore["number"] == 0:
             spent = sum(tokens(match[0]) for match in BLOCK.finditer(ours))
             rest = tokens(own)
-            room, left = self.pi.window - RESERVE - rest, self.pi.window - rest
-            assert spent <= max(0, room / 2, left / 4) or self.pruned or "request" in ours
+            room = self.pi.window - RESERVE - rest
+            assert spent <= max(0, room / 2) or self.pruned or "request" in ours
 
 
 class HistoryBesideAFilter(History):

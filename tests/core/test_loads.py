@@ -182,9 +182,9 @@ def test_a_command_that_names_no_skill_needs_its_start_or_its_whole_body(
 def test_a_read_of_a_file_that_was_edited_since_is_a_whole_copy_of_the_old_text():
     pi = FakePi()
     path = pi.write("alpha", "Old.")
-    old = pi.disk.files[path]
+    pi.run_tool("read", pi.disk.files[path], path=path)
     pi.write("alpha", "New.")
-    pi.tool("read", old, path=path)
+    pi.request()
     assert "New." not in "".join(after_compaction(pi, keep=2))
     summary = after_compaction(pi)[0]
     assert "New." in summary and "has changed" in summary

@@ -33,7 +33,7 @@ def test_the_session_beats_the_project_which_beats_the_global_file():
     [
         ({"debug": "true"}, 'debug is "true", which is ignored. Allowed: true or false.'),
         ({"maxTokens": -1}, "maxTokens is -1, which is ignored. Allowed: a whole number"),
-        ({"pinned": "alpha"}, "Allowed: a list of names or globs"),
+        ({"pinned": "alpha"}, "Allowed: a list of names"),
         ({"integration": None}, 'Allowed: "auto", "defer", "immediate", "off".'),
         ({"max_tokens": 5}, "max_tokens is not a setting. Did you mean maxTokens?"),
     ],

@@ -130,10 +130,12 @@ def test_format_4():
     pi.clock.now += 10**6
     request = pi.request()
     names = ("alpha", "memo", "plan", "notes", "carried", "once", "gone")
-    assert [held(request, name) for name in names] == [1, 1, 1, 1, 1, 0, 0]
+    # That release took the plan from disk, so it is only named until the model has read it.
+    assert [held(request, name) for name in names] == [1, 1, 0, 1, 1, 0, 0]
+    assert "/project/plan.md" in "".join(request)
     assert pi.notices == []
     assert listed(pi) == [
-        "plan.md document 9 in context",
+        "plan.md document 9 partly unseen, only named",
         "once skill 8 finished",
         "alpha your skill 9 in context",
         "memo.md reference 3 in context",

@@ -84,7 +84,7 @@ def test_no_room_says_what_did_not_fit_and_leaves_the_settings_to_the_doctor():
     pi.compact()
     assert report(pi) == (
         "warning",
-        "No room for b and a within maxTokens (3,056 tokens). "
+        "No room for b and a: they need 3,056 tokens, and 500 are free within maxTokens. "
         "/skill-reinject doctor says what would make room.",
     )
     pi.disk.ours["maxTokens"] = 3_056
@@ -98,7 +98,10 @@ def test_each_kind_of_loss_has_a_line_before_the_good_news_and_the_footer_agrees
     pi.compact()
     missing, no_room, kept = report(pi)[1].split("\n")
     assert missing.startswith("Not kept: gone (/skills/gone/SKILL.md is missing).")
-    assert no_room.endswith("(1,528 tokens). To send one anyway: /skill-reinject now a")
+    assert no_room == (
+        "No room for a: it needs 1,528 tokens, and 1 is free within maxTokens. "
+        "To send one anyway: /skill-reinject now a"
+    )
     assert kept == "Kept 1 skill."
     assert pi.footer == "skills on·3 (2 lost)" and pi.command("list").count("  lost (") == 2
     pi.command("now a")

@@ -54,7 +54,7 @@ def test_a_word_that_is_masked_only_in_the_payload_is_not_sent_or_said_to_be_had
     reads = call("read", path=str(secret)), call("read", path=str(plain))
     request = through_compaction(box, box.start(), "Work.", *reads)
     assert_promise(box, alpha=0, beta=1)
-    assert 'Read the skill "alpha"' in request.conversation
+    assert 'Read all of the skill "alpha"' in request.conversation
     assert_no_leak(box)
 
 

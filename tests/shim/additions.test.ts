@@ -9,15 +9,17 @@ import { missingFrom } from "../../extension_shim/session/payload.ts";
 import { storedAdditions } from "../../extension_shim/session/without-sidecar.ts";
 import { answer, result, summary, user } from "./samples.ts";
 
+const IN_FRONT = "ours\n\n(End of the added text. The user's own message follows.)";
+
 function sent(request, stored = request, isOwnSummary = false) {
   const start = startOf(request, stored, () => isOwnSummary);
   return withAdditions(request, [{ message: start.message, text: "ours" }], start).map(textOf);
 }
 
-function storeRestore(sessions, text, more = {}, storedText = text) {
+function storeRestore(sessions, text, more = {}, storedText = text, part = {}) {
   const digest = createHash("sha256").update(text).digest("hex").slice(0, 16);
   sessions.appendCustomEntry(TEXT, { v: 5, digest, text: storedText });
-  const parts = [{ digest, opening: "<", closing: ">", note: "" }];
+  const parts = [{ digest, opening: "<", closing: ">", note: "", ...part }];
   const audience = { provider: "local", filters: ["known"] };
   const restore = { v: 5, number: 0, firstLine: "Lead.", parts, leastWindow: 100, audience };
   sessions.appendCustomEntry(RESTORE, { ...restore, ...more });
@@ -35,7 +37,7 @@ function withoutSidecar(sessions, filter = "known") {
 
 test("text for the start follows the summary, or else leads the first prompt", () => {
   assert.equal(sent([summary(), user("Go.")])[0][1], "ours");
-  assert.deepEqual(sent([user("Go."), answer(2)]), [["ours", "Go."], ["Done."]]);
+  assert.deepEqual(sent([user("Go."), answer(2)]), [[IN_FRONT, "Go."], ["Done."]]);
 });
 
 test("with no message of the user's, the text is the first turn", () => {
@@ -44,14 +46,14 @@ test("with no message of the user's, the text is the first turn", () => {
 
 test("a message of ours leaves the request", () => {
   const ours = { role: "custom", customType: RESTORE, content: "old", timestamp: 1 };
-  assert.deepEqual(sent([ours, user("Go.")]), [["ours", "Go."]]);
+  assert.deepEqual(sent([ours, user("Go.")]), [[IN_FRONT, "Go."]]);
 });
 
 test("only what stands in for an extension's own summary is kept free of our text", () => {
   const [standIn, prompt] = [user("Ticket.", 7), user("Go.", 9)];
-  assert.deepEqual(sent([standIn, prompt], [summary(), prompt], true), [["Ticket."], ["ours", "Go."]]);
+  assert.deepEqual(sent([standIn, prompt], [summary(), prompt], true), [["Ticket."], [IN_FRONT, "Go."]]);
   assert.deepEqual(sent([standIn, answer(8)], [summary(), answer(8)], true), [["Ticket."], ["ours"], ["Done."]]);
-  assert.deepEqual(sent([standIn, prompt], [summary(), prompt], false), [["ours", "Ticket."], ["Go."]]);
+  assert.deepEqual(sent([standIn, prompt], [summary(), prompt], false), [[IN_FRONT, "Ticket."], ["Go."]]);
   assert.equal(sent([summary(), prompt], [summary(), prompt], true)[0][1], "ours");
 });
 
@@ -73,6 +75,19 @@ test("without the sidecar, nothing goes that is damaged, too large, old or unsaf
   assert.deepEqual(found, [1, 0, 0, 0, 0]);
   assert.equal(texts({ audience: { provider: "cloud", filters: ["known"] } }), 0);
   assert.equal(texts({ audience: null }, "rules", "new"), 1);
+});
+
+test("without the sidecar, a document goes only to the provider that has had it", () => {
+  const sentOf = (part) => {
+    const sessions = SessionManager.inMemory();
+    const audience = { provider: "local", filters: [], trusted: ["known"] };
+    storeRestore(sessions, "plan", { audience, leadIn: "Restored: it." }, "plan", { heading: "Restored", ...part });
+    return withoutSidecar(sessions).map(({ text }) => text);
+  };
+  assert.deepEqual(sentOf({ role: "document", hadBy: "local" }), ["Lead.\nRestored: it.\n\n<plan>"]);
+  assert.deepEqual(sentOf({ role: "document", hadBy: "cloud" }), []);
+  assert.deepEqual(sentOf({ role: "document" }), []);
+  assert.equal(sentOf({ role: "skill" }).length, 1);
 });
 
 test("a payload is searched in its strings, and its bytes are never spelled out", () => {

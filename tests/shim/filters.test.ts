@@ -3,11 +3,39 @@ import { test } from "node:test";
 import { filtersOf } from "../../extension_shim/pi/filters.ts";
 import { agentSessions } from "../../extension_shim/pi/patches.ts";
 
-function filterIds(session) {
+function filtersIn(session) {
   const manager = {};
-  agentSessions().set(manager, { extensionRunner: { extensions: [] }, _customTools: [], ...session });
-  return filtersOf(manager).map((filter) => filter.id);
+  const plain = { extensionRunner: { extensions: [] }, _customTools: [], getActiveToolNames: () => ["read"] };
+  agentSessions().set(manager, { ...plain, ...session });
+  return filtersOf(manager);
 }
+
+function filterIds(session) {
+  return filtersIn(session).map((filter) => filter.id);
+}
+
+function namesBeside(activeTools, ...descriptions) {
+  const tools = new Map([["safe_read", {}]]);
+  const extensions = descriptions.map((more) => ({ handlers: new Map(), tools, resolvedPath: "/x.ts", ...more }));
+  const session = { extensionRunner: { extensions }, getActiveToolNames: () => activeTools };
+  return filtersIn(session).map((filter) => filter.name);
+}
+
+test("an extension's own tool makes it a filter only while read is switched off", () => {
+  assert.deepEqual(namesBeside(["read", "safe_read"], {}), []);
+  assert.deepEqual(namesBeside(["bash"], {}), []);
+  assert.deepEqual(namesBeside(["bash", "safe_read"], {}), ["x"]);
+});
+
+test("a name tells two extensions apart, since trust goes by it", () => {
+  const inPackage = (baseDir) => ({ sourceInfo: { origin: "package", baseDir } });
+  const descriptions = [
+    { resolvedPath: "/redactor/src/index.ts" },
+    inPackage("/node_modules/agents"),
+    inPackage("/node_modules/@other/agents"),
+  ];
+  assert.deepEqual(namesBeside(["safe_read"], ...descriptions), ["redactor", "agents", "@other/agents"]);
+});
 
 test("a program that embeds Pi is a filter only if it replaces one of Pi's tools", () => {
   assert.deepEqual(filterIds({ _customTools: [{ name: "weather" }] }), []);

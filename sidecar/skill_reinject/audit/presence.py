@@ -90,7 +90,7 @@ class BranchState:
         current = {item.key for item in items.current()}
         found = []
         for key, file in self.state.files.items():
-            is_known = bool(file.loaders) or file.copy.at > NEVER
+            is_known = bool(file.loaders) or file.copy.at > NEVER or key in self.state.absent
             # The extension may have passed over a document, for an excluded or a deleted one.
             is_mentioned = key in self.state.absent or key in self._restored_keys
             if is_known and (key in current or is_mentioned or not file.is_only_a_document):
@@ -177,16 +177,17 @@ class BranchState:
     def _status_of(self, item: Item) -> Status | None:
         """None for an item that is not in use."""
         if absent := self.state.absent.get(item.key):
-            return _while_absent(item, absent.reason, absent.counts)
+            return _while_absent(absent.reason, absent.counts)
         rule = rules.first_rule((*rules.IS_IT_IN_USE, *rules.MAY_IT_COME_BACK), item)
         is_not_installed = item.tracked and not item.trusted
         if not is_not_installed and (presence := self._presence_of(item)):
             return Status(presence)
         if item.state.is_only_a_document and not self._was_to_be_sent(item):
             return Status("finished") if item.finished else None
+        counts = not item.is_new_here
         if rule:
-            return _while_absent(item, rule.reason, counts=rule.loss is not None)
-        return _while_absent(item, "not delivered" if self.state.report else NOT_RUNNING, True)
+            return _while_absent(rule.reason, counts and rule.loss is not None)
+        return _while_absent("not delivered" if self.state.report else NOT_RUNNING, counts)
 
     def _was_to_be_sent(self, document: Item) -> bool:
         """Which documents are due depends on that day's files, so only the report can say."""
@@ -206,10 +207,10 @@ class BranchState:
         return "restored" if all(holder.ours for holder in holders) else "loaded"
 
 
-def _while_absent(item: Item, reason: str, counts: bool) -> Status | None:
+def _while_absent(reason: str, counts: bool) -> Status | None:
     if reason == "finished":
         return Status("finished")
-    return Status("lost", reason) if counts and not item.is_new_here else None
+    return Status("lost", reason) if counts else None
 
 
 def _is_the_only_copy(part: Part, sent: RestoreState, item: Item, loaded_at: list[int]) -> bool:

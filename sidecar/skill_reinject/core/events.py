@@ -68,7 +68,7 @@ def respond(response: Response, payload: PayloadCheck, items_before: list[Item])
 def _before_request(response: Response, event: ContextEvent, payload: PayloadCheck) -> None:
     response.add(_learned_limits(response.view, _is_unannounced(response.view)))
     response.add(observations.found_copies(response.view))
-    observed = observations.through_filters(response.view)
+    observed = observations.had_by_the_provider(response.view)
     response.add(observed)
 
     anchors = {}

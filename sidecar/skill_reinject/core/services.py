@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import NamedTuple, Protocol
 
-from ..protocol import Host
+from ..protocol import Filter, Host
 from ..settings import Configuration, Settings, SettingsFile
 from ..stored import Kind
 from .budget.forecast import Forecast
@@ -78,8 +78,11 @@ class Diagnostics(NamedTuple):
     dropping_past: int | None
     # The last summary was an extension's own, so the summariser was not asked what is finished.
     has_foreign_summary: bool
-    # The names of the extensions that can filter.
-    filters: list[str]
+    # The extensions that can filter, and those of them that the user trusts not to.
+    filters: list[Filter]
+    trusted: list[Filter]
+    # The names of the items of which a `read` was filtered.
+    filtered_items: list[str]
 
 
 class Tools(Protocol):

@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 from ..core.names import COMMAND
 from ..core.paths import is_absolute
 from ..core.patterns import is_a_path
+from ..core.services import Diagnostics
 from ..core.text import joined, version_numbers
+from ..core.ui import trust
 from ..core.ui.format import how_to_switch_on
 from ..pi_process import INSTALL
 from ..settings import Configuration
@@ -42,22 +44,31 @@ def settings(configuration: Configuration) -> Iterator[Finding]:
         yield Finding("note", "settings", text)
 
 
-def filters(configuration: Configuration, names: list[str]) -> Iterator[Finding]:
-    if not names:
-        yield Finding("ok", "filters", "no other extension can hide text from the model")
-    elif configuration.settings.bypass_filters:
+def filters(configuration: Configuration, session: Diagnostics) -> Iterator[Finding]:
+    trusted = joined(list(dict.fromkeys(other.name for other in session.trusted)))
+    if trusted and configuration.settings.bypass_filters is True:
         text = (
-            f"bypassFilters is set, so files are sent from disk, even text that {joined(names)} "
-            "would hide from the model"
+            f"bypassFilters is true, so files are sent from disk, even text that {trusted} or a "
+            "later extension would hide from the model"
         )
         yield Finding("warn", "filters", text)
-    else:
+    elif session.filters:
+        names = joined(list(dict.fromkeys(other.name for other in session.filters)))
         text = (
-            f"{joined(names)} can hide text from the model, so the model must read a fresh pin or "
-            "a changed file itself. If you know that nothing is hidden, set bypassFilters; any "
-            "text that is hidden would then reach the provider"
+            f"{names} may filter what the model reads, so it must read a fresh pin or a changed "
+            f"file itself. {trust.how_to(session.filters)}"
         )
         yield Finding("note", "filters", text)
+    elif session.filtered_items:
+        text = (
+            f"something changed what the model read of {joined(session.filtered_items)}, so only "
+            "that text is sent"
+        )
+        yield Finding("note", "filters", text)
+    elif trusted:
+        yield Finding("ok", "filters", f"you trust {trusted}, and no other extension can hide text")
+    else:
+        yield Finding("ok", "filters", "no other extension can hide text from the model")
 
 
 def subagents(configuration: Configuration, commands: list[str], path: str) -> Iterator[Finding]:

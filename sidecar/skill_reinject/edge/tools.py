@@ -40,7 +40,7 @@ class ToolsInPi:
             *checks.settings(configuration),
             *room.findings(session.room, configuration, host.version),
             *room.server(session),
-            *checks.filters(configuration, session.filters),
+            *checks.filters(configuration, session),
             *checks.subagents(configuration, host.commands, str(places.extension())),
             *checks.summaries(configuration, session.has_foreign_summary),
         ]

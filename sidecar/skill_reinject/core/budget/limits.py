@@ -148,6 +148,10 @@ class RemainingBudget:
     def spent_tokens(self) -> float:
         return self._limits.tokens_in(self._bytes)
 
+    @property
+    def free_tokens(self) -> float:
+        return max(0, self.budget.tokens - self.spent_tokens)
+
     def limit_on(self, size: TextSize) -> LimitKind | None:
         """Returns what keeps a text of this size out, or None if it fits."""
         limits = self._limits

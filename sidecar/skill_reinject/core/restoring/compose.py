@@ -1,6 +1,6 @@
 """Make the restore that carries out some decisions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ...stored import Part, Restore
 from ..file_text import FileText
@@ -52,17 +52,17 @@ def in_reading_order(decisions: Iterable[Decision]) -> list[Decision]:
     return sorted(sent, key=lambda decision: decision.item.role == "reference")
 
 
-def compose(view: SessionView, decisions: list[Decision]) -> Restore:
+def compose(view: SessionView, decisions: list[Decision], updates: Sequence[Part] = ()) -> Restore:
     to_send = in_reading_order(decisions)
     to_name = [decision for decision in decisions if decision.action == "name"]
     to_name.sort(key=lambda decision: RULES.index(decision.rule), reverse=True)
     blocks = [_block(view, decision) for decision in to_send]
 
     # With hundreds of items, even their names could overfill a request.
-    budget = view.budget(decisions, is_own=True)
+    budget = view.budget([*decisions, *(view.decisions[p.key] for p in updates)], is_own=True)
     wording_bytes = budget.wording * view.limits.bytes_per_token
     note_bytes = wording_bytes - LEAD_IN_BYTES - sum(byte_length(part.note) for part in blocks)
-    named, is_cut = _with_notes_within(list(map(_name, to_name)), note_bytes)
+    named, is_cut = _with_notes_within([*map(_name, to_name), *updates], note_bytes)
     has_room_for_a_name = wording_bytes >= LEAD_IN_BYTES + LINE_BYTES
     has_something_to_say = blocks or (has_room_for_a_name and any(part.note for part in named))
 
@@ -102,6 +102,7 @@ def _block(view: SessionView, decision: Decision) -> Part:
         opening=opening,
         closing=closing,
         file=item.file.digest,
+        had_by=view.disclosure.had_by(item),
         heading=prompt_text.heading(decision),
         was_lost=decision.is_missed or (item.is_new_here and item.was_carried),
         is_asked=decision.is_present,

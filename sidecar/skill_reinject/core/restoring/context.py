@@ -22,6 +22,7 @@ class ContextMessage:
     images: int
     usage: Usage | None
     ours: bool
+    failed: bool
 
     @cached_property
     def text_and_written(self) -> str:
@@ -86,7 +87,7 @@ class Context:
         """The call that this message answers, with that result as its output."""
         result, answer = self.messages[index], self.answer_before(index)
         call = answer.calls.get(result.id.call) if answer else None
-        return call._replace(output=result.text) if call else None
+        return call._replace(output=result.text, failed=result.failed) if call else None
 
     def answers(self) -> Iterator[tuple[int, ContextMessage]]:
         return ((index, self.messages[index]) for index in self._answers)
@@ -123,4 +124,5 @@ def _described(message: Message) -> ContextMessage:
         images=message.images,
         usage=message.usage,
         ours=message.ours,
+        failed=message.failed,
     )

@@ -46,8 +46,8 @@ class Decision:
     naming: Naming = NOT_LOOKED_AT
     # Only the next request can show which text may be sent.
     is_unchecked: bool = False
-    # The names of the extensions that can filter.
-    filters: tuple[str, ...] = ()
+    # It has no text only because the user has changed provider.
+    is_provider_new: bool = False
 
     # The user has just run `now` for it.
     is_asked: bool = False
@@ -62,8 +62,9 @@ class Decision:
     # If it is due: its block's size in bytes, and what keeps that out of the budget.
     size: int = 0
     limit: LimitKind | None = None
-    # The whole budget, in the tokens that the user reads.
+    # The whole budget and what was left of it, in the tokens that the user reads.
     budget: int = 0
+    free: int = 0
     fits_alone: bool = False
     # It fits the budget, but in mid-run Pi would not count it, and the server could refuse.
     must_wait: bool = False
@@ -86,10 +87,8 @@ class Decision:
 
     @property
     def is_missed(self) -> bool:
-        """Whether the request lacks what the model had and may still need. The audit counts it."""
-        if self.rule.loss is None or self.item.is_new_here:
-            return False
-        return not self.is_a_named_document
+        """Whether the request lacks what the model may need. The audit counts it."""
+        return self.rule.loss is not None and not self.is_a_named_document
 
     @property
     def is_lost(self) -> bool:
@@ -99,7 +98,11 @@ class Decision:
     @property
     def label(self) -> str:
         """Its state in `list`."""
-        return f"lost ({self.rule.label})" if self.is_lost else self.rule.label
+        if self.is_lost:
+            return f"lost ({self.rule.label})"
+        if self.is_a_named_document and self.rule.loss:
+            return f"only named ({self.rule.label})"
+        return self.rule.label
 
     @property
     def described(self) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ...protocol import CancelCompaction, Compaction, ContextEvent, Effect, NoteForSummary, Send
-from ...stored import Delivery, Dropped, MessageId, Restore, Stored
+from ...stored import Delivery, Dropped, MessageId, Part, Restore, Stored
 from ..budget.limits import PIS_ANSWER_MARGIN
 from ..tracking.file_state import NEVER
-from . import finished, prompt_text, rules
+from . import finished, outdated, prompt_text, rules
 from .compose import compose, still_to_do
 from .decision import Decision
 from .request import wanted_parts, with_only
@@ -196,14 +196,24 @@ def _is_any_due(view: SessionView) -> bool:
 
 
 def _restore(view: SessionView, to_do: list[Decision]) -> Restore | None:
-    """Beside a filter, only an outgoing request shows what may be sent of some items."""
+    """Of some items, only an outgoing request shows what may be sent."""
     is_a_request = isinstance(view.call.event, ContextEvent)
     if view.settings.guard and not is_a_request:
         due = (decision for decision in view.decisions.values() if decision.is_due)
         if any(d.naming.awaits_a_request or d.is_unchecked for d in due):
             return None  # The guard then makes one restore for them all.
     ready = [decision for decision in to_do if not decision.naming.awaits_a_request]
-    return compose(view, ready) if ready else None
+    updates = _updates(view)
+    return compose(view, ready, updates) if ready or updates else None
+
+
+def _updates(view: SessionView) -> list[Part]:
+    """They go with a prompt, where they cost no cache."""
+    event = view.call.event
+    has_a_prompt = event.type == "before_agent_start"
+    if isinstance(event, ContextEvent):
+        has_a_prompt = view.state.runs.has_unanswered_prompt
+    return outdated.updates(view) if has_a_prompt and view.settings.enabled else []
 
 
 def _has_the_user_asked(view: SessionView, to_do: list[Decision]) -> bool:

@@ -108,6 +108,6 @@ def _description(view: SessionView, item: Item) -> str:
     if item.role == "document":
         return "a working document, such as a plan, a spec or a log"
     description = item.file.description if isinstance(item.file, FileText) else ""
-    if not view.disclosure.may_quote(description):
+    if not view.disclosure.may_quote(description, item):
         return ""
     return clipped(description, DESCRIPTION_LENGTH)

@@ -1,12 +1,11 @@
-"""What the model has had of an item, by the request that first carries a load.
+"""What a provider has had of an item, by what an outgoing request holds.
 
-Nothing is ever cut out of a message, or pieced together (SPEC.md, "What may be sent").
+Nothing is ever cut out of a message, or pieced together. A text counts only if it is today's file,
+or is the one block or result that a filter made of that file (SPEC.md, "What may be sent").
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
-from ...protocol import provider_of
 from ...stored import Edit, Observation
 from .. import paths
 from ..file_text import FileText
@@ -18,6 +17,7 @@ from ..tracking.item import Item
 from ..tracking.registry import Registry
 from ..tracking.texts import Texts
 from .context import Context
+from .versions import Version
 
 NO_TEXT: dict[str, object] = {
     "text_digest": "",
@@ -29,63 +29,95 @@ NO_TEXT: dict[str, object] = {
 
 
 class FilteredRequest(NamedTuple):
-    """An outgoing request, as it stands after every filter."""
+    """An outgoing request, as it stands after every other extension."""
 
     context: Context
     texts: Texts
     registry: Registry
-    # The messages before this index were made for another provider, or before a filter was loaded.
+    # The messages before this index were made before one of today's filters was loaded.
     first_fresh: int
 
     def fresh_index(self, copy: Copy) -> int | None:
         index = self.context.index_of(copy.message)
         return index if index is not None and index >= self.first_fresh else None
 
-    def holds(self, text: FileText) -> bool:
-        index = self.context.first_holder(text)
-        return index is not None and index >= self.first_fresh
+    def calls_that_name(self, item: Item) -> dict[int, ToolCall]:
+        """By the index of its result, which is its output. A change that failed is left out."""
+        name, calls = paths.last_part(item.location), {}
+        for index in range(self.first_fresh, len(self.context.messages)):
+            call = self.context.call_of(index)
+            if not call or (call.failed and call.is_write_or_edit):
+                continue
+            if name in call.argument_text:
+                calls[index] = call
+        return calls
 
 
-def first_fresh_message(context: Context, provider: str, filters_since: float) -> int:
+def first_fresh_message(context: Context, filters_since: float) -> int:
     """A stored result shows the work of that day's filters, and may be unmasked for today's."""
     first = 0
-    for index, answer in context.answers():
-        if answer.usage and provider_of(answer.usage.model) != provider:
-            first = index + 1
     for index, message in enumerate(context.messages):
         # A message that an extension adds to each request may have no time at all.
         if 0 < message.id.time < filters_since:
-            first = max(first, index + 1)
+            first = index + 1
     # The results of an answer's calls belong with that answer.
     while 0 < first < len(context.messages) and context.messages[first].id.role == "toolResult":
         first += 1
     return first
 
 
-def after_load(had: Observation, item: Item, copy: Copy, request: FilteredRequest) -> Observation:
-    """Returns what the model has had once this load has reached it."""
-    index = request.fresh_index(copy)
+def todays_text(seen: Observation, item: Item, texts: Texts) -> FileText | None:
+    """The text that may be sent, if the provider has had the file as it is now."""
+    if not isinstance(item.file, FileText):
+        return None
+    if seen.digest_after_edits == item.file.digest:
+        return item.file
+    if seen.stands_for_digest == item.file.digest:
+        return texts.get(seen.text_digest)
+    return None
+
+
+def after_request(
+    seen: Observation, item: Item, loads: list[Copy], request: FilteredRequest
+) -> Observation:
+    """Returns what the provider has had once this request, with these loads, has reached it."""
+    after = seen
+    for copy in loads:
+        after = _after_load(after, item, copy, request)
+    if todays_text(after, item, request.texts):
+        return after
+    changes = [copy for copy in loads if copy.form in ("written", "edited")]
+    if any(request.fresh_index(copy) is None for copy in changes):
+        return after  # Whatever the request holds may be older than that change.
+    # It may have been read in pages, before it was tracked, or while another provider was in use.
+    version = _todays_version(Version.observed(seen, request.texts), item, request)
+    return _with(after, item, version, request.texts) if version else after
+
+
+def _after_load(seen: Observation, item: Item, copy: Copy, request: FilteredRequest) -> Observation:
+    index, texts = request.fresh_index(copy), request.texts
     call = None if index is None else request.context.call_of(index)
     if copy.form == "edited":
-        return _after_edit(had, item, call, request.texts)
+        before = Version.observed(seen, texts)
+        return _with(seen, item, before.after_call(call, item) if before and call else None, texts)
     if copy.form == "written":
         written = tool_loads.written_by(call, item.kind, item.file) if call else None
-        return _with_text(had, item, written, request.texts)
-    file = item.file if isinstance(item.file, FileText) else None
+        return _with(seen, item, Version.of(written) if written else None, texts)
     if index is None:
-        # An older Pi stores an extension's message under another time, so only its text finds it.
-        is_there = file is not None and request.holds(file)
-        return _with_text(had, item, file, request.texts) if is_there else had
+        return seen
 
+    file = item.file if isinstance(item.file, FileText) else None
     shown = request.context.messages[index].text_and_written
     if file and not copy.filled and _shows_every_line(file, shown):
-        return _with_text(had, item, file, request.texts)
-    if verbatim := _verbatim(item, copy, shown, call, request):
-        with_text = _with_text(had, item, verbatim, request.texts)
-        return with_text.model_copy(update={"stands_for_digest": copy.file})
-    if file and coverage.has_every_line(file, _pages(item, index, request)):
-        return _with_text(had, item, file, request.texts)
-    return had  # A part, a diff or a stub takes nothing from what the model had before.
+        return _with(seen, item, Version.of(file), texts)
+    unchanged = file if file and file.digest == copy.file else None
+    verbatim = _verbatim(item, copy, unchanged, shown, call, request)
+    if not verbatim:
+        return seen  # A part, a diff or a stub takes nothing from what the model had before.
+    seen = _with(seen, item, Version.of(verbatim), texts)
+    # If the file has changed since, the text can only serve as the start of the model's edits.
+    is_checked = unchanged is not None or bool(copy.filled)
+    return seen.model_copy(update={"stands_for_digest": copy.file}) if is_checked else seen
 
 
 def _shows_every_line(file: FileText, shown: str) -> bool:
@@ -93,13 +125,14 @@ def _shows_every_line(file: FileText, shown: str) -> bool:
 
 
 def _verbatim(
-    item: Item, copy: Copy, shown: str, call: ToolCall | None, request: FilteredRequest
+    item: Item,
+    copy: Copy,
+    unchanged: FileText | None,
+    shown: str,
+    call: ToolCall | None,
+    request: FilteredRequest,
 ) -> FileText | None:
     """The skill block or the whole `read` that this message is, if it is one."""
-    # If the file has changed since, the text can only serve as the start of the model's edits.
-    unchanged = item.file if isinstance(item.file, FileText) else None
-    if unchanged and unchanged.digest != copy.file:
-        unchanged = None
     if call:
         if not call.is_uncut_read:
             return None
@@ -120,60 +153,74 @@ def _verbatim(
     return None
 
 
-def _pages(item: Item, last: int, request: FilteredRequest) -> str:
-    """The results of the calls that name the file, back to the model's last change to it."""
-    changes = [copy for copy in item.state.unobserved if copy.form in ("written", "edited")]
-    name, context = paths.last_part(item.location), request.context
-    pages = []
-    for index in range(last, request.first_fresh - 1, -1):
-        call = context.call_of(index)
-        if not call or name not in call.argument_text:
+def _todays_version(known: Version | None, item: Item, request: FilteredRequest) -> Version | None:
+    """Follows the request's calls from each text that they can have started from.
+
+    A text counts only with all later changes applied. With tools that work on another machine, the
+    file on this one may still be an old version.
+    """
+    file = item.file
+    if not isinstance(file, FileText):
+        return None
+    calls = request.calls_that_name(item)
+    changes = [index for index, call in calls.items() if call.is_write_or_edit]
+    holder = request.context.first_holder(file)
+    if holder is not None and holder >= max([request.first_fresh, *changes]):
+        return Version.of(file)
+    if paged := _in_pages(file, list(calls.values())):
+        return paged
+
+    # We do not know which of the calls came after the known text.
+    starts = [Version.of(FileText("", "file")), *filter(None, [known])]
+    versions: list[Version] = []
+    for call in calls.values():
+        distinct = {version.body: version for version in versions + starts}
+        versions = _after_call(list(distinct.values()), call, item)
+    return next((version for version in versions if version.digest(item) == file.digest), None)
+
+
+def _after_call(versions: list[Version], call: ToolCall, item: Item) -> list[Version]:
+    if call.tool == "write":
+        return [Version.of(FileText(call.written, item.kind))]
+    if call.tool == "edit":
+        return list(filter(None, (version.after_call(call, item) for version in versions)))
+    # Any other call may have added lines, or have shown the whole file.
+    after = [version.after_call(call, item) or version for version in versions]
+    return [*after, Version.of(FileText(call.shown, item.kind))]
+
+
+def _in_pages(file: FileText, calls: list[ToolCall]) -> Version | None:
+    """Takes the model's last edits back, until the results before one show every line."""
+    text = file
+    undone: list[list[Edit]] = []
+    pages: list[str] = []
+    for call in reversed(calls):
+        if not call.is_write_or_edit:
+            pages.append(call.shown)
             continue
-        is_a_change = context.messages[index].id in [copy.message for copy in changes]
-        if is_a_change or call.is_write_or_edit:
+        if coverage.has_every_line(text, "\n".join(pages)):
             break
-        pages.append(call.shown)
-    return "\n".join(pages)
-
-
-def _with_text(had: Observation, item: Item, text: FileText | None, texts: Texts) -> Observation:
-    if text is None:
-        return had.model_copy(update=NO_TEXT)
-    body = text if text is item.file else FileText(text.body, item.kind)
-    return had.model_copy(
-        update=NO_TEXT | {"text_digest": texts.keep(text), "digest_after_edits": body.digest}
-    )
-
-
-def _after_edit(had: Observation, item: Item, call: ToolCall | None, texts: Texts) -> Observation:
-    """Applies the call as the request spells it. If that fails, the model's text is unknown."""
-    start = texts.get(had.text_digest)
-    edits = call.edits if call and call.tool == "edit" else []
-    if not start or not edits:
-        return had.model_copy(update=NO_TEXT)
-    if item.kind == "skill" and isinstance(item.file, FileText):
-        # We hold only a skill's body, and only that is sent.
-        frontmatter = item.file.frontmatter
-        edits = [edit for edit in edits if edit.old in start.body or edit.new not in frontmatter]
-
-    # The text has lost its outer line ends, and an edit may include them.
-    text: str | None = f"\n\n{start.body}\n\n"
-    for each_call in [*had.edits, edits]:
-        text = _applied(each_call, text) if text is not None else None
-    if text is None:
-        return had.model_copy(update=NO_TEXT)
-    result = FileText(text.strip("\n"), item.kind).digest
-    changes = {"edits": [*had.edits, edits], "digest_after_edits": result, "stands_for_digest": ""}
-    return had.model_copy(update=changes)
-
-
-def _applied(edits: list[Edit], text: str) -> str | None:
-    """As Pi's `edit` does it: each old text must be in the original once, and none may overlap."""
-    if any(not edit.old or text.count(edit.old) != 1 for edit in edits):
+        before = _undone(call, text)
+        if before is None:
+            return None
+        text, undone, pages = before, [call.edits, *undone], []
+    if not coverage.has_every_line(text, "\n".join(pages)):
         return None
-    spans = sorted((text.index(old), text.index(old) + len(old), new) for old, new in edits)
-    if any(earlier[1] > later[0] for earlier, later in pairwise(spans)):
+    return Version(text, undone, file.body)
+
+
+def _undone(call: ToolCall, text: FileText) -> FileText | None:
+    """The text from which this call's edits lead to the given one."""
+    edits = call.edits
+    if not edits or not all(edit.old and edit.new for edit in edits):
         return None
-    for start, end, new in reversed(spans):
-        text = text[:start] + new + text[end:]
-    return text
+    before = Version.of(text).after([Edit(new, old) for old, new in edits])
+    again = before.after(edits) if before else None
+    return FileText(before.body, "file") if before and again and again.body == text.body else None
+
+
+def _with(seen: Observation, item: Item, version: Version | None, texts: Texts) -> Observation:
+    if version is None:
+        return seen.model_copy(update=NO_TEXT)
+    had = {"text_digest": texts.keep(version.base), "digest_after_edits": version.digest(item)}
+    return seen.model_copy(update=NO_TEXT | had | {"edits": version.edits})

@@ -34,8 +34,8 @@ def found_copies(view: SessionView) -> list[Read]:
     return [Read(loads=loads)] if loads else []
 
 
-def through_filters(view: SessionView) -> list[Seen]:
-    """What the model has now had of each item that is sent only as it was observed."""
+def had_by_the_provider(view: SessionView) -> list[Seen]:
+    """What it has now had of each item that is sent only as it was observed."""
     due = []
     for item in view.items:
         source = view.source_of(item)
@@ -43,13 +43,17 @@ def through_filters(view: SessionView) -> list[Seen]:
             due.append((item, source))
     if not due:
         return []
-    first_fresh = had.first_fresh_message(view.context, view.call.provider, view.call.filters_since)
+    call = view.call
+    first_fresh = had.first_fresh_message(view.context, call.filters_since) if call.filters else 0
     request = FilteredRequest(view.context, view.texts, view.registry, first_fresh)
+    # Record today's filters only. If one is added back, the model must read the file again.
+    audience = Audience(provider=call.provider, filters=[other.id for other in call.filters])
     observations = []
     for item, source in due:
-        observation = _observe(item, source, view.disclosure.audience, request)
-        if item.state.unobserved or observation != item.state.observation:
-            observations.append(_only_what_is_new(observation, item.state.observation))
+        observation = _observe(item, source, audience, request)
+        if item.state.unobserved or (observation,) != item.state.observations[-1:]:
+            earlier = item.state.observation_for(call.provider)
+            observations.append(_only_what_is_new(observation, earlier))
     return [Seen(observations=observations)] if observations else []
 
 
@@ -72,9 +76,11 @@ def absent(view: SessionView) -> dict[str, Absent] | None:
 
 
 def _needs_a_look(item: Item, source: AsObserved, view: SessionView) -> bool:
-    naming = source.naming(item)
-    if source.is_unchecked(item) or naming.awaits_a_request:
+    seen, naming = source.observation(item), source.naming(item)
+    if not seen or source.is_unchecked(item) or naming.awaits_a_request:
         return True
+    if seen is not item.state.observations[-1] and not source.text(item):
+        return True  # Another provider has worked on it since.
     # No earlier request spelled its path. We look again only where a restore could follow.
     return naming.is_withheld and (view.is_just_compacted or view.state.runs.has_unanswered_prompt)
 
@@ -83,20 +89,25 @@ def _observe(
     item: Item, source: AsObserved, audience: Audience, request: FilteredRequest
 ) -> Observation:
     seen = source.observation(item) or Observation(key=item.key, audience=audience)
-    for copy in item.state.unobserved:
-        seen = had.after_load(seen, item, copy, request)
+    loads = list(item.state.unobserved)
+    if not loads and not source.text(item) and source.went_to_another_provider(item):
+        # Today's filters have seen its last copy made, however long ago that was.
+        loads, request = [item.state.copy], request._replace(first_fresh=0)
+    seen = had.after_request(seen, item, loads, request)
     name, path, _ = source.naming(item)
     if not path:
         name, path = spelling.name_and_path(item, request)
     spelled = {"name": name, "path": path, "location_digest": digest(item.location)}
-    # Record today's filters only. If one is added back, the model must read the file again.
+    if not source.may_hide_paths:
+        spelled = {}  # No request was searched for them, so they would not do beside a filter.
     return seen.model_copy(update={**spelled, "audience": audience})
 
 
 def _only_what_is_new(observation: Observation, earlier: Observation | None) -> Observation:
     """Each edit is stored once, so that our entries grow no faster than the work."""
-    known = earlier.edits if earlier and earlier.text_digest == observation.text_digest else []
-    if not known or observation.edits[: len(known)] != known:
+    if not earlier or not earlier.text_digest or earlier.text_digest != observation.text_digest:
         return observation
-    new_edits = observation.edits[len(known) :]
-    return observation.model_copy(update={"edits": new_edits, "continues": True})
+    known = len(earlier.edits)
+    if observation.edits[:known] != earlier.edits:
+        return observation
+    return observation.model_copy(update={"edits": observation.edits[known:], "continues": True})

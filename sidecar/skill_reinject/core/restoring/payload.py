@@ -23,7 +23,7 @@ class PayloadCheck:
 
     def ask(self, view: SessionView, observations: list[Observation]) -> list[CheckPayload]:
         self._observed = []
-        if any(other.sees_payload for other in view.disclosure.filters):
+        if any(other.sees_payload for other in view.call.filters):
             self._observed = [(each, _words_of(each, view)) for each in observations]
         # Only the first line, as an extension that masks secrets may change the rest.
         blocks = (part for part, _ in view.request.restored.values())
@@ -51,9 +51,8 @@ class PayloadCheck:
 
 def _words_of(observation: Observation, view: SessionView) -> set[str]:
     """The lines that this observation has added to what the model had."""
-    if observation.edits:
-        texts = [edit.new for call in observation.edits for edit in call]
-    else:
-        text = view.texts.get(observation.text_digest)
-        texts = [text.body] if text else []
+    texts = [edit.new for call in observation.edits for edit in call]
+    base = view.texts.get(observation.text_digest)
+    if base and not observation.continues:
+        texts.append(base.body)
     return {line.strip() for text in texts for line in text.split("\n") if line.strip()}

@@ -66,12 +66,22 @@ def note_before(decision: Decision) -> str:
     notes = []
     if item.role == "document":
         # Many plans are never ticked, and would invite the model to do their steps again.
-        notes.append(f"{name} is the file as it is now. It may not show what has been done since.")
+        notes.append(f"{name} is as you last had it. It may not show what has been done since.")
     elif item.changed:
         notes.append(f"{name} has changed since it was loaded; use this text.")
     if item.is_dropped("finished"):
         notes.append(f"The job of {name} seems finished. It is here only as the user loaded it.")
     return printable(" ".join(notes))
+
+
+def update(name: str, is_deleted: bool) -> str:
+    """For a text in an earlier restore."""
+    if is_deleted:
+        return printable(f'The file of "{name}", whose text is above, has been deleted or moved.')
+    return printable(
+        f'The file of "{name}" has changed, so its text above is out of date. Read it again if the '
+        "work needs it."
+    )
 
 
 def text_of(restore: Restore, texts: Texts) -> str:

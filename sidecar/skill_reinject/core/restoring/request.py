@@ -43,16 +43,15 @@ class Request:
         our_messages = [] if settings.guard else context.ours
         self._our_messages = "\n".join(context.messages[index].text for index in our_messages)
 
-    def add(self, sent: RestoreState, items: Items, is_void: bool) -> None:
-        """`is_void` says that it was made for more room or another audience, or before `off`."""
+    def add(self, sent: RestoreState, allowed: list[Part]) -> None:
+        """`allowed` has the parts that are still wanted, and may go to today's model."""
         restore = sent.restore
         if not self._settings.guard:
             # Only a message reaches the model. A restore with nothing to say needs none.
             if sent.is_message or not restore.first_line:
                 self._count(sent, list(filter(self._is_in_our_messages, restore.parts)))
             return
-        parts = [] if is_void else wanted_parts(sent, items)
-        parts = [part for part in parts if self._is_needed(part, sent)]
+        parts = [part for part in allowed if self._is_needed(part, sent)]
         if len(parts) < len(restore.parts):
             sent = sent._replace(restore=with_only(restore, parts))
             self.amended.append(sent.restore)
@@ -129,6 +128,8 @@ class Request:
         return text is not None and text.is_in(self._our_messages)
 
     def _is_needed(self, part: Part, sent: RestoreState) -> bool:
+        if part.is_an_update:
+            return part.key in self.restored
         if not part.digest:
             return True
         text = self._texts.get(part.digest)
@@ -164,7 +165,7 @@ def _is_wanted(part: Part, item: Item, sent: RestoreState) -> bool:
         return False
     if part.digest and not item.trusted:
         return False  # Never go on sending a text that has lost its trust.
-    if item.tracked:
+    if item.tracked or part.is_an_update:
         return True
     if not sent.is_anchored:
         return False  # No request has carried it, so dropping it is free.

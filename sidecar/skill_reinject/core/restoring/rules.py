@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..names import COMMAND
-from ..text import joined, tokens
+from ..text import tokens
 from ..tracking.item import UNREGISTERED, Item
 from .decision import Decision, Group, Loss, Notice, Rule
 
@@ -49,19 +49,16 @@ def _with_why_it_has_no_text(d: Decision) -> str:
     return f"{d.item.name} (no exact copy)"
 
 
-def _about_filters(group: Group) -> str:
-    filters = joined(list(group.first.filters))
-    return (
-        f"That is because {filters} can hide text from the model. The setting bypassFilters "
-        "sends files from disk, even text that would be hidden."
-    )
-
-
 def _no_room(group: Group) -> str:
-    is_the_setting = group.first.limit in ("setting", "documents")
-    where = "within maxTokens" if is_the_setting else "on this model"
     size = sum(tokens(decision.size) for decision in group.decisions)
-    return f"No room for {group.names} {where} ({size:,} tokens)."
+    needs = "it needs" if len(group.decisions) == 1 else "they need"
+    start = f"No room for {group.names}: {needs} {size:,} tokens"
+    if group.first.limit == "undercount":
+        return f"{start}, which Pi would undercount."
+    free = min(decision.free for decision in group.decisions)
+    verb = "is" if free == 1 else "are"
+    where = " within maxTokens" if group.first.limit == "setting" else ""
+    return f"{start}, and {free:,} {verb} free{where}."
 
 
 def _ways_to_make_room(group: Group) -> str:
@@ -110,15 +107,6 @@ _OLDER_DOCUMENT = Rule(
     to_model=not_included("You worked with it earlier."),
     to_user=None,
 )
-_ONLY_EDITED = Rule(
-    reason="only edited",
-    applies=lambda d: d.item.standing == "edited",
-    action="name",
-    label="edited, only named",
-    loss=None,
-    to_model=not_included("You edited it."),
-    to_user=None,
-)
 _BAD_FILE = Rule(
     reason="file",
     applies=lambda d: d.item.problem,
@@ -140,6 +128,33 @@ _FILTER_LOSS = Loss(
     is_expected=False,
     cause="another extension can filter, and the model had not had that text",
     remedy=lambda _: "The model was told to read it, if its path was known to be safe.",
+)
+_NO_TEXT = Rule(
+    reason="filtered",
+    applies=lambda d: not d.text,
+    action="name",
+    label="to be read",
+    loss=_FILTER_LOSS,
+    to_model=lambda d: (
+        f"Read all of {d.described} before you go on. Its text is not included here."
+    ),
+    to_user=Notice(
+        fact=lambda g: f"The model is told to read {g.each(_with_why_it_has_no_text)}.",
+        advice=None,
+        warns=True,
+    ),
+)
+_TO_BE_READ = (
+    replace(
+        _NO_TEXT,
+        applies=lambda d: d.is_provider_new,
+        to_user=Notice(
+            fact=lambda g: f"You changed provider, so the model is told to read {g.names} again.",
+            advice=None,
+            warns=True,
+        ),
+    ),
+    _NO_TEXT,
 )
 
 IS_IT_THERE = (
@@ -170,7 +185,20 @@ IS_IT_THERE = (
         _IN_CONTEXT, applies=lambda d: not d.is_due and d.may_be_dropped, label="may be dropped"
     ),
     replace(_IN_CONTEXT, applies=lambda d: not d.is_due and d.item.changed, label="changed since"),
+    replace(
+        _IN_CONTEXT, applies=lambda d: not d.is_due and d.item.is_missing, label="deleted since"
+    ),
     _IN_CONTEXT,
+    # Until a compaction, the model has whatever it edited the file by.
+    Rule(
+        reason="only edited",
+        applies=lambda d: d.item.is_only_edited and d.item.is_used_lately and not d.is_asked,
+        action="omit",
+        label="just edited",
+        loss=None,
+        to_model=None,
+        to_user=None,
+    ),
 )
 
 IS_IT_IN_USE = (
@@ -210,13 +238,6 @@ IS_IT_IN_USE = (
             warns=False,
         ),
     ),
-    # Until a compaction, the model has its own call that edited the file.
-    replace(
-        _ONLY_EDITED,
-        applies=lambda d: d.item.standing == "edited" and d.item.is_used_lately,
-        action="omit",
-    ),
-    _ONLY_EDITED,
     _OLDER_DOCUMENT,
     # A reference goes the way of its skills, and needs no line of its own.
     replace(_FINISHED, applies=_follows_finished_skills, action="omit", to_user=None),
@@ -302,6 +323,19 @@ CAN_IT_COME_BACK = (
         to_model=None,
         to_user=None,
     ),
+    Rule(
+        reason="not had",
+        applies=lambda d: d.item.is_unchosen and not d.text,
+        action="name",
+        label="partly unseen, only named",
+        loss=None,
+        to_model=not_included("You have not seen all of its current text."),
+        to_user=Notice(
+            fact=lambda g: f"Only named, as the model has not had all of the text: {g.names}.",
+            advice=lambda g: f"To insist on {g.them}: {COMMAND} pin {g.argument}",
+            warns=False,
+        ),
+    ),
     replace(_IN_CONTEXT, applies=lambda d: d.has_a_twin),
     Rule(
         reason="uncounted",
@@ -348,23 +382,11 @@ CAN_IT_COME_BACK = (
         to_model=None,
         to_user=Notice(
             fact=lambda g: f"Not kept, and not named to the model: {g.names}.",
-            advice=lambda g: f"{_about_filters(g)} Ask the model to read {g.them}.",
+            advice=lambda g: f"Ask the model to read {g.them}.",
             warns=True,
         ),
     ),
-    Rule(
-        reason="filtered",
-        applies=lambda d: not d.text,
-        action="name",
-        label="to be read",
-        loss=_FILTER_LOSS,
-        to_model=lambda d: f"Read {d.described} before you go on. Its text is not included here.",
-        to_user=Notice(
-            fact=lambda g: f"The model is told to read {g.each(_with_why_it_has_no_text)}.",
-            advice=_about_filters,
-            warns=True,
-        ),
-    ),
+    *_TO_BE_READ,
 )
 
 WHY_IT_IS_SENT = (
@@ -431,6 +453,15 @@ def is_in_use(item: Item) -> bool:
 def is_wanted_back(decision: Decision) -> bool:
     """Whether it is due, and nobody has let it go. It may still be impossible to send."""
     return decision.action != "present" and decision.rule in (*CAN_IT_COME_BACK, *WHY_IT_IS_SENT)
+
+
+def takes_room(decision: Decision) -> bool:
+    """An order to read costs what the text would."""
+    return decision.action == "send" or decision.rule in _TO_BE_READ
+
+
+def is_held_back_by_filters(decision: Decision) -> bool:
+    return decision.rule.loss is _FILTER_LOSS
 
 
 def loss_for(reason: str) -> Loss | None:

@@ -1,7 +1,7 @@
 """Which text of an item may go to this provider (SPEC.md, "What may be sent").
 
-We add our text after every other extension has had its say, so nothing filters it. Each item
-therefore has one of two sources:
+We add our text after every other extension has had its say, so nothing filters it. And nobody has
+chosen a document, so its file may hold anything. Each item therefore has one of two sources:
 
     FromDisk     the file as it is now
     AsObserved   only what the model has had in earlier requests; had.py works that out
@@ -11,13 +11,14 @@ therefore has one of two sources:
 
 from typing import Protocol
 
-from ...protocol import Call, Host
+from ...protocol import Call, Filter, Host
 from ...settings import Settings
-from ...stored import Audience, Observation, Restore
+from ...stored import Audience, Observation, Part, Restore
 from ..file_text import FileText
 from ..text import digest
 from ..tracking.item import Item
 from ..tracking.texts import Texts
+from . import had
 from .decision import NOT_LOOKED_AT, Naming
 from .spelling import is_in_system_prompt
 
@@ -31,6 +32,9 @@ class TextSource(Protocol):
 
     def is_unchecked(self, item: Item) -> bool:
         """Whether only the next request can show which text may be sent."""
+
+    def went_to_another_provider(self, item: Item) -> bool:
+        """Whether a text could be sent, but for a change of provider."""
 
 
 class FromDisk:
@@ -49,28 +53,28 @@ class FromDisk:
     def is_unchecked(self, item: Item) -> bool:
         return False
 
+    def went_to_another_provider(self, item: Item) -> bool:
+        return False
+
 
 class AsObserved:
-    def __init__(self, texts: Texts, audience: Audience) -> None:
+    def __init__(self, texts: Texts, audience: Audience, may_hide_paths: bool) -> None:
+        self.may_hide_paths = may_hide_paths
         self._texts = texts
         self._audience = audience
 
     def observation(self, item: Item) -> Observation | None:
-        """What today's audience has had of the item."""
-        seen = item.state.observation
-        return seen if seen and seen.audience.vouches_for(self._audience) else None
+        """What this provider has had of the item, behind today's filters."""
+        seen = item.state.observation_for(self._audience.provider)
+        return seen if seen and seen.audience.has_every_filter_of(self._audience) else None
 
     def text(self, item: Item) -> FileText | None:
         seen = self.observation(item)
-        if not seen or not isinstance(item.file, FileText):
-            return None
-        if seen.digest_after_edits == item.file.digest:
-            return item.file
-        if seen.stands_for_digest == item.file.digest:
-            return self._texts.get(seen.text_digest)
-        return None
+        return had.todays_text(seen, item, self._texts) if seen else None
 
     def naming(self, item: Item) -> Naming:
+        if not self.may_hide_paths:
+            return Naming(item.name, item.location)
         seen = self.observation(item)
         if seen and seen.location_digest == digest(item.location):
             return Naming(seen.name, seen.path)
@@ -79,29 +83,77 @@ class AsObserved:
     def is_unchecked(self, item: Item) -> bool:
         return bool(item.state.unobserved)
 
+    def went_to_another_provider(self, item: Item) -> bool:
+        for seen in item.state.observations:
+            if seen.audience.provider == self._audience.provider:
+                continue
+            is_behind_todays_filters = seen.audience.has_every_filter_of(self._audience)
+            if is_behind_todays_filters and had.todays_text(seen, item, self._texts):
+                return True
+        return False
+
 
 class Disclosure:
     """What may go to the provider of one call, behind its filters."""
 
     def __init__(self, call: Call, host: Host, settings: Settings, texts: Texts) -> None:
         self._host = host
-        self._is_bypassed = settings.bypass_filters
-        self.filters = [] if self._is_bypassed else call.filters
-        self.audience = Audience(provider=call.provider, filters=[f.id for f in self.filters])
+        self._trusts_all = settings.bypass_filters is True
+        # The extensions that can filter, less those that the user trusts.
+        self.filters = [other for other in call.filters if not is_trusted(other, settings)]
+        self._audience = Audience(
+            provider=call.provider,
+            filters=[other.id for other in self.filters],
+            trusted=[other.id for other in call.filters if other not in self.filters],
+        )
         self._from_disk = FromDisk(texts)
-        self._as_observed = AsObserved(texts, self.audience)
+        self._as_observed = AsObserved(texts, self._audience, may_hide_paths=False)
+        self._as_filtered = AsObserved(texts, self._audience, may_hide_paths=True)
 
     def source_of(self, item: Item) -> TextSource:
-        return self._as_observed if self.filters else self._from_disk
+        if self.filters:
+            return self._as_filtered
+        if item.state.is_filtered and not self._trusts_all:
+            return self._as_filtered  # A `read` has shown a filter where we saw none.
+        return self._as_observed if item.is_unchosen else self._from_disk
+
+    def had_by(self, item: Item) -> str:
+        """As in `Part`."""
+        return "" if self.source_of(item) is self._from_disk else self._audience.provider
 
     @property
     def audience_of_a_new_restore(self) -> Audience | None:
-        return None if self._is_bypassed else self.audience
+        return None if self._trusts_all else self._audience
+
+    # without-sidecar.ts repeats these two, for the restores that it sends by itself.
 
     def may_send_again(self, restore: Restore) -> bool:
-        # What was made under `bypassFilters` has been through no filter.
-        return (restore.audience or Audience()).vouches_for(self.audience)
+        """Beside a filter, even a restore's names and paths are for one audience only."""
+        if not self.filters:
+            return True
+        then = restore.audience or Audience()
+        is_same_provider = then.provider == self._audience.provider
+        return is_same_provider and then.has_every_filter_of(self._audience)
 
-    def may_quote(self, description: str) -> bool:
+    def may_keep(self, part: Part, restore: Restore, item: Item) -> bool:
+        """For a part of a restore that may be sent again."""
+        if not part.digest:
+            return True
+        had_by = part.had_by
+        if restore.audience and restore.audience.filters:
+            had_by = restore.audience.provider
+        if had_by:
+            return had_by == self._audience.provider
+        return self.source_of(item) is self._from_disk
+
+    def may_quote(self, description: str, item: Item) -> bool:
         """For a skill's description, which Pi puts in the system prompt."""
-        return not self.filters or is_in_system_prompt(description, self._host)
+        if self.source_of(item) is self._from_disk:
+            return True
+        return is_in_system_prompt(description, self._host)
+
+
+def is_trusted(other: Filter, settings: Settings) -> bool:
+    if isinstance(settings.bypass_filters, bool):
+        return settings.bypass_filters
+    return other.can_be_trusted and other.name in settings.bypass_filters

@@ -55,7 +55,7 @@ def _path(item: Item, request: FilteredRequest) -> str:
 
 
 def _in_the_models_call(item: Item, request: FilteredRequest) -> str | None:
-    for copy in reversed(item.state.unobserved):
+    for copy in reversed(item.state.unobserved or [item.state.copy]):
         index = request.context.index_of(copy.message)
         call = None if index is None else request.context.call_of(index)
         # A `read` of one file can show another, as when an extension appends a skill to it.

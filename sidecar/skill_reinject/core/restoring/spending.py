@@ -1,8 +1,11 @@
 """Give out the budget, to one item after another (SPEC.md, "Budget")."""
 
 from collections.abc import Iterable
+from typing import get_args
 
+from ...stored import DocumentKind
 from ..budget.limits import PIS_ANSWER_MARGIN, Budget, ContextLimits, RemainingBudget, TextSize
+from ..file_text import FileText
 from ..text import byte_length
 from ..tracking.item import Item
 from . import prompt_text, rules
@@ -25,7 +28,9 @@ def claim(item: Item) -> int:
         return 0
     if item.kind == "skill":
         return 1 if item.by_user else 2
-    return 4 if item.role == "document" else 3
+    if item.role != "document":
+        return 3
+    return 4 + get_args(DocumentKind).index(item.state.document)
 
 
 class Spending:
@@ -48,9 +53,9 @@ class Spending:
         self._chosen: set[str] = set()
 
     def decide(self, decision: Decision, has_its_own_budget: bool) -> None:
-        """Decides an item that is due, and spends its size if it is sent."""
-        text = decision.text
-        assert text, "only a text can be held against the budget"
+        """Decides an item that is due, and spends its size if it is sent or is to be read."""
+        text = decision.text or decision.item.file
+        assert isinstance(text, FileText), "only a text can be held against the budget"
         tags = "".join(prompt_text.tags(decision))
         size = TextSize(
             bytes=byte_length(tags) + text.size,
@@ -61,16 +66,16 @@ class Spending:
         decision.size = size.bytes
         decision.limit = remaining.limit_on(size)
         decision.budget = self._limits.as_shown(remaining.budget.total)
-        decision.has_a_twin = text.digest in self._chosen
+        decision.free = self._limits.as_shown(remaining.free_tokens)
+        decision.has_a_twin = decision.text is not None and text.digest in self._chosen
         if decision.limit and not has_its_own_budget:
             # The request will hold what has been chosen so far by the time that `now` is run.
             decision.fits_alone = self._fits_alone(size)
 
-        if rules.decide(decision).action != "send":
+        if not rules.takes_room(rules.decide(decision)):
             return
-        decision.must_wait = not self._take_from_the_margin(size)
-        rules.decide(decision)
-        if not decision.must_wait:
+        decision.must_wait = decision.action == "send" and not self._take_from_the_margin(size)
+        if rules.decide(decision).action == "send":
             self._chosen.add(text.digest)
         # What waits is still to have its room when the next prompt comes.
         self._own.spend(size)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...protocol import Call, ContextEvent, Start
 from ...settings import Configuration, PiCompaction
-from ...stored import LearnedLimit, Override, Restore, Stored
+from ...stored import LearnedLimit, Override, Part, Restore, Stored
 from ..budget import fitting
 from ..budget.forecast import Forecast
 from ..budget.learned_limits import LearnedLimits, with_limit
@@ -18,12 +18,12 @@ from ..text import count_lines
 from ..tracking.item import Item
 from ..tracking.items import Items
 from ..tracking.registry import Registry
-from ..tracking.state import SessionState
+from ..tracking.state import RestoreState, SessionState
 from ..tracking.texts import Texts
 from . import rules, spelling, spending
 from .context import Context
 from .decision import Decision, Naming
-from .request import Request
+from .request import Request, wanted_parts
 from .sources import Disclosure
 
 
@@ -64,8 +64,13 @@ class SessionView:
         self.source_of = self.disclosure.source_of
         self.item_by_key = Items(state, self.registry, self.settings)
         self.known_items = self.item_by_key.current()
-        # The most recently used first, and references last.
-        self.items = [item for item in self.known_items if item.tracked]
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """The most recently used first, then references, then what only a restore still holds."""
+        tracked = [item for item in self.known_items if item.tracked]
+        held = [self.item_by_key[key] for key in self.request.restored]
+        return tracked + [item for item in held if not item.tracked]
 
     def after(self, entries: Iterable[Stored]) -> "SessionView":
         """The view as it will be once Pi has stored these. They come back with the next call."""
@@ -93,8 +98,15 @@ class SessionView:
         start = event.start if isinstance(event, ContextEvent) else Start()
         request = Request(start, self.host, self.context, self.texts, self.settings)
         for sent in self.state.restores.values():
-            request.add(sent, self.item_by_key, self._is_void(sent.restore))
+            request.add(sent, self._allowed_parts(sent))
         return request
+
+    def _allowed_parts(self, sent: RestoreState) -> list[Part]:
+        restore, items = sent.restore, self.item_by_key
+        if self._is_void(restore):
+            return []
+        wanted = wanted_parts(sent, items)
+        return [part for part in wanted if self.disclosure.may_keep(part, restore, items[part.key])]
 
     def _is_void(self, restore: Restore) -> bool:
         if self.unmeasured_limits.has_outgrown(restore):
@@ -169,17 +181,14 @@ class SessionView:
 
     @cached_property
     def decisions(self) -> dict[str, Decision]:
-        """By key, for each tracked item, in their order."""
+        """By key, for each of `items`, in their order."""
         return self.decide(asked=())
 
     def decide(self, asked: Collection[str]) -> dict[str, Decision]:
         """`asked` has the keys of what `now` is to send, even if it is there already."""
         decisions = [self._undecided(item, item.key in asked) for item in self.items]
         due = [decision for decision in decisions if decision.is_due]
-        to_size = []
-        for decision in decisions:
-            if rules.is_wanted_back(rules.decide(decision)) and decision.text:
-                to_size.append(decision)
+        to_size = [decision for decision in decisions if rules.takes_room(rules.decide(decision))]
         if to_size:
             own, shared = self.budget(due, is_own=True), self.budget(due, is_own=False)
             documents = self.request.restored_bytes("document")
@@ -204,7 +213,7 @@ class SessionView:
             text,
             naming,
             is_unchecked=source.is_unchecked(item),
-            filters=tuple(other.name for other in self.disclosure.filters),
+            is_provider_new=text is None and source.went_to_another_provider(item),
             is_asked=is_asked,
             is_present=is_in_a_message or is_restored,
             is_undelivered=is_taken_out and not is_in_a_message,

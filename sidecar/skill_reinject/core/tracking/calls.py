@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...protocol import Json
@@ -14,8 +15,8 @@ PATH_ARGUMENTS = ("path", "file_path", "filePath")
 MAX_WORDS = 50
 # Past this, an argument is a file's content, and names nothing.
 MAX_ARGUMENT_LENGTH = 4_096
-# With this, `read` says that it stopped before the end of the file.
-_CUT_SHORT = re.compile(r"Use offset=\d{1,12} to continue\.\]")
+# With these, `read` says that it stopped before the end of the file, or that a line is too long.
+_CUT_SHORT = re.compile(r"Use offset=\d{1,12} to continue\.\]|\A\[Line \d{1,12} is [^\n]+ limit\.")
 _SHELL_WORD = re.compile(r"""'([^']+)'|"([^"]+)"|((?:\\ |[^\s'";|&<>()])+)""")
 
 
@@ -53,12 +54,19 @@ class ToolCall(NamedTuple):
     @property
     def is_uncut_read(self) -> bool:
         """Whether it is a `read` from the first line to the last."""
-        if not self.is_read or self.arguments.get("offset") not in (None, 0, 1):
+        if not self.is_read or self._number("offset") not in (None, 0, 1):
             return False
-        limit = self.arguments.get("limit")
-        if isinstance(limit, int) and self.output.count("\n") + 1 >= limit:
+        limit = self._number("limit")
+        if isinstance(limit, int | float) and self.output.count("\n") + 1 >= limit:
             return False  # An extension's own `read` may not say that it stopped there.
         return not _CUT_SHORT.search(self.output)
+
+    def _number(self, name: str) -> object:
+        """Small models put numbers in quotes, and Pi takes those too."""
+        value = self.arguments.get(name)
+        with suppress(ValueError):
+            return float(value) if isinstance(value, str) else value
+        return value
 
     @property
     def written(self) -> str:

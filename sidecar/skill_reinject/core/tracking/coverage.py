@@ -42,6 +42,11 @@ def shows_any_line(file: FileText, text: str) -> bool:
     return bool(_lines_shown(file, text))
 
 
+def keeps_a_line(file: FileText, text: str) -> bool:
+    """A copy that a filter has changed does, and a notice that stands in for the file does not."""
+    return shows_any_line(file, text) or shows_any_line(FileText(file.frontmatter, "file"), text)
+
+
 def is_a_use(file: FileText, output: str) -> bool:
     shown = _lines_shown(file, output)
     if len(shown) >= USE_LINES:

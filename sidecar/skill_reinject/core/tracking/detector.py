@@ -15,7 +15,7 @@ from .command_paths import NamedPath, paths_in_command
 from .item import Item
 from .item_index import ItemIndex
 from .registry import Registry
-from .replay import MessageText, Source
+from .replay import MessageText, Source, message_id
 from .state import SessionState
 from .texts import Texts
 
@@ -70,9 +70,24 @@ class _Detection:
         self._unfollowed_index.follow(self._state)
         return self._unfollowed_index
 
+    @property
+    def _made_at(self) -> float:
+        """The earliest time at which the entry's text can have been taken from a file.
+
+        A command that runs beside a `read` may change the file before the result is stored, and a
+        queued `/skill:` is expanded long before its message is.
+        """
+        runs, source = self._state.runs, self.source
+        times = [source.time, message_id(source.entry).time]
+        if source.by == "model" and runs.last_answer:
+            times.append(runs.last_answer.time)
+        if source.by == "message" and runs.prompt_message and not runs.is_over:
+            times.append(runs.prompt_message.time)
+        return min(filter(None, times), default=0)
+
     def look_at_message(self, message: MessageText) -> None:
         registry = self._registry
-        for found in message_loads.skills_in(message, self.source.time, registry):
+        for found in message_loads.skills_in(message, self._made_at, registry):
             load = self._skill_load(found.skill).model_copy(update={"filled": found.filled})
             self._add(load, "whole", found.text, message.whole)
         for path, file in message_loads.attachments_in(message, registry):
@@ -143,10 +158,10 @@ class _Detection:
         if stem in call.output:
             return True
         for skill in self._index.skills_that_say(stem):
-            observation = skill.state.observation
-            text = self._texts.get(observation.text_digest) if observation else None
-            if text and stem.lower() in text.searchable:
-                return True
+            for observation in skill.state.observations:
+                text = self._texts.get(observation.text_digest)
+                if text and stem.lower() in text.searchable:
+                    return True
         return False
 
     def _has_loaded(self, path: str) -> bool:
@@ -207,7 +222,7 @@ class _Detection:
             return
         if self._has_changed(call, file) and (is_markdown or has_a_role):
             load = self._file_load(path, "edited" if is_markdown else None, owners=[])
-            self._add(load, "edited", None, "")
+            self._add(load, "edited", file, "")
         if call.is_write_or_edit:
             return
 
@@ -272,8 +287,9 @@ class _Detection:
             name = references.reference_name(path, owners[0].name, owners[0].location)
         else:
             name = location.removeprefix("./")
+        new_key = self._index.key_of_a_document(path) if claim and not item else location
         return Load(
-            key=item.key if item else location,
+            key=item.key if item else new_key,
             name=name,
             location=location,
             kind="file",
@@ -288,25 +304,22 @@ class _Detection:
         if written := tool_loads.written_by(call, "skill", file):
             self._add(load, "written", written, call.written)
         else:
-            self._add(load, "edited", None, "")
+            self._add(load, "edited", file if isinstance(file, FileText) else None, "")
 
     def _add_if_used(self, load: Load, call: ToolCall, is_pinned: bool = False) -> bool:
         """Adds the load if the call showed more of the file than a glance, and says whether."""
         if not call.output or load.key in [known.key for known in self.loads if known.lines]:
             return False
         file = self._registry.content(self._registry.absolute(load.location), load.kind)
-        is_newer = isinstance(file, FileText) and file.changed_at > self.source.time
-        may_be_filtered = self._registry.has_filters and not is_newer
-        shown = tool_loads.shown_by(call, load.kind, file, may_be_filtered)
+        has_filters = self._registry.has_filters
+        shown = tool_loads.shown_by(call, load.kind, file, self._made_at, has_filters)
         is_a_use = shown.is_a_use
         if not is_a_use and isinstance(file, FileText):
             is_a_use = self._does_a_glance_count(load, call, file, is_pinned)
         if not is_a_use:
             return False
-        text = shown.text
-        if shown.form == "part" and is_newer:
-            text = FileText(call.shown, load.kind)  # It is a part of some earlier version.
-        self._add(load, shown.form, text, call.output)
+        load = load.model_copy(update={"proves_a_filter": shown.proves_a_filter})
+        self._add(load, shown.form, shown.text, call.output)
         return True
 
     def _does_a_glance_count(

@@ -5,11 +5,11 @@ a conclusion. Where two disagree, as a verdict and a later use do, item.py sees 
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 from ...stored import (
     Action,
-    DocumentClaim,
+    DocumentKind,
     Drop,
     Form,
     Kind,
@@ -21,8 +21,9 @@ from ...stored import (
     Target,
 )
 
-# Only a filter makes us look at these, so without one the list would grow for good.
+# Nothing looks at these for an item that is sent from disk, so the list would grow for good.
 MAX_UNOBSERVED = 50
+_DOCUMENT_KINDS: tuple[DocumentKind, ...] = get_args(DocumentKind)
 
 
 class Position(NamedTuple):
@@ -58,15 +59,18 @@ class FileState(NamedTuple):
     loaders: tuple[Loader, ...] = ()
     registered: bool = False
     owners: tuple[str, ...] = ()
-    document: DocumentClaim | None = None
+    document_kinds: frozenset[DocumentKind] = frozenset()
+    is_filtered: bool = False
     # The time of its first load at this location, or else of its pin, in milliseconds.
     first_time: float = 0
     loaded_at: Position = NEVER
 
     # The latest copy. Its position is NEVER if this session has had none.
     copy: Copy = Copy()
-    # What the model has had beside a filter, and the loads that no request has shown us yet.
-    observation: Observation | None = None
+    # The digest of the file just after the model last got it or changed it. It may be unknown.
+    known_digest: str = ""
+    # What each provider has had, the latest last, and the loads that no request has shown us yet.
+    observations: tuple[Observation, ...] = ()
     unobserved: tuple[Copy, ...] = ()
 
     # The user's commands.
@@ -90,19 +94,36 @@ class FileState(NamedTuple):
         return self.registered or "message" in self.loaders
 
     @property
+    def document(self) -> DocumentKind | None:
+        """Of its kinds, the one with the first claim."""
+        return next((kind for kind in _DOCUMENT_KINDS if kind in self.document_kinds), None)
+
+    @property
     def is_only_a_document(self) -> bool:
         """Whether no fact gives it another role. The setting `pinned` still may."""
-        return self.document is not None and not self.owners and self.pinned_at == NEVER
+        return bool(self.document_kinds) and not self.owners and self.pinned_at == NEVER
 
     @property
     def digests(self) -> list[str]:
         """Of the texts that may be sent in place of the file's, or have edits applied to them."""
-        observed = self.observation.text_digest if self.observation else ""
-        return [digest for digest in (observed, self.copy.filled) if digest]
+        observed = [observation.text_digest for observation in self.observations]
+        return [digest for digest in (*observed, self.copy.filled) if digest]
+
+    def observation_for(self, provider: str) -> Observation | None:
+        for observation in self.observations:
+            if observation.audience.provider == provider:
+                return observation
+        return None
 
     def after_load(self, load: Load, at: Position, time: float, message: MessageId | None) -> Self:
         copy = Copy(at, load.form, load.file, load.size, load.filled, message, load.lines)
-        state = self._replace(name=load.name, location=load.location, kind=load.kind)
+        state = self._replace(
+            name=load.name,
+            location=load.location,
+            kind=load.kind,
+            known_digest=load.file,
+            is_filtered=self.is_filtered or load.proves_a_filter,
+        )
         state = state._with_copy(copy)
         if load.by is None:
             return state
@@ -111,7 +132,7 @@ class FileState(NamedTuple):
             loaders=tuple(dict.fromkeys([*self.loaders, load.by])),
             registered=self.registered or load.registered,
             owners=tuple(dict.fromkeys([*self.owners, *load.owners])),
-            document="own" if self.document == "own" else load.document or self.document,
+            document_kinds=self.document_kinds.union(load.document_kinds),
             first_time=time if is_first else self.first_time,
             loaded_at=at,
         )
@@ -130,13 +151,16 @@ class FileState(NamedTuple):
     def after_restore(self, part: Part, at: Position) -> Self:
         """A request has carried this text of ours."""
         filled = self.copy.filled if part.file == self.copy.file else ""
-        return self._replace(copy=Copy(at, "whole", part.file, self.copy.size, filled))
+        copy = Copy(at, "whole", part.file, self.copy.size, filled)
+        return self._replace(copy=copy, known_digest=part.file)
 
     def after_observation(self, observation: Observation) -> Self:
-        if observation.continues and self.observation:
-            edits = [*self.observation.edits, *observation.edits]
+        earlier = self.observation_for(observation.audience.provider)
+        if observation.continues and earlier:
+            edits = [*earlier.edits, *observation.edits]
             observation = observation.model_copy(update={"edits": edits, "continues": False})
-        return self._replace(observation=observation, unobserved=())
+        others = [other for other in self.observations if other is not earlier]
+        return self._replace(observations=(*others, observation), unobserved=())
 
     def after_action(
         self, action: Action, target: Target, at: Position, time: float
@@ -162,4 +186,5 @@ class FileState(NamedTuple):
             case "restore":
                 return state._replace(recalled_at=at)
             case "forget":
-                return FileState(state.name, state.location, state.kind, forgotten_at=at)
+                forgotten = FileState(state.name, state.location, state.kind, forgotten_at=at)
+                return forgotten._replace(is_filtered=self.is_filtered)

@@ -22,7 +22,7 @@ NOT_A_SKILL = "is not a UTF-8 Markdown file with skill frontmatter"
 UNREGISTERED = "is no longer a registered skill"
 
 # A document's place: among the latest, whose text is sent, or among those that are only named.
-Standing = Literal["latest", "older", "edited"]
+Standing = Literal["latest", "older"]
 
 
 @dataclass(eq=False, slots=True)
@@ -57,7 +57,18 @@ class Item:
             return "skill"
         if self.standing:
             return "document"
-        return "reference" if self.owners else "file"
+        if self.owners:
+            return "reference"
+        return "document" if self.is_unchosen else "file"
+
+    @property
+    def is_unchosen(self) -> bool:
+        """Whether nobody chose the text of its file, which may then hold anything."""
+        kinds = self.state.document_kinds
+        if self.kind == "skill" or not kinds or self.pinned:
+            return False
+        # A skill may name a file that the model is to write, such as a log.
+        return self.standing is not None or not self.owners or "written" in kinds
 
     def matches(self, pattern: Pattern) -> bool:
         if self.kind == "skill":
@@ -182,7 +193,14 @@ class Item:
     @property
     def is_new_here(self) -> bool:
         """A fresh pin, or a name from a handoff. This session never had it, so it is not lost."""
-        return self.state.copy.at == NEVER
+        return self.state.copy.at == NEVER and not self.is_only_edited
+
+    @property
+    def is_only_edited(self) -> bool:
+        """Whether it became a document by an edit, and no load has shown it since."""
+        if self.state.copy.at > NEVER or self.was_carried:
+            return False
+        return self.is_unchosen
 
     @property
     def was_carried(self) -> bool:

@@ -29,9 +29,7 @@ class ItemIndex:
         self._items = Items(state, self._registry, self._registry.settings)
         # There may be hundreds of documents, so those are found by their key alone.
         places = {
-            (key, file.location)
-            for key, file in state.files.items()
-            if file.document is None or not file.is_only_a_document
+            (key, file.location) for key, file in state.files.items() if not file.is_only_a_document
         }
         for key, _ in sorted(places - self._indexed):
             self._add(self._items[key])
@@ -53,8 +51,17 @@ class ItemIndex:
         """Even one that is no longer tracked, since it keeps its key."""
         if key := self._keys_by_file.get(self._registry.identity(path)):
             return self._items[key]
-        key = paths.portable(path, self._registry.host.cwd)
-        return self._items[key] if self._state.file(key).document else None
+        if not paths.is_markdown(path):
+            return None
+        for key in (paths.portable(path, self._registry.host.cwd), self.key_of_a_document(path)):
+            if self._state.file(key).document:
+                return self._items[key]
+        return None
+
+    def key_of_a_document(self, path: str) -> str:
+        """It is the same whichever link leads to the file."""
+        real_path = self._registry.files.real_path
+        return paths.portable(real_path(path), real_path(self._registry.host.cwd))
 
     def skills_above(self, path: str) -> Iterator[tuple[Item, str]]:
         """Each tracked skill under whose folder the path lies, with the path from that folder."""

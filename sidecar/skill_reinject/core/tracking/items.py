@@ -1,11 +1,12 @@
 """Make the items: find each file today, the skills that it belongs to, and the latest documents."""
 
+from collections import Counter
 from collections.abc import Hashable
 from typing import Protocol
 
 from ...protocol import RegisteredSkill
 from ...settings import Settings
-from ...stored import Kind
+from ...stored import DocumentKind, Kind
 from .. import paths
 from ..file_text import FileText
 from ..patterns import Pattern
@@ -14,8 +15,7 @@ from .file_state import FileState
 from .item import Item, Standing
 from .state import SessionState
 
-# In public sessions, the three latest were most of what the model went back to, and two more added
-# little (SPEC.md, "Documents").
+# So many of each kind are sent, and so many more in all are named (SPEC.md, "Documents").
 SENT_DOCUMENTS, NAMED_DOCUMENTS = 3, 5
 
 
@@ -144,21 +144,18 @@ class _DocumentPlaces:
     """Gives out the places for documents, to the most recently used first."""
 
     def __init__(self) -> None:
-        self._sent = 0
+        self._sent: Counter[DocumentKind | None] = Counter()
         self._named = 0
 
     def standing_for(self, file: FileState) -> Standing | None:
-        may_be_sent = file.document == "own" or file.asked_at.step > 0
-        if may_be_sent and self._sent < SENT_DOCUMENTS:
+        if self._sent[file.document] < SENT_DOCUMENTS:
             return "latest"
-        if self._named < NAMED_DOCUMENTS:
-            return "older" if may_be_sent else "edited"
-        return None
+        return "older" if self._named < NAMED_DOCUMENTS else None
 
     def take(self, file: FileState) -> Standing | None:
         standing = self.standing_for(file)
         if standing == "latest":
-            self._sent += 1
+            self._sent[file.document] += 1
         elif standing:
             self._named += 1
         return standing

@@ -27,6 +27,7 @@ class SkillInMessage(NamedTuple):
 
 
 def skills_in(message: MessageText, time: float, registry: Registry) -> list[SkillInMessage]:
+    """`time` is the earliest at which the message can have been put together."""
     found = []
     for block in message.blocks:
         if block.body:
@@ -66,7 +67,7 @@ def _in_block(block: FoundBlock, time: float, registry: Registry) -> list[SkillI
     if merged and not file:
         return merged
     if file and file.changed_at <= time:
-        # The file is older than the message, so the loader made the difference.
+        # The file had its text by then, so the loader made the difference.
         return [SkillInMessage(skill, file, filled=as_it_says.text.digest)]
     return [as_it_says, *merged]
 

@@ -163,6 +163,8 @@ class SessionState(NamedTuple):
 
     def _with_seen(self, seen: stored.Seen) -> Self:
         state = self if seen.absent is None else self._replace(absent=seen.absent)
+        if seen.reported:
+            state = state._replace(reported=self.reported.union(seen.reported))
         for observation in seen.observations:
             file = state.file(observation.key).after_observation(observation)
             state = state._with_file(observation.key, file)

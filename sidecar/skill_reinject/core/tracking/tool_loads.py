@@ -24,6 +24,7 @@ class Shown(NamedTuple):
     text: FileText | None
     # False for a glance.
     is_a_use: bool = True
+    proves_a_filter: bool = False
 
 
 def skills_in_output(call: ToolCall, registry: Registry) -> list[RegisteredSkill]:
@@ -57,9 +58,9 @@ def skills_in_output(call: ToolCall, registry: Registry) -> list[RegisteredSkill
 
 
 def shown_by(
-    call: ToolCall, kind: Kind, file: FileText | Unreadable, may_be_filtered: bool
+    call: ToolCall, kind: Kind, file: FileText | Unreadable, called_at: float, has_filters: bool
 ) -> Shown:
-    """`may_be_filtered` says that a filter, and not an edit since, explains any difference."""
+    """Only a file that is older than the call can differ from the result by a filter's doing."""
     as_shown = FileText(call.shown, kind)
     if isinstance(file, Unreadable):
         # A tool prints this character for each byte that is no UTF-8.
@@ -70,22 +71,31 @@ def shown_by(
 
     if coverage.has_every_line(file, call.shown):
         return Shown("whole", file)
-    if not may_be_filtered:
+    if file.changed_at > called_at:
         if call.is_uncut_read:
-            return Shown("whole", as_shown)  # The file has changed since.
+            return Shown("whole", as_shown)
+        return Shown("part", as_shown, coverage.is_a_use(file, call.shown))
+    if call.is_uncut_read:
+        # A notice with none of the file's lines is no proof beside an extension that we can see,
+        # which may only have said "unchanged". With no such extension, nothing else explains it.
+        is_proof = coverage.keeps_a_line(file, call.shown) or not has_filters
+        form: Form = "whole" if is_the_whole_file(call, file, kind) else "part"
+        return Shown(form, file, proves_a_filter=is_proof)
+    if not has_filters:
         return Shown("part", file, coverage.is_a_use(file, call.shown))
 
-    # A filter may have left no line as it was, so the number of lines has to do.
+    # A filter may have changed most lines, so the number of lines has to do.
     if is_the_whole_file(call, file, kind):
         return Shown("whole", file)
     # The last line of a page is Pi's own, and says how to go on.
     is_a_long_read = call.is_read and as_shown.lines - 1 >= coverage.lines_of_a_use(file)
-    is_a_use = call.is_uncut_read or is_a_long_read or coverage.is_a_use(file, call.shown)
-    return Shown("part", file, is_a_use)
+    return Shown("part", file, is_a_long_read or coverage.is_a_use(file, call.shown))
 
 
 def is_the_whole_file(call: ToolCall, file: FileText, kind: Kind) -> bool:
     """Whether the result is a masked or reworded copy of the file, and no stub, part or diff."""
+    if call.is_read and not coverage.keeps_a_line(file, call.shown):
+        return False
     as_shown = FileText(call.shown, kind)
     if as_shown.lines == file.lines:
         return True

@@ -7,7 +7,6 @@ not happen.
 import json
 from collections.abc import Collection, Iterable
 
-from ...protocol import Notify
 from ...settings import SECTION, Integration, SettingsError
 from ...stored import Action, Override, Stored, Target, UserAction
 from ..names import COMMAND
@@ -15,9 +14,9 @@ from ..restoring.compose import compose, in_reading_order, still_to_do
 from ..restoring.decision import Decision, Group
 from ..restoring.delivery import Results, deliver
 from ..restoring.view import SessionView
-from ..text import version_numbers
+from ..text import joined, version_numbers
 from ..tracking.item import Item, how_many
-from . import warnings
+from . import trust, warnings
 from .format import names, say, warn
 
 # From here on Pi holds a message back until the turn ends. Before, it could split a tool call
@@ -43,7 +42,7 @@ def switch(view: SessionView, enabled: bool | None) -> Results:
     entries += _action("restore", _held_back(view.items))
     due = [d for d in view.after(entries).decisions.values() if not d.is_a_named_document]
     due = [decision for decision in due if decision.action == "send" or decision.rule.loss]
-    return [*entries, _answer("On for this session.", due)]
+    return [*entries, *_answer(view, "On for this session.", due)]
 
 
 def reset(view: SessionView) -> Results:
@@ -55,7 +54,8 @@ def integrate(integration: Integration) -> Results:
     return [entry, say(f"Integration is {integration} for this session.")]
 
 
-def save(view: SessionView, key: str, value: object) -> Results:
+def save(view: SessionView, key: str, value: object, done: str = "") -> Results:
+    """`done` is the answer, where the key and its value would not be a plain one."""
     try:
         view.services.settings.save_setting(view.host, key, value)
     except SettingsError as error:
@@ -63,11 +63,26 @@ def save(view: SessionView, key: str, value: object) -> Results:
     shown = json.dumps(value, ensure_ascii=False)
     layer = view.configuration.layer_over_global(key)
     if not layer or view.settings.model_dump(mode="json")[key] == value:
-        return [say(_SAVED.get((key, shown), f"Saved {key} = {shown} for all sessions."))]
+        return [say(done or _SAVED.get((key, shown), f"Saved {key} = {shown} for all sessions."))]
     text = f"Saved {key} = {shown}, but this {layer}'s own value still wins here."
     if layer == "session":
         text += f" {COMMAND} reset removes it."
     return [say(text)]
+
+
+def trust_extensions(view: SessionView, extensions: list[str]) -> Results:
+    if trust.trusts_all(view):
+        return [say(f"{trust.SETTING} is true, so every extension is trusted already.")]
+    done = (
+        f"Trusted in all sessions: {joined(extensions)}. "
+        f"To undo it: {COMMAND} untrust {' '.join(extensions)}"
+    )
+    return save(view, trust.SETTING, list(dict.fromkeys([*trust.saved(view), *extensions])), done)
+
+
+def untrust_extensions(view: SessionView, extensions: list[str]) -> Results:
+    others = [name for name in trust.saved(view) if name not in extensions]
+    return save(view, trust.SETTING, others, f"No longer trusted: {joined(extensions)}.")
 
 
 def clear(view: SessionView) -> Results:
@@ -94,7 +109,7 @@ def pin(view: SessionView, targets: list[Target]) -> Results:
     # The setting reaches skills, and files in the project.
     if all(target.kind == "skill" or target.location.startswith("./") for target in new):
         done += f" For all sessions, use the setting {SECTION}.pinned."
-    return [action, _answer(done, decisions)]
+    return [action, *_answer(view, done, decisions)]
 
 
 def unpin(view: SessionView, items: list[Item]) -> Results:
@@ -142,17 +157,18 @@ def restore_now(view: SessionView, items: list[Item], by_name: bool) -> Results:
     restores = [deliver(after, compose(after, to_do))] if to_do else []
     is_a_second_copy = not needed and any(decision.action == "send" for decision in to_do)
     done = "Nothing is lost, so this makes a second copy." if is_a_second_copy else ""
-    return [*actions, *restores, _answer(done, decisions)]
+    return [*actions, *restores, *_answer(view, done, decisions)]
 
 
-def _answer(done: str, decisions: list[Decision]) -> Notify:
+def _answer(view: SessionView, done: str, decisions: list[Decision]) -> Results:
     """What was done, then what will not reach the model, and then what will."""
     troubles = warnings.about_decisions(decisions)
-    lines = [done, *(line.text for line in troubles)]
+    about_filters = warnings.about_filters(view, decisions)
+    lines = [done, *(line.text for line in troubles + about_filters)]
     if to_send := in_reading_order(decisions):
         lines.append(f"The model gets {Group(to_send).names} with the next request.")
     lines = [line for line in lines if line] or ["There is nothing to send now."]
-    return say(*lines, level=warnings.level_of(troubles))
+    return [*warnings.remembered(about_filters), say(*lines, level=warnings.level_of(troubles))]
 
 
 def _decisions_on(

@@ -14,7 +14,7 @@ from ..restoring.view import SessionView
 from ..services import Diagnostics
 from ..text import printable
 from ..tracking.item import Item
-from . import actions, budget_text, overview, panel, selection
+from . import actions, budget_text, overview, panel, selection, trust
 from .format import say, snapshot_text, warn
 
 Run = Callable[[SessionView, str], Results]
@@ -58,7 +58,9 @@ def _doctor(view: SessionView, _: str) -> Results:
         room=budget_text.room(view),
         dropping_past=view.dropping_past,
         has_foreign_summary=view.state.compaction.is_an_extensions,
-        filters=[other.name for other in view.call.filters],
+        filters=view.disclosure.filters,
+        trusted=[other for other in view.call.filters if other not in view.disclosure.filters],
+        filtered_items=[item.name for item in view.items if item.state.is_filtered],
     )
     return _show(view.services.tools.doctor(view.host, view.configuration, session))
 
@@ -97,6 +99,24 @@ def _pin(view: SessionView, text: str) -> Results:
     if unknown:
         return _not_found("Nothing was pinned: no skill or file", unknown, _all_names(view))
     return actions.pin(view, found)
+
+
+def _on_extensions(
+    act: Callable[[SessionView, list[str]], Results], choices: Callable[[SessionView], list[str]]
+) -> Run:
+    def run(view: SessionView, text: str) -> Results:
+        known = choices(view)
+        found, unknown = selection.select(text, lambda phrase: [phrase] * (phrase in known))
+        if not unknown:
+            return act(view, found)
+        choice = f"Choose from: {', '.join(known)}." if known else "There is none to choose from."
+        return [warn(f'Nothing was saved: "{" ".join(unknown)[:80]}" does not fit. {choice}')]
+
+    return run
+
+
+def _filter_names(view: SessionView) -> list[str]:
+    return trust.names_of(view.call.filters)
 
 
 def _tracked_names(view: SessionView) -> list[str]:
@@ -151,6 +171,20 @@ SUBCOMMANDS: dict[str, Subcommand] = {
         "<name>",
         lambda view: [item.name for item in view.items if item.pinned],
         f"With no pin of yours to undo, it overrides the setting pinned. {_SEVERAL}",
+    ),
+    "trust": Subcommand(
+        "say that an extension hides nothing",
+        _on_extensions(actions.trust_extensions, _filter_names),
+        "<extension names>",
+        _filter_names,
+        "It then counts as no filter, in all sessions, so skills and pins are sent from disk. "
+        "doctor gives the names.",
+    ),
+    "untrust": Subcommand(
+        "undo trust",
+        _on_extensions(actions.untrust_extensions, trust.saved),
+        "<extension names>",
+        trust.saved,
     ),
     "manual": Subcommand(
         "restore after your own /compact, or not",

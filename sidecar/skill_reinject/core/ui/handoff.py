@@ -60,7 +60,7 @@ def _facts(items: list[Item]) -> list[Stored]:
     entries: list[Stored] = [Read(loads=[load for item in items for load in _loads(item)])]
     # After a load that no request has shown us, we do not know what the model has had.
     known = [item.state for item in items if not item.state.unobserved]
-    if observations := [state.observation for state in known if state.observation]:
+    if observations := [observation for state in known for observation in state.observations]:
         entries.append(Seen(observations=observations))
     # An `unpin` must come before a `pin`, or it would cancel that.
     chosen: dict[Action, list[Item]] = {
@@ -82,7 +82,8 @@ def _loads(item: Item) -> list[Load]:
             by=loader,
             registered=state.registered,
             owners=[owner.key for owner in item.owners],
-            document=state.document,
+            carried_kinds=sorted(state.document_kinds),
+            proves_a_filter=state.is_filtered,
             form="carried",
             file=state.copy.file,
             size=state.copy.size,

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from ...protocol import Panel, PanelChange, PanelRow
-from ...settings import FIELDS, Configuration, problem_with, schema_of
+from ...settings import FIELDS, problem_with, schema_of
 from ..names import NAME
 from ..restoring.delivery import Results
 from ..restoring.view import SessionView
@@ -59,9 +59,8 @@ def change(view: SessionView, event: PanelChange) -> Results:
 
 def _setting_rows(view: SessionView) -> list[PanelRow]:
     """The rows show the global file, since that is what they write."""
-    files = [file for file in view.configuration.files if file.layer == "global"]
     rows = []
-    for key, value in Configuration(files, {}).settings.model_dump(mode="json").items():
+    for key, value in view.configuration.only_global().settings.model_dump(mode="json").items():
         layer = view.configuration.layer_over_global(key)
         beaten = f" This {layer}'s own value wins here." if layer else ""
         rows.append(

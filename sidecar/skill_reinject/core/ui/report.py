@@ -23,7 +23,9 @@ def tell(view: SessionView, outcome: Outcome) -> Results:
     lines = [line for line in warnings.about_decisions(troubles, state.reported) if line.new_keys]
     if not lines:
         return []
-    return [say(*(line.text for line in lines), level=warnings.level_of(lines))]
+    about_filters = warnings.about_filters(view, troubles)
+    notice = say(*(line.text for line in lines + about_filters), level=warnings.level_of(lines))
+    return [*warnings.remembered(about_filters), notice]
 
 
 def _is_a_fresh_pin(item: Item) -> bool:
@@ -44,6 +46,7 @@ def _report(view: SessionView, outcome: Outcome) -> Results:
         troubles = [decision for decision in troubles if decision.is_lost]
     bad_news = [
         *warnings.about_decisions(troubles, view.state.reported),
+        *warnings.about_filters(view, troubles),
         *warnings.about_limits(view),
     ]
     hints = list(warnings.hints(view, in_reading_order(outcome.to_do)))

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from ...stored import Level
+from ...stored import Level, Seen
 from ..names import COMMAND
 from ..restoring.decision import Decision, Group, Rule
-from ..restoring.rules import is_in_use
+from ..restoring.rules import is_held_back_by_filters, is_in_use
 from ..restoring.view import SessionView
 from ..tracking.state import hint_key, warning_key
+from . import trust
 from .budget_text import about_the_refusal
 
 
@@ -42,6 +43,21 @@ def about_decisions(decisions: Iterable[Decision], reported: Collection[str] = (
             text += f" {rule.to_user.advice(group)}"
         lines.append(Line(text, new_keys, rule.to_user.warns))
     return sorted(lines, key=lambda line: not line.warns)
+
+
+def about_filters(view: SessionView, decisions: Iterable[Decision]) -> list[Line]:
+    """It is said once in a session, the first time that a filter keeps a text back."""
+    filters = view.disclosure.filters
+    if not filters or not any(map(is_held_back_by_filters, decisions)):
+        return []
+    text = f"Other extensions may filter what the model reads. {trust.how_to(filters)}"
+    return list(_once(view, [hint_key("filters", "")], text, warns=False))
+
+
+def remembered(lines: list[Line]) -> list[Seen]:
+    """For advice that no report and no restore records."""
+    keys = [key for line in lines for key in line.new_keys]
+    return [Seen(reported=keys)] if keys else []
 
 
 def about_limits(view: SessionView) -> Iterator[Line]:

@@ -1,0 +1,36 @@
+"""The extensions that the user trusts to hide nothing: the list in `bypassFilters`."""
+
+from ...protocol import Filter
+from ...settings import Configuration
+from ..names import COMMAND
+from ..restoring.view import SessionView
+
+SETTING = "bypassFilters"
+
+
+def how_to(filters: list[Filter]) -> str:
+    """Follows a sentence that says that other extensions may filter."""
+    if not all(other.can_be_trusted for other in filters):
+        return f"If none of yours does, set {SETTING} to true."
+    return f"If these do not: {COMMAND} trust {' '.join(names_of(filters))}"
+
+
+def names_of(filters: list[Filter]) -> list[str]:
+    """One package can have several extensions."""
+    return list(dict.fromkeys(other.name for other in filters if other.can_be_trusted))
+
+
+def saved(view: SessionView) -> list[str]:
+    """The global list, since that is what the commands write. `true` stands for all of today's."""
+    value = _global_value(view.configuration)
+    if isinstance(value, list):
+        return value
+    return names_of(view.call.filters) if value else []
+
+
+def trusts_all(view: SessionView) -> bool:
+    return _global_value(view.configuration) is True
+
+
+def _global_value(configuration: Configuration) -> bool | list[str]:
+    return configuration.only_global().settings.bypass_filters
