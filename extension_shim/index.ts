@@ -27,17 +27,17 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "session_start",
-    relayed(async ({ relay }, event) => {
+    relayed(({ relay }, event) => {
       if (event.previousSessionFile) takeOver(relay, event.previousSessionFile, event.reason === "fork");
       void relay.refresh();
-      await relay.awaitFit();
+      return relay.awaitFit();
     }),
   );
   pi.on(
     "model_select",
-    relayed(async ({ relay }) => {
+    relayed(({ relay }) => {
       void relay.refresh();
-      await relay.awaitFit();
+      return relay.awaitFit();
     }),
   );
   pi.on(
@@ -60,9 +60,9 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "input",
-    relayed(async ({ relay, compactions }, event) => {
+    relayed(({ relay, compactions }, event) => {
       compactions.lastInput = event.text;
-      await relay.awaitFit();
+      return relay.awaitFit();
     }),
   );
   pi.on(

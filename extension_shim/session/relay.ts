@@ -55,9 +55,10 @@ export class Relay {
   }
 
   /** Pi may compact before any other event, so a small model's values must be there by then. */
-  async awaitFit(): Promise<void> {
-    if (!isFitAwaited(this.ctx)) return;
-    await this.forward({ event: { type: "refresh", beforeRedraw: false } }, "unless setting up");
+  awaitFit(): Promise<void> | undefined {
+    // Even an empty wait at `input` can make a queued message miss the next request.
+    if (!isFitAwaited(this.ctx)) return undefined;
+    return this.forward({ event: { type: "refresh", beforeRedraw: false } }, "unless setting up").then(() => {});
   }
 
   /** Like `attempt`, for a step without which a skill may be missing: the user is warned, once. */

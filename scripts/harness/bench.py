@@ -156,7 +156,6 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.measures) - set(measures):
         parser.error(f"unknown measure: {', '.join(unknown)}")
-    toolchain.build_sidecar_environment()
     print(f"{f'Pi {toolchain.NEWEST_PI}, medians':<38}{'baseline':>12}{'with ours':>12}")
     for name in options.measures or measures:
         with Sandbox() as sandbox:

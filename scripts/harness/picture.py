@@ -57,7 +57,6 @@ def _panel(title: str, findings: Findings, top: int) -> list[str]:
 
 
 def main() -> None:
-    toolchain.build_sidecar_environment()
     width, height = WIDTH + 2 * MARGIN, 2 * PANEL_HEIGHT + 32
     key = "Grey: the size of each request. Orange: Pi compacts."
     shapes = [

@@ -46,6 +46,8 @@ def last_rule(name: str) -> str:
 
 class Sandbox:
     def __init__(self, pi_version: str = toolchain.NEWEST_PI) -> None:
+        toolchain.pi(pi_version)
+        toolchain.build_sidecar_environment()
         self.pi_version = pi_version
         self.root = Path(tempfile.mkdtemp(prefix="pi-")).resolve()
         self.home, self.project = self.root / "home", self.root / "project"

@@ -107,7 +107,6 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--pi", default=toolchain.NEWEST_PI, help="Pi's version")
     options = parser.parse_args()
-    toolchain.build_sidecar_environment()
     result = soak(options.compactions, options.seed, options.pi)
     print(", ".join(f"{value} {name}" for name, value in result.items()))
     sys.exit(any(result[fault] for fault in FAULTS))

@@ -169,7 +169,6 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="of the first case")
     parser.add_argument("--pi", default=toolchain.NEWEST_PI, help="Pi's version")
     options = parser.parse_args()
-    toolchain.build_sidecar_environment()
     cases = [case_of(options.seed + number) for number in range(options.cases)]
     failed: Counter[str] = Counter()
     apart: Counter[str] = Counter()

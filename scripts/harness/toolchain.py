@@ -112,8 +112,10 @@ def link_node_modules() -> None:
     """tsc, editors and the shim's unit tests find Pi through this link."""
     modules = ROOT / "node_modules"
     if modules.is_symlink() or not modules.exists():
-        modules.unlink(missing_ok=True)
-        modules.symlink_to(typescript_tools())
+        # It is replaced in one step, since other tests may be using it.
+        new = ROOT / f"node_modules.{os.getpid()}"
+        new.symlink_to(typescript_tools())
+        new.replace(modules)
 
 
 @cache
@@ -135,6 +137,7 @@ def python(*more: str) -> Path:
     return provide(f"python-{_short_hash(wanted)}", install) / "bin" / "python"
 
 
+@cache
 def build_sidecar_environment() -> None:
     """Build it here, where the user's pip settings apply. A sandbox has a home of its own."""
     sys.path.insert(0, str(PACKAGE.parent))

@@ -63,7 +63,7 @@ def _unchanged(kind: str, data: Json) -> Stored:
 
 
 def _file_fields(file: Fingerprint | None) -> Json:
-    return {"file": file[2], "size": file[1]} if file else {}
+    return {"file_digest": file[2], "size": file[1]} if file else {}
 
 
 def _absent(reasons: Mapping[str, str]) -> Seen:
@@ -72,7 +72,7 @@ def _absent(reasons: Mapping[str, str]) -> Seen:
 
 
 def _target(key: str, state: SessionState) -> Target:
-    file = state.file(key)
+    file = state.file_state(key)
     return Target(key=key, name=file.name, location=file.location or key, kind=file.kind)
 
 
@@ -84,8 +84,8 @@ def _found(files: Mapping[str, Fingerprint], state: SessionState) -> stored.Read
     """A request held these versions of some files."""
     loads = []
     for key, file in files.items():
-        copy = state.file(key).copy
-        if copy.at == NEVER or copy.form == "part" or copy.file != file[2]:
+        copy = state.file_state(key).copy
+        if copy.at == NEVER or copy.form == "part" or copy.file_digest != file[2]:
             loads.append(Load(**_target(key, state).model_dump(), by=None, **_file_fields(file)))
     return stored.Read(loads=loads)
 
@@ -111,9 +111,9 @@ def _report(data: Json, state: SessionState) -> stored.Report:
 
 def _block(part: Part, state: SessionState) -> Part:
     """Adds what a part with a text has had since format 5."""
-    copy = state.file(part.key).copy
+    copy = state.file_state(part.key).copy
     added = {
-        "file": copy.file if part.digest == copy.filled else part.digest,
+        "file_digest": copy.file_digest if part.digest == copy.filled_digest else part.digest,
         "heading": f"{part.role.capitalize()}s {_HEADINGS[part.reason]}",
         "was_lost": part.reason in ("lost", "carried"),
         "is_asked": part.reason == "asked",
@@ -155,7 +155,7 @@ def _load_4(old: Json) -> Load:
         owners=old.get("owners", []),
         document=old.get("plan"),
         form="whole" if form in ("exact", "altered", "filled") else form,
-        filled=old["shown"][2] if form == "filled" else "",
+        filled_digest=old["shown"][2] if form == "filled" else "",
         **_file_fields(old.get("file")),
     )
 
@@ -247,7 +247,7 @@ def _load(old: Json, state: SessionState, by: Loader) -> Load:
         registered=is_skill and old["registered"],
         owners=_keys(old.get("owners", []), state),
         form="part" if is_a_part else "whole",
-        filled=old["body"][2] if filled_from else "",
+        filled_digest=old["body"][2] if filled_from else "",
         **_file_fields(filled_from or old["body"]),
     )
 
@@ -264,7 +264,9 @@ def _choice(data: Json, state: SessionState) -> list[Stored]:
             # It both cancelled a pin and overrode the settings, which now takes one each.
             return [_action("unpin", keys, state)] * 2
         case "pin":
-            targets = [Target(key=k, name=name, location=k, kind=state.file(k).kind) for k in keys]
+            targets = [
+                Target(key=k, name=name, location=k, kind=state.file_state(k).kind) for k in keys
+            ]
             return [stored.UserAction(action="pin", items=targets)]
         case "pin-file":
             targets = [

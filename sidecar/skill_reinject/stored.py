@@ -1,8 +1,10 @@
 """What we keep in Pi's session (docs/reference.md, "Stored entries").
 
-Users' sessions hold these for good, so a change here needs a new version, and a conversion in
-old_formats.py. An item is one file. Entries refer to it by its key, which is the path that it had
-at first. They refer to a text by its digest, so they hold no piece of a file by accident.
+Users' sessions hold these for good. A field may be added if its default is right for the entries
+that lack it. Any other change needs a new version, and a conversion in old_formats.py.
+
+An item is one file. Entries refer to it by its key, which is the path that it had at first. They
+refer to a text by its digest, so they hold no piece of a file by accident.
 """
 
 from typing import Annotated, ClassVar, Literal, NamedTuple
@@ -89,10 +91,10 @@ class Load(Target):
     document: DocumentClaim | None = None
     form: Form = "whole"
     # The digest of the file's text at that time, and its size in bytes.
-    file: str = ""
+    file_digest: Annotated[str, Field(alias="file")] = ""
     size: int = 0
     # The digest of the skill's text as a loader filled it in, if one did.
-    filled: str = ""
+    filled_digest: Annotated[str, Field(alias="filled")] = ""
     # How many lines with text its message had. With fewer, a pruner has cut that message.
     lines: int = 0
     # These two are set only in a `Read` that has no source to give them.
@@ -212,7 +214,7 @@ class Part(Record):
     opening: str = ""
     closing: str = ""
     # The digest of the file's text, which differs from `digest` if that was masked or filled in.
-    file: str = ""
+    file_digest: Annotated[str, Field(alias="file")] = ""
     # The provider that has had this text, and alone may get it. It is empty for a text from disk.
     had_by: str = ""
     # The words under which the lead-in lists it, such as "Skills restored".

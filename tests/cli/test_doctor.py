@@ -5,7 +5,7 @@ import pytest
 
 from skill_reinject.doctor import checks
 from skill_reinject.settings import Configuration, SettingsFile
-from support import ONLY_NEWEST, cli, load_beside, through_compaction
+from support import ONLY_NEWEST, cli, copy_of_checkout, load_beside, through_compaction
 
 
 def failures(box, *words):
@@ -74,6 +74,17 @@ def test_a_pi_without_the_extension_gets_a_warning_whose_remedy_works(box):
     box.extensions = []
     box.run(*shlex.split(warning["text"].partition("run pi ")[2]))
     assert finding()["verdict"] == "ok"
+
+
+@ONLY_NEWEST
+def test_pi_subagents_is_given_the_copy_that_pi_loads(box):
+    clone = copy_of_checkout(box.root / "clone")
+    box.change_pis_settings(packages=[str(clone), str(box.root / "pi-subagents")])
+    findings = json.loads(cli(box, "doctor", "--json").stdout)["findings"]
+    texts = {found["subject"]: found["text"] for found in findings}
+    loaded = texts["extension"].removeprefix("Pi loads ")
+    assert loaded.startswith(str(clone))
+    assert f'["{loaded}"]' in texts["pi-subagents"]
 
 
 def test_pi_subagents_without_the_setting_gets_a_warning_with_that_setting(tmp_path):

@@ -5,7 +5,8 @@ import pytest
 from fake_pi import FakePi, held
 
 PINNED = (
-    "Pinned beta for this session. For all sessions, use the setting skillReinject.pinned.\n"
+    "Pinned beta for this session. In other sessions, the setting skillReinject.pinned keeps it "
+    "once the model has read it. For rules from the first request on, use AGENTS.md.\n"
     "The model gets beta with the next request."
 )
 
@@ -47,7 +48,7 @@ def test_with_nothing_tracked(pi):
 
 def test_on_names_what_it_brings_back(pi):
     pi.command("off")
-    assert pi.command("pin alpha").endswith("use the setting skillReinject.pinned.")
+    assert pi.command("pin alpha").endswith("use AGENTS.md.")
     pi.compact()
     expected = "skill-reinject: On for this session.\nThe model gets alpha with the next request."
     assert pi.command("on") == expected

@@ -33,7 +33,7 @@ def test_the_status(pi):
         "  tracked: 2 (alpha-two, alpha)",
         "  goes with the next request: alpha",
         "  compaction: reserveTokens 1,000 (your setting), keepRecentTokens 20,000 (Pi's default)",
-        "  last compaction: auto, at 2027-01-15 08:00 UTC; restored alpha; never dropped alpha-two",
+        "  last compaction: auto, at 2027-01-15 08:00 UTC; never dropped alpha-two",
         "  delivery: defer, guard on",
         "  more: /skill-reinject list, or /skill-reinject help",
     ]

@@ -43,7 +43,7 @@ def test_any_extension_is_a_filter_unless_it_is_known_to_be_harmless(box):
     write_extension(box, "rewriter", "pi.on('input', () => {});")
     write_extension(box, "from-the-future", "pi.on('an_event_of_a_later_pi', () => {});")
     answer = " ".join(box.start().slash("/sr doctor").split())
-    assert "own-grep, rewriter and from-the-future can" in answer and "bypassFilters" in answer
+    assert answer.endswith("/skill-reinject trust own-grep rewriter from-the-future")
     assert "footer" not in answer and "new-tool" not in answer
 
 

@@ -211,3 +211,13 @@ def test_subagents_in_the_same_process_keep_their_skills_apart(box):
     assert inner.summary and (copies(inner, "alpha"), copies(inner, "beta")) == (0, 1)
     assert (copies(outer, "alpha"), copies(outer, "beta")) == (1, 0)
     assert len(pi.sidecars()) == 1
+
+
+def test_a_file_name_that_is_not_utf_8_is_named_and_the_other_files_are_pinned(newest):
+    (newest.project / "docs").mkdir()
+    (newest.project / "docs" / "good.md").write_text(last_rule("good"))
+    (newest.project / "docs" / os.fsdecode(b"caf\xe9.md")).write_text("Unreachable.")
+    pi = newest.start()
+    assert "has a name that is not UTF-8" in pi.slash("/sr pin docs/*.md")
+    request = ask(newest, pi, "Go.", call("bash", command="cat docs/*.md > /dev/null"), Answer())
+    assert copies(request, "good") == 1

@@ -275,7 +275,8 @@ def test_a_compaction_of_fifteen_skills_has_the_bad_news_first_and_nothing_cut_o
     transcript = terminal.screen.rpartition("step.")[2].partition(" On.")[0]
     ours = [row.strip() for row in transcript.splitlines() if row.strip() and "ompact" not in row]
     assert re.fullmatch(
-        r"skill-reinject: No room for \S+ \S+ and \S+ within maxTokens \([\d,]+ tokens\)\. "
+        r"skill-reinject: No room for \S+ \S+ and \S+: they need [\d,]+ tokens, "
+        r"and [\d,]+ are free within maxTokens\. "
         r"To send one anyway: /skill-reinject now <name> "
         r"Finished, so not kept: (\S+ ){4}and \S+ Kept 7 skills\. "
         r"\[skill\] 7 skills restored \(ctrl\+o to expand\)",

@@ -12,6 +12,7 @@ from harness import toolchain
     "file", sorted(Path(__file__).parent.glob("*.test.ts")), ids=Path.name.fget
 )
 def test_with_node(file, tmp_path):
+    toolchain.link_node_modules()
     environment = {**toolchain.environment(), "XDG_CACHE_HOME": str(tmp_path)}
     command = [toolchain.node(), "--test", file]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)

@@ -1,1 +1,1 @@
-"""SessionAudit session files, to show what compaction lost and cost (docs/audit.md)."""
+"""Audit session files, to show what compaction lost and cost (docs/audit.md)."""

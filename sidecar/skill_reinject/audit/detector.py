@@ -59,7 +59,7 @@ class NameDetector:
         path = paths.absolute(given.removeprefix("@"), self._cwd, self._home)
         shown = FileText(call.output)
         key = state.key_for(path, shown.name_at(path))
-        known = state.file(key)
+        known = state.file_state(key)
         is_a_skill = known.kind == "skill" if known.location else paths.is_skill_file(path)
         if not is_a_skill or _is_a_glance(call, shown):
             return
@@ -73,7 +73,7 @@ class NameDetector:
             # Where the extension has seen this file, its finding stands.
             registered=known.registered or not known.location,
             form="whole" if is_whole else "part",
-            file=shown.digest if is_whole else "",
+            file_digest=shown.digest if is_whole else "",
             size=shown.size if is_whole else _estimated_size(call, shown),
         )
 
@@ -85,7 +85,7 @@ class NameDetector:
         if paths.is_skill_file(path):
             return
         for key, texts in self._texts.items():
-            skill = state.file(key)
+            skill = state.file_state(key)
             if not paths.is_skill_file(skill.location):
                 continue
             inside = paths.relative(path, paths.folder_of(skill.location))
@@ -99,7 +99,7 @@ class NameDetector:
                     kind="file",
                     by=source.by,
                     owners=[key],
-                    file=text.digest,
+                    file_digest=text.digest,
                     size=text.size,
                 )
                 return

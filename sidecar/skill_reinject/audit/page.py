@@ -86,7 +86,11 @@ def _skills(survey: Survey) -> list[str]:
     cells = [[_element("th", heading) for heading in rows[0]]]
     cells += [[_element("td", cell) for cell in row] for row in rows[1:]]
     table = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
-    return ["<h2>Skills</h2>", f"<table>{table}</table>", _element("small", sentences.SKILL_KEY)]
+    return [
+        "<h2>Skills and files</h2>",
+        f"<table>{table}</table>",
+        _element("small", sentences.SKILL_KEY),
+    ]
 
 
 def _sessions(sessions: list[Findings]) -> list[str]:

@@ -100,7 +100,9 @@ class BranchState:
     @cached_property
     def texts(self) -> list[tuple[str, FileText]]:
         """Each item's key with its whole text, where the session has shown that."""
-        texts = ((item.key, self.known_texts.get(item.state.copy.file)) for item in self.items)
+        texts = (
+            (item.key, self.known_texts.get(item.state.copy.file_digest)) for item in self.items
+        )
         return [(key, text) for key, text in texts if text]
 
     @cached_property
@@ -126,7 +128,7 @@ class BranchState:
         """In tokens, by name."""
         sizes = {}
         for item in self.items:
-            text = self.known_texts.get(item.state.copy.file)
+            text = self.known_texts.get(item.state.copy.file_digest)
             sizes[item.name] = text.tokens if text else tokens(item.state.copy.size)
         return sizes
 
@@ -215,7 +217,7 @@ def _while_absent(reason: str, counts: bool) -> Status | None:
 
 def _is_the_only_copy(part: Part, sent: RestoreState, item: Item, loaded_at: list[int]) -> bool:
     """Whether the request holds the item only because of this part of a restore."""
-    if part.key != item.key and part.digest != item.state.copy.file:
+    if part.key != item.key and part.digest != item.state.copy.file_digest:
         return False
     if item.state.forgotten_at > sent.at:
         return False

@@ -118,7 +118,7 @@ def skill_table(totals: Totals) -> list[list[str]]:
             ]
         )
     last = "to restore" if is_priced else "tokens to add"
-    headings = ["skill", "tokens", "times lost", "lacked", "restored", "reloaded", last]
+    headings = ["skill or file", "tokens", "times lost", "lacked", "restored", "reloaded", last]
     return [headings, *rows] if rows else []
 
 
@@ -153,11 +153,13 @@ def compaction(found: CompactionFinding) -> str:
     size = "an unknown size" if found.tokens_before is None else f"{found.tokens_before:,} tokens"
     price = f", summary {money(found.cost)}" if found.cost else ""
     facts = [f"at {size}{price}{'' if found.used else ', never used'}"]
-    groups = {"lost": found.lost, "kept": found.kept, "finished": found.finished}
+    groups = {
+        "lost": found.lost,
+        "kept": found.kept,
+        "finished": found.finished,
+        "restored": found.restored,
+    }
     facts += [f"{word} {', '.join(names)}" for word, names in groups.items() if names]
-    if found.restored:
-        names = "all" if found.restored == found.lost else ", ".join(found.restored)
-        facts.append(f"restored {names}")
     return "; ".join(facts)
 
 

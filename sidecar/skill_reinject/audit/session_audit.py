@@ -131,7 +131,7 @@ class SessionAudit:
 
     def _note_texts(self, state: SessionState, shown: str) -> None:
         """Keeps each whole text that an entry has loaded, to find it in other messages too."""
-        wanted = {file.copy.file for file in state.files.values()} - self._known_texts.keys()
+        wanted = {file.copy.file_digest for file in state.files.values()} - self._known_texts.keys()
         candidates = [FileText(block.body, "file") for block in split_blocks(shown)[0]]
         candidates += [FileText(shown, "skill"), FileText(shown, "file")]
         candidates += filter(None, map(self._replay.texts.get, wanted))

@@ -1,10 +1,11 @@
 """Whether a text mentions a name or a path. A skill's text is given in lower case."""
 
 import re
+from collections.abc import Iterable
 from html import unescape
 from itertools import islice
 
-from .paths import SKILL_FILE
+from .paths import MARKDOWN_ENDINGS, SKILL_FILE
 
 MAX_PATH_LENGTH = 300
 # A path may hold spaces, so up to this many words may belong to it.
@@ -17,9 +18,13 @@ _NO_MORE = rf"(?!{_LETTER}|-{_LETTER})"
 _START = re.compile(
     rf"(?<!{_LETTER})(?<![./-])((?:(?:\$\w+|\$?\{{+[\w-]+\}}+|<[\w -]+>|%\w+%|~)?/)?(?:\.\.?/)*)\Z"
 )
-_MARKDOWN_END = re.compile(r"\.(?:md|mdx|markdown)(?![a-z0-9])", re.IGNORECASE)
+_MARKDOWN_END = re.compile(
+    rf"(?:{'|'.join(map(re.escape, MARKDOWN_ENDINGS))})(?![a-z0-9])", re.IGNORECASE
+)
 _SKILL_END = re.compile(rf"[/\\]{re.escape(SKILL_FILE)}\b")
-_SKILL_COMMAND = re.compile(r"/skill:([A-Za-z0-9_.-]{1,64})")
+# It looks ahead, so that a second command with no space before it is found too.
+_SKILL_COMMAND = re.compile(r"/skill:(?=(\S{1,128}))")
+_MORE_OF_A_NAME = re.compile(rf"[-.:]?{_LETTER}")
 _BEFORE_A_PATH = re.compile(r"""[\n<>"`\[\]|*]""")
 _BETWEEN_WORDS = re.compile(r"[\s('=:,]|(?<=[\u2010-\uffff])(?=[!-~])")
 
@@ -59,8 +64,15 @@ def markdown_phrases(text: str) -> list[str]:
 
 
 def skill_commands(text: str) -> list[str]:
-    """The name in each `/skill:name`. A full stop after one belongs to the sentence."""
-    return [name.rstrip(".") for name in _SKILL_COMMAND.findall(text)[:MAX_MENTIONS]]
+    """What follows each `/skill:`, up to a space. Only the registry knows where a name ends."""
+    return _SKILL_COMMAND.findall(text)[:MAX_MENTIONS]
+
+
+def skill_meant_by(command: str, names: Iterable[str]) -> str | None:
+    """The longest name that the command starts with, unless that is only a part of a word."""
+    fitting = [name for name in names if command.startswith(name)]
+    whole = [name for name in fitting if not _MORE_OF_A_NAME.match(command, len(name))]
+    return max(whole, key=len, default=None)
 
 
 def _before(text: str, end: int) -> str:

@@ -12,6 +12,8 @@ SKILL_FILE = "SKILL.md"
 MARKDOWN_ENDINGS = (".md", ".markdown", ".mdx")
 PROSE_ENDINGS = (*MARKDOWN_ENDINGS, ".txt", ".rst", ".adoc")
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_BEFORE_AM_OR_PM = re.compile(r" (?=[AP]M\.)", re.IGNORECASE)
+CURLY_APOSTROPHE = "\u2019"
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 # How Git Bash, WSL, Cygwin and a file URL spell a drive.
 _DRIVE = re.compile(r"/(?:mnt/|cygdrive/)?([a-z]):?(?:/|$)", re.IGNORECASE)
@@ -25,7 +27,11 @@ def spellings(path: str) -> list[str]:
     """The path as it is written, and then what Pi's tools or a user may mean by it."""
     plain = [path, path.removeprefix("@")]
     plain += [_ODD_SPACES.sub(" ", spelling) for spelling in plain]
-    return list(dict.fromkeys(plain + [normalize("NFD", spelling) for spelling in plain]))
+    # macOS puts these characters in the names that it makes, and nobody types them.
+    as_on_a_mac = [_BEFORE_AM_OR_PM.sub("\u202f", spelling) for spelling in plain]
+    as_on_a_mac += [spelling.replace("'", CURLY_APOSTROPHE) for spelling in plain]
+    composed = plain + as_on_a_mac
+    return list(dict.fromkeys(composed + [normalize("NFD", spelling) for spelling in composed]))
 
 
 def absolute(path: str, cwd: str, home: str) -> str:

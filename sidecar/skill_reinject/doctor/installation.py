@@ -38,14 +38,18 @@ def findings(pi: str, project: Path, configuration: Configuration) -> Iterator[F
     except pi_process.PiError as error:
         yield Finding("FAIL", "Pi", str(error))
         yield from _settings(configuration, None, "")
+        yield from checks.subagents(configuration, [], str(places.extension()))
         return
     yield checks.pi_version(version)
     state = pi_process.ask(executable, project, ["--offline"])
+    loaded = (state.commands or {}).get("skill-reinject")
     if state.commands is not None:
-        yield _extension(state.commands.get("skill-reinject"))
+        yield _extension(loaded)
     if not state.model:
         yield Finding("note", "model", f"its window was not checked. {state.why_no_model}")
     yield from _settings(configuration, state.model, version)
+    # A child must load the same copy as its parent, which may not be this command's own.
+    yield from checks.subagents(configuration, [], loaded or str(places.extension()))
 
 
 def _settings(
@@ -61,7 +65,6 @@ def _settings(
     in_the_model = Room(key, forecast, round(forecast.budget.total), forecast.budget.limit)
     yield from checks.settings(configuration)
     yield from room.findings(in_the_model, configuration, pi_version)
-    yield from checks.subagents(configuration, [], str(places.extension()))
 
 
 def _extension(path: str | None) -> Finding:

@@ -13,6 +13,7 @@ from .file_cache import FileCache, Stamp, stamp_of
 from .reading import read_whole
 
 EVENTS_BETWEEN_SWEEPS = 200
+BAD_NAME = Unreadable("has a name that is not UTF-8")
 
 
 class Disk:
@@ -46,7 +47,7 @@ class Disk:
         return os.path.islink(path)
 
     def real_path(self, path: str) -> str:
-        return path if "\0" in path else os.path.realpath(path)
+        return path if "\0" in path else _as_text(os.path.realpath(path))
 
     def exists(self, path: str) -> bool:
         return isinstance(self._stamp(path), Stamp)
@@ -57,7 +58,8 @@ class Disk:
         with suppress(OSError, ValueError), os.scandir(folder) as found:
             for entry in found:
                 with suppress(OSError):  # A link can lead in a circle.
-                    entries.append(FolderEntry(entry.name, entry.is_dir(), entry.is_symlink()))
+                    name = _as_text(entry.name)
+                    entries.append(FolderEntry(name, entry.is_dir(), entry.is_symlink()))
         return sorted(entries)
 
     def _stamp(self, path: str) -> Stamp | type[Exception]:
@@ -69,7 +71,7 @@ class Disk:
     def _load(self, kind: Kind, path: str) -> FileText | Unreadable:
         content = read_whole(path)
         if isinstance(content, Unreadable):
-            return content
+            return BAD_NAME if content.missing and "\ufffd" in path else content
         try:
             # Pi takes a skill with bad bytes, so we do too. Any other such file is no text.
             text = content.decode(errors="replace" if kind == "skill" else "strict")
@@ -86,6 +88,11 @@ class Disk:
             return inf
         # A package manager can set the first of these back, but not the second.
         return max(stamp.modified_ns, stamp.changed_ns) / 1e6
+
+
+def _as_text(name: str) -> str:
+    """Bytes that are not UTF-8 cannot be stored or sent, so each becomes U+FFFD, as in Pi."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _identity(path: str, stamp: Stamp | type[Exception]) -> Hashable:

@@ -101,7 +101,7 @@ def _block(view: SessionView, decision: Decision) -> Part:
         digest=view.texts.keep(text),
         opening=opening,
         closing=closing,
-        file=item.file.digest,
+        file_digest=item.file.digest,
         had_by=view.disclosure.had_by(item),
         heading=prompt_text.heading(decision),
         was_lost=decision.is_missed or (item.is_new_here and item.was_carried),

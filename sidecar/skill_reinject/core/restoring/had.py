@@ -108,16 +108,16 @@ def _after_load(seen: Observation, item: Item, copy: Copy, request: FilteredRequ
 
     file = item.file if isinstance(item.file, FileText) else None
     shown = request.context.messages[index].text_and_written
-    if file and not copy.filled and _shows_every_line(file, shown):
+    if file and not copy.filled_digest and _shows_every_line(file, shown):
         return _with(seen, item, Version.of(file), texts)
-    unchanged = file if file and file.digest == copy.file else None
+    unchanged = file if file and file.digest == copy.file_digest else None
     verbatim = _verbatim(item, copy, unchanged, shown, call, request)
     if not verbatim:
         return seen  # A part, a diff or a stub takes nothing from what the model had before.
     seen = _with(seen, item, Version.of(verbatim), texts)
     # If the file has changed since, the text can only serve as the start of the model's edits.
-    is_checked = unchanged is not None or bool(copy.filled)
-    return seen.model_copy(update={"stands_for_digest": copy.file}) if is_checked else seen
+    is_checked = unchanged is not None or bool(copy.filled_digest)
+    return seen.model_copy(update={"stands_for_digest": copy.file_digest}) if is_checked else seen
 
 
 def _shows_every_line(file: FileText, shown: str) -> bool:
@@ -141,7 +141,7 @@ def _verbatim(
         is_whole = not unchanged or tool_loads.is_the_whole_file(call, unchanged, item.kind)
         return FileText(shown, "file") if is_whole else None
 
-    original = request.texts.get(copy.filled) or unchanged
+    original = request.texts.get(copy.filled_digest) or unchanged
     if item.kind != "skill" or not original:
         return None
     blocks = split_blocks(shown)[0]

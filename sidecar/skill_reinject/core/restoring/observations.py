@@ -25,7 +25,7 @@ def found_copies(view: SessionView) -> list[Read]:
             load = Load(
                 **item.target.model_dump(),
                 by=None,
-                file=item.file.digest,
+                file_digest=item.file.digest,
                 size=item.file.size,
                 lines=message.lines,
                 message=message.id,

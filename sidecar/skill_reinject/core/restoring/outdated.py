@@ -32,7 +32,7 @@ def updates(view: SessionView) -> list[Part]:
 
 
 def _has_someone_else_changed(item: Item, block: Part, view: SessionView) -> bool:
-    if not isinstance(item.file, FileText) or item.file.digest == block.file:
+    if not isinstance(item.file, FileText) or item.file.digest == block.file_digest:
         return False
     known = item.state.known_digest
     if known and known != item.file.digest:
@@ -42,5 +42,5 @@ def _has_someone_else_changed(item: Item, block: Part, view: SessionView) -> boo
     seen = source.observation(item) if isinstance(source, AsObserved) else None
     if not seen or not seen.edits or source.is_unchecked(item):
         return False
-    was_sent_unmasked = block.digest == block.file
+    was_sent_unmasked = block.digest == block.file_digest
     return was_sent_unmasked and seen.digest_after_edits != item.file.digest

@@ -1,8 +1,9 @@
 """What becomes of an item at a request: one table, in which the first row that applies decides.
 
-A row says everything about its reason: what we do, whether that is a loss, and what `list`, the
-model, the user and the audit are told. No other module knows one reason from another, so a new row
-is right everywhere at once. SPEC.md has the same table in words.
+A row says what we do, whether that is a loss, and what `list`, the model, the user and the audit
+are told. So a new row needs no code elsewhere. Reasons are stored in sessions, and the report, the
+audit and old_formats.py look for a few by name, so none may be renamed. SPEC.md has the same table
+in words.
 """
 
 from collections.abc import Callable
@@ -250,7 +251,7 @@ MAY_IT_COME_BACK = (
         reason="carried",
         applies=lambda d: d.item.is_dropped("carried"),
         action="name",
-        label="only named until `now`",
+        label="handed over, only named",
         loss=None,
         to_model=not_included("It was in use in the session that this one continues."),
         to_user=None,

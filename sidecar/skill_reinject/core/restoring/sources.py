@@ -6,7 +6,7 @@ chosen a document, so its file may hold anything. Each item therefore has one of
     FromDisk     the file as it is now
     AsObserved   only what the model has had in earlier requests; had.py works that out
 
-`Disclosure` chooses between them. No other module of this package decides what may go out.
+`Disclosure` chooses between them.
 """
 
 from typing import Protocol
@@ -44,7 +44,7 @@ class FromDisk:
     def text(self, item: Item) -> FileText | None:
         if not isinstance(item.file, FileText):
             return None
-        filled = None if item.changed else self._texts.get(item.state.copy.filled)
+        filled = None if item.changed else self._texts.get(item.state.copy.filled_digest)
         return filled or item.file
 
     def naming(self, item: Item) -> Naming:

@@ -233,7 +233,7 @@ class SessionView:
             if self._is_the_copy_intact(item):
                 return True
             # The last copy may be a restore's, for which a pruner has given the original back.
-            texts += map(self.texts.get, [item.state.copy.file, *item.state.digests])
+            texts += map(self.texts.get, [item.state.copy.file_digest, *item.state.digests])
         for text in texts:
             if isinstance(text, FileText) and self.request.has_without_us(text):
                 return True

@@ -6,7 +6,7 @@ and what role it gains, and collects the loads in a finding, which is then store
 
 from ...protocol import RegisteredSkill
 from ...stored import DocumentClaim, Form, Load, Loader, Read
-from .. import paths
+from .. import mentions, paths
 from ..file_text import FileText
 from ..text import count_lines
 from . import coverage, documents, message_loads, references, tool_loads
@@ -88,7 +88,9 @@ class _Detection:
     def look_at_message(self, message: MessageText) -> None:
         registry = self._registry
         for found in message_loads.skills_in(message, self._made_at, registry):
-            load = self._skill_load(found.skill).model_copy(update={"filled": found.filled})
+            load = self._skill_load(found.skill).model_copy(
+                update={"filled_digest": found.filled_digest}
+            )
             self._add(load, "whole", found.text, message.whole)
         for path, file in message_loads.attachments_in(message, registry):
             claim: DocumentClaim | None = "own" if documents.may_be_a_document(path) else None
@@ -258,7 +260,7 @@ class _Detection:
         """Says which item a skill is, and who loaded it. A new item gets its key here."""
         is_registered = self._registry.at(skill.location) == skill
         by: Loader = self.source.by
-        if is_registered and by == "model" and skill.name in self._state.runs.named_skills:
+        if is_registered and by == "model" and self._has_the_user_typed(skill):
             by = "message"  # The user typed its command where Pi does not expand it.
         if item := self._index.item_at(skill.location):
             key = item.key
@@ -277,6 +279,11 @@ class _Detection:
             registered=is_registered,
             owners=[sender.key for sender in senders],
         )
+
+    def _has_the_user_typed(self, skill: RegisteredSkill) -> bool:
+        names = [other.name for other in self._registry.skills]
+        commands = self._state.runs.skill_commands
+        return any(mentions.skill_meant_by(command, names) == skill.name for command in commands)
 
     def _file_load(self, path: str, claim: DocumentClaim | None, owners: list[Item]) -> Load:
         item = self._index.item_at(path)
@@ -328,14 +335,14 @@ class _Detection:
         if is_pinned and (call.is_read or file.opening in call.shown):
             return True
         # The last page of a file may be short.
-        copy = self._state.file(load.key).copy
+        copy = self._state.file_state(load.key).copy
         is_being_read = copy.form == "part" and copy.at > self._state.compaction.at
         return is_being_read and coverage.shows_any_line(file, call.shown)
 
     def _add(self, load: Load, form: Form, file: FileText | None, message_text: str) -> None:
         fields: dict[str, object] = {"form": form, "lines": count_lines(message_text)}
         if file:
-            fields |= {"file": file.digest, "size": file.size}
+            fields |= {"file_digest": file.digest, "size": file.size}
         load = load.model_copy(update=fields)
         self.loads.append(load)
         self._state = self._state.with_read(Read(loads=[load]), self.source.time, None)

@@ -1,6 +1,7 @@
 """Whether the user sent the model to a Markdown file (SPEC.md, "Documents")."""
 
 from collections.abc import Iterator
+from unicodedata import normalize
 
 from .. import mentions, paths
 from .registry import Registry
@@ -27,14 +28,20 @@ def is_named_by_the_user(path: str, runs: Runs, registry: Registry) -> bool:
 def _names(text: str, folder: str, path: str, registry: Registry) -> bool:
     """Any end of the path names the file, so that a worktree's copy goes by the same words."""
     *folders, name = paths.parts(path)
-    if name.lower() not in text:
+    text = _as_typed(text)
+    if _as_typed(name).lower() not in text:
         return False
     ends = ["/".join([*folders[start:], name]) for start in range(len(folders))]
     # A bare name means the file of that name in the text's own folder, if there is one.
     own = paths.join(folder, name)
     if not registry.files.exists(own) or registry.identity(own) == registry.identity(path):
         ends.append(name)
-    return any(mentions.starts_of_path(text, end) for end in ends)
+    return any(mentions.starts_of_path(text, _as_typed(end)) for end in ends)
+
+
+def _as_typed(text: str) -> str:
+    """People type neither the odd characters nor the loose accents of a file name from macOS."""
+    return normalize("NFKC", text).replace(paths.CURLY_APOSTROPHE, "'")
 
 
 def _context_files(system_prompt: str) -> Iterator[tuple[str, str]]:

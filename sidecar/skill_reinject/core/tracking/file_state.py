@@ -42,9 +42,9 @@ class Copy(NamedTuple):
 
     at: Position = NEVER
     form: Form = "carried"
-    file: str = ""
+    file_digest: str = ""
     size: int = 0
-    filled: str = ""
+    filled_digest: str = ""
     # It is None if a restore holds the copy.
     message: MessageId | None = None
     lines: int = 0
@@ -107,7 +107,7 @@ class FileState(NamedTuple):
     def digests(self) -> list[str]:
         """Of the texts that may be sent in place of the file's, or have edits applied to them."""
         observed = [observation.text_digest for observation in self.observations]
-        return [digest for digest in (*observed, self.copy.filled) if digest]
+        return [digest for digest in (*observed, self.copy.filled_digest) if digest]
 
     def observation_for(self, provider: str) -> Observation | None:
         for observation in self.observations:
@@ -116,12 +116,14 @@ class FileState(NamedTuple):
         return None
 
     def after_load(self, load: Load, at: Position, time: float, message: MessageId | None) -> Self:
-        copy = Copy(at, load.form, load.file, load.size, load.filled, message, load.lines)
+        copy = Copy(
+            at, load.form, load.file_digest, load.size, load.filled_digest, message, load.lines
+        )
         state = self._replace(
             name=load.name,
             location=load.location,
             kind=load.kind,
-            known_digest=load.file,
+            known_digest=load.file_digest,
             is_filtered=self.is_filtered or load.proves_a_filter,
         )
         state = state._with_copy(copy)
@@ -144,15 +146,15 @@ class FileState(NamedTuple):
         if copy.form == "edited":
             return state  # An edit holds no copy, and the model still has the one that it changed.
         has_it_whole = self.copy.at > NEVER and self.copy.form != "part"
-        if copy.form == "part" and has_it_whole and copy.file == self.copy.file:
+        if copy.form == "part" and has_it_whole and copy.file_digest == self.copy.file_digest:
             return state
         return state._replace(copy=copy)
 
     def after_restore(self, part: Part, at: Position) -> Self:
         """A request has carried this text of ours."""
-        filled = self.copy.filled if part.file == self.copy.file else ""
-        copy = Copy(at, "whole", part.file, self.copy.size, filled)
-        return self._replace(copy=copy, known_digest=part.file)
+        filled = self.copy.filled_digest if part.file_digest == self.copy.file_digest else ""
+        copy = Copy(at, "whole", part.file_digest, self.copy.size, filled)
+        return self._replace(copy=copy, known_digest=part.file_digest)
 
     def after_observation(self, observation: Observation) -> Self:
         earlier = self.observation_for(observation.audience.provider)

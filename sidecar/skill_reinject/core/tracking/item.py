@@ -214,9 +214,9 @@ class Item:
     @property
     def changed(self) -> bool:
         """Whether the file differs from the copy that the model had last."""
-        if not isinstance(self.file, FileText) or not self.state.copy.file:
+        if not isinstance(self.file, FileText) or not self.state.copy.file_digest:
             return False
-        return self.state.copy.file != self.file.digest
+        return self.state.copy.file_digest != self.file.digest
 
     @property
     def problem(self) -> str | None:

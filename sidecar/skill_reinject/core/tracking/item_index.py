@@ -54,7 +54,7 @@ class ItemIndex:
         if not paths.is_markdown(path):
             return None
         for key in (paths.portable(path, self._registry.host.cwd), self.key_of_a_document(path)):
-            if self._state.file(key).document:
+            if self._state.file_state(key).document:
                 return self._items[key]
         return None
 

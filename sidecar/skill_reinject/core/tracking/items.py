@@ -79,7 +79,7 @@ class Items:
         return not self._resolver.is_pinned_by_path(self._resolver.absolute(file.location))
 
     def _located(self, key: str) -> Item:
-        file = self._state.file(key)
+        file = self._state.file_state(key)
         name, location = file.name, self._resolver.absolute(file.location or key)
         registered = self._registered(file, location) if file.kind == "skill" else None
         if registered:

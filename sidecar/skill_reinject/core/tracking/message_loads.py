@@ -23,7 +23,7 @@ class SkillInMessage(NamedTuple):
     # The file's text at that time.
     text: FileText
     # The digest of the body in the message, if a loader filled it in.
-    filled: str = ""
+    filled_digest: str = ""
 
 
 def skills_in(message: MessageText, time: float, registry: Registry) -> list[SkillInMessage]:
@@ -68,7 +68,7 @@ def _in_block(block: FoundBlock, time: float, registry: Registry) -> list[SkillI
         return merged
     if file and file.changed_at <= time:
         # The file had its text by then, so the loader made the difference.
-        return [SkillInMessage(skill, file, filled=as_it_says.text.digest)]
+        return [SkillInMessage(skill, file, filled_digest=as_it_says.text.digest)]
     return [as_it_says, *merged]
 
 

@@ -80,7 +80,7 @@ class BlockDetector:
                     name=block.name,
                     location=block.location,
                     by="message",
-                    file=text.digest,
+                    file_digest=text.digest,
                     size=text.size,
                     lines=text.lines,
                 )
@@ -219,7 +219,7 @@ class Replay:
         read = read or detector.in_message(state, source, message)
         if not read:
             return state
-        filled = {load.filled for load in read.loads if load.filled}
+        filled = {load.filled_digest for load in read.loads if load.filled_digest}
         for block in message.blocks:
             if filled and digest(block.body) in filled:
                 self.texts.keep(FileText(block.body, "file"))

@@ -22,8 +22,8 @@ class Runs(NamedTuple):
     prompt: str = ""
     prompt_message: MessageId | None = None
     prompt_step: int = 0
-    # The names in each `/skill:name` that the user has typed in this run.
-    named_skills: frozenset[str] = frozenset()
+    # What follows each `/skill:` that the user has typed in this run.
+    skill_commands: frozenset[str] = frozenset()
     # The latest phrases of the user's that end in the name of a Markdown file.
     named_files: tuple[str, ...] = ()
     has_unanswered_prompt: bool = False
@@ -47,11 +47,11 @@ class Runs(NamedTuple):
                 prompt=clipped(text, PROMPT_LENGTH),
                 prompt_message=message,
                 prompt_step=step,
-                named_skills=frozenset(),
+                skill_commands=frozenset(),
             )
         return runs._replace(
             has_unanswered_prompt=True,
-            named_skills=runs.named_skills.union(mentions.skill_commands(text)),
+            skill_commands=runs.skill_commands.union(mentions.skill_commands(text)),
             named_files=(*runs.named_files, *mentions.markdown_phrases(text))[-MAX_NAMED_FILES:],
         )
 

@@ -32,6 +32,10 @@ class RestoreState(NamedTuple):
     # The last answer before that request.
     after_answer: MessageId | None = None
 
+    @property
+    def has_gone_out(self) -> bool:
+        return self.is_anchored or self.is_message
+
 
 class SessionState(NamedTuple):
     # By each item's key.
@@ -51,7 +55,7 @@ class SessionState(NamedTuple):
     reported: frozenset[str] = frozenset()
     absent: Mapping[str, stored.Absent] = {}
 
-    def file(self, key: str) -> FileState:
+    def file_state(self, key: str) -> FileState:
         return self.files.get(key, UNKNOWN_FILE)
 
     def key_for(self, location: str, trusted_name: str = "") -> str:
@@ -67,7 +71,7 @@ class SessionState(NamedTuple):
 
     def is_latest_used(self, key: str) -> bool:
         """Whether another use of this item would change nothing."""
-        used, now = self.file(key).loaded_at, self._next()
+        used, now = self.file_state(key).loaded_at, self._next()
         if (used.run, used.compactions) != (now.run, now.compactions):
             return False
         return used == max([file.loaded_at for file in self.files.values()], default=None)
@@ -99,7 +103,7 @@ class SessionState(NamedTuple):
         """`time` and `message` are those of the read's source."""
         state = self
         for key in read.used:
-            state = state._with_file(key, state.file(key)._replace(loaded_at=state._next()))
+            state = state._with_file(key, state.file_state(key)._replace(loaded_at=state._next()))
         for load in read.loads:
             state = state._with_load(load, load.time or time, load.message or message)
         return state
@@ -140,7 +144,7 @@ class SessionState(NamedTuple):
         return self._replace(step=self.step + 1, files={**self.files, **changed})
 
     def _with_load(self, load: stored.Load, time: float, message: MessageId | None) -> Self:
-        file = self.file(load.key).after_load(load, self._next(), time, message)
+        file = self.file_state(load.key).after_load(load, self._next(), time, message)
         state = self._with_file(load.key, file)
         if load.form == "edited":
             return state
@@ -150,7 +154,9 @@ class SessionState(NamedTuple):
     def _with_action(self, entry: stored.UserAction, time: float) -> Self:
         state = self
         for target in entry.items:
-            file = state.file(target.key).after_action(entry.action, target, state._next(), time)
+            file = state.file_state(target.key).after_action(
+                entry.action, target, state._next(), time
+            )
             state = state._with_file(target.key, file)
         return state
 
@@ -166,10 +172,10 @@ class SessionState(NamedTuple):
         if seen.reported:
             state = state._replace(reported=self.reported.union(seen.reported))
         for observation in seen.observations:
-            file = state.file(observation.key).after_observation(observation)
+            file = state.file_state(observation.key).after_observation(observation)
             state = state._with_file(observation.key, file)
         for key in seen.registered:
-            state = state._with_file(key, state.file(key)._replace(registered=True))
+            state = state._with_file(key, state.file_state(key)._replace(registered=True))
         for number, anchor in seen.anchors.items():
             if number in state.restores:
                 state = state._with_anchor(state.restores[number], anchor)
@@ -184,7 +190,7 @@ class SessionState(NamedTuple):
         """The model now has the restore's texts, unless it has loaded or lost one since."""
         changed = {}
         for part in sent.restore.blocks:
-            file = self.file(part.key)
+            file = self.file_state(part.key)
             if max(file.copy.at, file.forgotten_at) < sent.at:
                 changed[part.key] = file.after_restore(part, self._next())
         return self._with_files(changed)

@@ -108,7 +108,10 @@ def pin(view: SessionView, targets: list[Target]) -> Results:
     done = f"Pinned {Group(decisions[::-1]).names} for this session."
     # The setting reaches skills, and files in the project.
     if all(target.kind == "skill" or target.location.startswith("./") for target in new):
-        done += f" For all sessions, use the setting {SECTION}.pinned."
+        done += (
+            f" In other sessions, the setting {SECTION}.pinned keeps it once the model has read "
+            "it. For rules from the first request on, use AGENTS.md."
+        )
     return [action, *_answer(view, done, decisions)]
 
 

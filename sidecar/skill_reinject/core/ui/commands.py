@@ -143,7 +143,8 @@ SUBCOMMANDS: dict[str, Subcommand] = {
         _all_names,
         "It comes back first after any compaction, even when it seems finished. A path keeps any "
         "text file. It takes several, and globs such as *-review or docs/**/*.md. A pin holds "
-        "for this session; the setting pinned holds for all.",
+        "for this session. The setting pinned acts in all, but only once the model has read the "
+        "file. For rules from the first request on, use AGENTS.md.",
     ),
     "forget": Subcommand(
         "stop restoring a skill or a file",

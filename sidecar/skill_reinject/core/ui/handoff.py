@@ -85,9 +85,9 @@ def _loads(item: Item) -> list[Load]:
             carried_kinds=sorted(state.document_kinds),
             proves_a_filter=state.is_filtered,
             form="carried",
-            file=state.copy.file,
+            file_digest=state.copy.file_digest,
             size=state.copy.size,
-            filled=state.copy.filled,
+            filled_digest=state.copy.filled_digest,
             time=state.first_time,
         )
         for loader in state.loaders or [None]

@@ -108,9 +108,12 @@ def _last_compaction(view: SessionView) -> str:
     if not state.report:
         return f"unknown source, at {when}, not reported yet"
     snapshot = state.report.snapshot
+    # The snapshot is a forecast, so only what a request has carried is called restored.
+    blocks = view.request.restored.items()
+    sent = {view.item_by_key[key].name for key, (_, restore) in blocks if restore.has_gone_out}
     groups = {
         "not kept": snapshot.left_out,
-        "restored": snapshot.restored,
+        "restored": [name for name in snapshot.restored if name in sent],
         "never dropped": snapshot.kept,
     }
     outcome = [f"{words} {', '.join(group)}" for words, group in groups.items() if group]

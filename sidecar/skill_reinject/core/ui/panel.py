@@ -1,6 +1,7 @@
 """The rows of `/skill-reinject settings`, and what changing one does."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 
 from ...protocol import Panel, PanelChange, PanelRow
@@ -8,7 +9,8 @@ from ...settings import FIELDS, problem_with, schema_of
 from ..names import NAME
 from ..restoring.delivery import Results
 from ..restoring.view import SessionView
-from ..text import clipped, printable
+from ..text import printable
+from ..tracking.item import Item
 from . import actions
 from .format import warn
 
@@ -27,10 +29,11 @@ def panel(view: SessionView) -> Panel:
         current_value=next(word for word, value in SESSION_VALUES.items() if value is override),
         values=list(SESSION_VALUES),
     )
+    labels = _labels(view.items)
     items = [
         PanelRow(
             id=f"item:{key}",
-            label=clipped(f"{d.item.role} {printable(d.item.name)}", LABEL_WIDTH),
+            label=labels[key],
             description=f"{d.label}; {printable(d.item.location)}",
             current_value="pinned" if d.item.pinned else "tracked",
             values=["tracked", "pinned", FORGET],
@@ -55,6 +58,19 @@ def change(view: SessionView, event: PanelChange) -> Results:
     if event.value == "pinned":
         return actions.pin(view, [item.target])
     return actions.unpin(view, [item])
+
+
+def _labels(items: list[Item]) -> dict[str, str]:
+    """By key. A label is cut in its middle, and not at all if it would then look like another."""
+    whole = {item.key: f"{item.role} {printable(item.name)}" for item in items}
+    cut = {key: _without_its_middle(label) for key, label in whole.items()}
+    counts = Counter(cut.values())
+    return {key: label if counts[label] == 1 else whole[key] for key, label in cut.items()}
+
+
+def _without_its_middle(label: str) -> str:
+    half = LABEL_WIDTH // 2
+    return label if len(label) <= LABEL_WIDTH else f"{label[: half - 1]}…{label[-half:]}"
 
 
 def _setting_rows(view: SessionView) -> list[PanelRow]:

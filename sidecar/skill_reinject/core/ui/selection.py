@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ...protocol import RegisteredSkill
 from ...stored import Target
-from ..paths import is_skill_file, portable
+from ..paths import is_skill_file, parts, portable
 from ..patterns import Pattern
 from ..restoring.view import SessionView
 from ..services import EMPTY, Unreadable
@@ -51,7 +51,8 @@ def _longest_match(words: list[str], find: Callable[[str], list[T]]) -> tuple[in
 
 def tracked(view: SessionView, phrase: str) -> list[Item]:
     pattern = view.registry.pattern(phrase)
-    return _exactly(view, phrase) or [item for item in view.items if item.matches(pattern)]
+    found = _exactly(view, phrase) or [item for item in view.items if item.matches(pattern)]
+    return found or _by_the_end_of_its_path(view, phrase)
 
 
 def pinnable(view: SessionView, phrase: str) -> list[Target]:
@@ -78,6 +79,13 @@ def pinnable(view: SessionView, phrase: str) -> list[Target]:
 def _exactly(view: SessionView, phrase: str) -> list[Item]:
     path = view.registry.resolve(phrase)
     return [i for i in view.items if phrase in (i.name, printable(i.name)) or path == i.location]
+
+
+def _by_the_end_of_its_path(view: SessionView, phrase: str) -> list[Item]:
+    """Such as export.md for docs/plans/export.md, if that fits only one file."""
+    end = parts(phrase)
+    found = [item for item in view.items if end and parts(item.location)[-len(end) :] == end]
+    return found if len(found) == 1 else []
 
 
 def _known(view: SessionView, path: str) -> Item | None:
