@@ -59,7 +59,8 @@ def ask(pi: str, cwd: Path, options: Sequence[str] = ()) -> PiState:
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(command, cwd=cwd, stdin=pipe, stdout=pipe, stderr=errors) as process,
     ):
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         timer = threading.Timer(ANSWER_SECONDS, process.kill)
         timer.daemon = True
         timer.start()

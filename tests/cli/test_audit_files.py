@@ -101,8 +101,10 @@ def test_bad_files_are_named_and_the_rest_are_reported(tmp_path):
     os.mkfifo(tmp_path / "pipe.jsonl")
     result = run(tmp_path, good, tmp_path / "noise.jsonl", tmp_path / "absent.jsonl")
     assert result.exit_code == 1
-    assert "1 request, 0 without" in result.stdout and "compaction unknown" in result.stdout
-    assert "pruner" in result.stdout and "\x1b" not in result.stdout
+    assert "1 request, 0 without" in result.stdout
+    assert "compaction unknown" in result.stdout
+    assert "pruner" in result.stdout
+    assert "\x1b" not in result.stdout
     assert [line.split(": ")[2] for line in result.stderr.splitlines()] == [
         "Pi's session format 4 is unknown; update pi-skill-reinject",
         "not a Pi session",
@@ -121,7 +123,8 @@ def test_session_text_stays_text_on_the_page_and_in_the_terminal(tmp_path):
     tags, texts, parser = set(), [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
     parser.feed((tmp_path / "page.html").read_text())
-    assert {"svg", "rect", "table"} <= tags and not {"img", "b", "script", "link"} & tags
+    assert {"svg", "rect", "table"} <= tags
+    assert not {"img", "b", "script", "link"} & tags
     assert r"<img src=x onerror=alert(1)>[red]\x1b[2J, request 2: lost" in texts
 
 
@@ -162,7 +165,9 @@ def test_only_sessions_that_lost_something_are_listed_unless_all_are_asked_for(t
     assert "Do not bother" in run(tmp_path).stdout
     write(tmp_path / "hurt.jsonl", said("user", block("x" * 64)), ANSWER, COMPACTION, ANSWER)
     text = run(tmp_path).stdout
-    assert "hurt.jsonl" in text and "calm.jsonl" not in text and f"\n{'x' * 64}\n" in text
+    assert "hurt.jsonl" in text
+    assert "calm.jsonl" not in text
+    assert f"\n{'x' * 64}\n" in text
     assert "calm.jsonl" in run(tmp_path, "--every-session").stdout
 
 
@@ -242,5 +247,6 @@ def test_the_page_opens_with_the_timeline_and_gives_dollars_in_cents(tmp_path):
     path = write(tmp_path / "s.jsonl", said("user", block()), ANSWER, COMPACTION, ANSWER)
     run(path, "--html", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert page.index("<svg") < page.index("<dl>") < page.index("<table>") and "<li" not in page
+    assert page.index("<svg") < page.index("<dl>") < page.index("<table>")
+    assert "<li" not in page
     assert {len(cents) for cents in re.findall(r"\$\d+\.(\d+)", page)} == {2}

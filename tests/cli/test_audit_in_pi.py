@@ -149,7 +149,8 @@ def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
     assert skill["tokens"] == pytest.approx(1_000, abs=30)
     assert skill["restore_cost"] == pytest.approx(4 * skill["tokens"] * 2 / 1e6)
     lines = cli(box, "audit").stdout.splitlines()
-    assert lines[0].startswith("In all: 3 sessions, 6 requests") and max(map(len, lines)) <= 80
+    assert lines[0].startswith("In all: 3 sessions, 6 requests")
+    assert max(map(len, lines)) <= 80
     assert "subagent-driven-development" in [line.partition(" ")[0] for line in lines]
     assert "Switch it on" in " ".join(lines)
     assert lines[-1].startswith("To restore what was lacking would have cost about $0.01")

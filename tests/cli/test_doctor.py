@@ -22,7 +22,9 @@ def test_a_healthy_installation(box):
     )
     result = cli(box, "doctor")
     text = " ".join(result.stdout.split())
-    assert result.returncode == 0 and "\x1b" not in text and not box.model.requests
+    assert result.returncode == 0
+    assert "\x1b" not in text
+    assert not box.model.requests
     for fact in (f"Pi: {box.pi_version}", "ok handshake", "compacts at 52,000", "sidecar.log"):
         assert fact in text
     for row in ("enabled true global", "debug true project", "guard true default"):

@@ -62,13 +62,15 @@ def test_the_built_in_task_and_its_recomputed_report(box):
         "Restoring helped: success went from 0% to 100%, and a run cost "
         f"${costs[2] - costs[1]:.4f} more ({costs[2] / costs[1] - 1:+.0%})."
     )
-    assert report["notes"] == [] and box.settings.read_bytes() == settings
+    assert report["notes"] == []
+    assert box.settings.read_bytes() == settings
 
     asked = len(box.model.requests)
     moved = shutil.move(box.project / "kept", box.root / "moved")
     assert cli(box, "experiment", "--report", moved, "--json").stdout == result.stdout
     text = cli(box, "experiment", "--report", moved).stdout
-    assert text.startswith("Compaction hurt") and "~+0%" in text
+    assert text.startswith("Compaction hurt")
+    assert "~+0%" in text
     assert len(box.model.requests) == asked
 
 
@@ -98,7 +100,8 @@ def test_a_draft_is_measured_and_not_the_installed_skill_of_that_name(box):
     cli(box, *MODEL, *OWN_TASK, "--skill", draft, "--project", ".", "--compact-at", 50_000)
     assert len(box.model.requests) == 6
     for request in box.model.requests:
-        assert "The draft." in request.conversation and "beta" in request.texts[0]
+        assert "The draft." in request.conversation
+        assert "beta" in request.texts[0]
         assert str(box.project) not in "".join(request.texts)
 
 
@@ -134,7 +137,8 @@ def test_a_stopped_experiment_goes_on_and_refuses_another_design(newest):
     skill.write_bytes(original)
     assert not newest.model.requests
     result = cli(newest, *words, "--json")
-    assert "This makes 2 runs" in result.stderr and len(newest.model.requests) == 4
+    assert "This makes 2 runs" in result.stderr
+    assert len(newest.model.requests) == 4
     report = json.loads(result.stdout)
     assert [arm["runs"] for arm in report["arms"].values()] == [1, 1, 1]
     assert report["spent"] == pytest.approx(recorded_cost(newest.project / "kept"))
@@ -143,7 +147,8 @@ def test_a_stopped_experiment_goes_on_and_refuses_another_design(newest):
 def test_the_oldest_pi_with_a_single_prompt_is_refused_before_spending():
     with Sandbox(toolchain.OLDEST_PI) as box:
         result = cli(box, *MODEL, *OWN_TASK[2:])
-        assert result.returncode == 2 and "Add a second --prompt" in result.stderr
+        assert result.returncode == 2
+        assert "Add a second --prompt" in result.stderr
         assert not box.model.requests
 
 
@@ -175,9 +180,8 @@ def test_a_task_of_ones_own_gets_a_fresh_copy_each_time(newest):
     assert result.stderr.count("passed") == 3
     assert result.stdout.count("forgetting was not measured") == 2
     assert newest.model.requests[0].texts[-1].endswith("</skill>\n\n-work; $(now)")
-    assert (dotfiles / "settings.json").read_text() == "{}" and not (
-        newest.project / "log"
-    ).exists()
+    assert (dotfiles / "settings.json").read_text() == "{}"
+    assert not (newest.project / "log").exists()
 
 
 @pytest.mark.parametrize(
@@ -193,7 +197,8 @@ def test_a_task_of_ones_own_gets_a_fresh_copy_each_time(newest):
 )
 def test_nothing_is_spent_on_bad_input_or_without_consent(newest, words, message):
     result = cli(newest, *words)
-    assert result.returncode and message in result.stderr
+    assert result.returncode
+    assert message in result.stderr
     assert not newest.model.requests
 
 

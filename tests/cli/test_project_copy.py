@@ -61,9 +61,12 @@ def test_links_into_the_project_are_turned_to_the_copy_and_others_are_named(real
     sh(app, f"git remote add self '{app}'; git remote add origin '{real}/lib'")
     exits = "\n".join(copy_project(app, copy, ".pi"))
     assert (copy / "absolute").resolve() == (copy / "round").resolve() == copy / "a"
-    assert f"The link out leads to {real / 'lib'}" in exits and (copy / "out" / "l").exists()
-    assert "The link up" in exits and not (copy / "up").exists()
-    assert "remote.origin.url" in exits and "remote.self" not in exits
+    assert f"The link out leads to {real / 'lib'}" in exits
+    assert (copy / "out" / "l").exists()
+    assert "The link up" in exits
+    assert not (copy / "up").exists()
+    assert "remote.origin.url" in exits
+    assert "remote.self" not in exits
     assert sh(copy, "git remote get-url self") == f"{copy}\n"
 
 
@@ -74,6 +77,7 @@ def test_the_models_commit_in_a_worktree_stays_in_the_copy(newest, real):
     newest.model.improvise = lambda request: Answer() if request.roles[-1] == "tool" else commit
     task = ["--prompt", "Commit.", "--check", "git log -1 --oneline | grep Mine", "--runs", 1]
     words = ["experiment", "--model", "sandbox/scripted", "--project", real / "tree", *task]
-    assert "The link docs leads to" in cli(newest, *words).stderr and not newest.model.requests
+    assert "The link docs leads to" in cli(newest, *words).stderr
+    assert not newest.model.requests
     assert cli(newest, *words, "--compact-at", 50_000, "-y").stderr.count("passed") == 2
     assert contents(real) == before

@@ -147,7 +147,8 @@ def test_the_names_of_a_thousand_skills_do_not_overfill_a_request():
     pi.prompt("\n".join(blocks))
     pi.compact()
     summary = pi.prompt()[0]
-    assert len(summary) / 4 < 15_000 and "There is no room to name more." in summary
+    assert len(summary) / 4 < 15_000
+    assert "There is no room to name more." in summary
 
 
 def test_with_an_unknown_window_the_setting_alone_is_the_budget():
@@ -234,7 +235,8 @@ def test_names_that_do_not_fit_are_left_out_and_the_model_is_told_so():
     pi.compact()
     text = pi.prompt()[0]
     named = text.count("There is no room for it.")
-    assert 5 < named < 15 and text.endswith("There is no room to name more.")
+    assert 5 < named < 15
+    assert text.endswith("There is no room to name more.")
 
 
 def test_a_restore_stays_for_the_model_it_was_made_for_however_full_that_gets():

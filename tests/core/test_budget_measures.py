@@ -74,7 +74,8 @@ def test_a_request_is_the_sum_of_its_steps(steps, density, tokens):
 @given(st.lists(st.tuples(*[st.integers(0, 50_000)] * 3, st.integers(0, 2)), max_size=8))
 def test_whatever_the_usage_the_density_and_the_size_stay_within_bounds(steps):
     count = counted(*steps)
-    assert 1.2 <= count.bytes_per_token <= 4 and count.tokens >= count.bytes / 3.5
+    assert 1.2 <= count.bytes_per_token <= 4
+    assert count.tokens >= count.bytes / 3.5
 
 
 def test_a_restore_is_not_taken_for_dense_text():
@@ -92,7 +93,8 @@ def test_dense_text_shrinks_the_budget_and_the_list_says_so():
     # Half of 20,000 less the 4,000 that were kept and our own words, shown at four bytes a token.
     assert budget(pi) == pytest.approx(3_900, abs=50)
     said = " ".join(pi.command("list").split())
-    assert "before Pi compacts, at 20,000 tokens" in said and "2.0 bytes a token" in said
+    assert "before Pi compacts, at 20,000 tokens" in said
+    assert "2.0 bytes a token" in said
 
 
 @pytest.mark.parametrize(("reasoning", "copies"), [(3_000, 1), (16_000, 0)])
@@ -100,7 +102,8 @@ def test_hidden_reasoning_takes_room_and_makes_no_text_dense(reasoning, copies):
     pi = with_skill(12_000)
     grow(pi, reasoning=reasoning)
     pi.compact(keep=10)
-    assert held(pi.prompt(), "alpha") == copies and "dense" not in pi.command("list")
+    assert held(pi.prompt(), "alpha") == copies
+    assert "dense" not in pi.command("list")
 
 
 @pytest.mark.parametrize("how", ["no usage", "a context edit"])
@@ -141,7 +144,8 @@ def test_the_user_is_told_to_correct_the_window_only_on_proof(result, is_told):
     pi.add("message", message={"role": "toolResult", "content": "w" * result})
     pi.refuse()
     pi.compact()
-    assert pi.stored("ceiling") and ("contextWindow" in "".join(pi.notices)) == is_told
+    assert pi.stored("ceiling")
+    assert ("contextWindow" in "".join(pi.notices)) == is_told
 
 
 def test_a_restore_that_suits_a_smaller_model_stays_as_the_session_grows():
@@ -157,7 +161,8 @@ def test_where_the_answer_has_no_room_to_spare_not_even_our_wording_is_sent():
     pi.disk.compaction, pi.longest_answer = {}, 8_000
     pi.compact(summary="s..." * 24_900)
     assert [pi.prompt()[0] for _ in range(2)] == ["s..." * 24_900] * 2
-    assert len(pi.stored("restore")) == 1 and "No room for alpha" in pi.warnings[0]
+    assert len(pi.stored("restore")) == 1
+    assert "No room for alpha" in pi.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -196,9 +201,11 @@ def test_an_overflows_learned_limit_ends_and_what_it_kept_out_comes_with_the_nex
     assert "The model refused" in pi.command("list")
     pi.say("Working.", inputTokens=49_300)
     in_the_run = [pi.request() for _ in range(2)][-1]
-    assert in_the_run[: len(first)] == first and held(in_the_run, "alpha") == 0
+    assert in_the_run[: len(first)] == first
+    assert held(in_the_run, "alpha") == 0
     later = pi.prompt()
-    assert later[: len(in_the_run)] == in_the_run and held(later[-1:], "alpha") == 1
+    assert later[: len(in_the_run)] == in_the_run
+    assert held(later[-1:], "alpha") == 1
     pi.go_back_to(2)
     assert budget(pi) == 32_000
 

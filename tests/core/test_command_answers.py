@@ -228,7 +228,8 @@ def test_the_panel_has_plain_labels_and_calls_each_item_what_it_is():
     labels = [row.label for row in panel.rows]
     assert labels[1:4] == ["document PLAN.md", "skill alpha", "reference alpha/memo.md"]
     assert [label for label in labels[4:] if label != label.lower()] == []
-    assert pi.footer == "skills on·3" and "tracked: 3 " in pi.command("")
+    assert pi.footer == "skills on·3"
+    assert "tracked: 3 " in pi.command("")
 
 
 def test_on_and_pin_promise_nothing_that_has_no_room():
@@ -242,7 +243,8 @@ def test_on_and_pin_promise_nothing_that_has_no_room():
         assert answer == pi.warnings[-1]
         assert f"No room for {name}: it needs" in answer
         assert "are free within maxTokens." in answer
-        assert "The model gets" not in answer and held(pi.prompt(), name) == 0
+        assert "The model gets" not in answer
+        assert held(pi.prompt(), name) == 0
 
 
 def test_pin_while_off_says_that_the_model_does_not_get_it():

@@ -39,7 +39,8 @@ def test_the_status(pi):
     ]
     assert "deliveryBranch: defer\n  isIdle: false" in pi.command("debug")
     pi.command("reset")
-    assert "enabled: on (global)" in pi.command("") and "guard" not in pi.command("")
+    assert "enabled: on (global)" in pi.command("")
+    assert "guard" not in pi.command("")
 
 
 def test_global_says_when_the_session_still_wins(pi):
@@ -72,7 +73,8 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
 )
 def test_a_typo_gets_the_nearest_word_and_the_usage(pi, typed, advice):
     answer = pi.command(typed)
-    assert f"Did you mean {advice}?" in answer and "Usage: /skill-reinject" in answer
+    assert f"Did you mean {advice}?" in answer
+    assert "Usage: /skill-reinject" in answer
     assert max(map(len, answer.splitlines()[1:])) < 79
 
 
@@ -158,7 +160,8 @@ def test_a_typo_that_names_a_skill_leads_to_forget(pi):
 @pytest.mark.parametrize("word", SUBCOMMANDS)
 def test_each_word_has_help(pi, word):
     answer = pi.command(f"help {word}")
-    assert answer.startswith(f"/skill-reinject {word}") and SUBCOMMANDS[word].description in answer
+    assert answer.startswith(f"/skill-reinject {word}")
+    assert SUBCOMMANDS[word].description in answer
 
 
 def test_a_further_name_is_completed(pi):

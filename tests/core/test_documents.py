@@ -37,9 +37,11 @@ def test_it_comes_back_as_it_is_now_with_a_note_just_before_it(pi):
     pi.edit_file(PLAN, "Step 0", "Done: step 0")
     assert "export.md  document" in pi.command("list")
     first = after_compaction(pi)
-    assert "Done: step 0" in first[0] and held(first, "plan") == 1
+    assert "Done: step 0" in first[0]
+    assert held(first, "plan") == 1
     assert "It may not show what has been done since.\n<file name=" in first[0]
-    assert "Documents restored: docs/plans/export.md." in first[0] and "Skills" not in first[0]
+    assert "Documents restored: docs/plans/export.md." in first[0]
+    assert "Skills" not in first[0]
     assert pi.last("restore")["data"]["title"] == "1 document restored"
     assert pi.edit_file(PLAN, "Step 1", "Done: step 1")[: len(first)] == first
 
@@ -92,7 +94,8 @@ def test_one_that_is_deleted_gives_up_its_place_with_no_word(pi):
     write_many(pi, ["one", "two", "three"])
     del pi.disk.files["/project/three.md"]
     request = after_compaction(pi)
-    assert held(request, "plan") == 1 and "three.md" not in request[0]
+    assert held(request, "plan") == 1
+    assert "three.md" not in request[0]
     assert (pi.footer, pi.notices) == ("skills on·3", [])
 
 
@@ -200,7 +203,8 @@ def test_it_has_the_last_claim_and_is_no_loss_without_room(pi):
     pi.edit_file(PLAN, "Step 0", "Step zero")
     pi.disk.ours["maxTokens"] = 150
     request = after_compaction(pi)
-    assert (held(request, "alpha"), held(request, "plan")) == (1, 0) and PLAN in request[0]
+    assert (held(request, "alpha"), held(request, "plan")) == (1, 0)
+    assert PLAN in request[0]
     assert (pi.footer, pi.notices) == ("skills on·2", [])
 
 

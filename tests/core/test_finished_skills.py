@@ -41,7 +41,8 @@ def test_a_finished_skill_is_a_line_and_is_not_lost():
         request = pi.prompt()
         assert (held(request, "once"), held(request, "alpha")) == (0, 1)
         assert '"once" at /skills/once/SKILL.md. Its job is finished.' in request[0]
-        assert pi.footer == "skills on·2" and "8  finished" in pi.command("list")
+        assert pi.footer == "skills on·2"
+        assert "8  finished" in pi.command("list")
         assert "- once" not in pi.finish()
         assert "once" not in pi.last("report")["data"]["text"]
 
@@ -189,7 +190,8 @@ def test_now_counts_as_the_users_load_so_no_verdict_retires_it_again():
     pi.prompt()
     pi.finish("once")
     request = pi.prompt()
-    assert held(request, "once") == 1 and 'The job of "once" seems finished' in request[0]
+    assert held(request, "once") == 1
+    assert 'The job of "once" seems finished' in request[0]
 
 
 def test_a_prompt_after_esc_starts_a_new_run():

@@ -71,7 +71,8 @@ def test_a_restore_that_a_compaction_keeps_gives_way_to_the_new_one():
     pi.write("alpha", "New wording.")
     pi.compact(keep=3)
     request = pi.prompt()
-    assert held(request, "alpha") == 1 and "New wording." in request[0]
+    assert held(request, "alpha") == 1
+    assert "New wording." in request[0]
 
 
 def test_a_pin_during_a_run_goes_in_the_summary_and_with_none_in_the_first_prompt():
@@ -169,7 +170,8 @@ def test_without_a_compaction_the_start_of_the_request_stays_as_it_was_sent(chan
         later = pi.tool("edit", "Done.", path="plan.md")
     else:
         later = pi.tool("bash", pi.disk.files[path][:900], command=f"head -c 900 {path}")
-    assert later[: len(first)] == first and pi.prompt()[: len(later)] == later
+    assert later[: len(first)] == first
+    assert pi.prompt()[: len(later)] == later
     pi.compact()
     assert ("[x]" in pi.prompt()[0]) == change.startswith("an edit")
 
@@ -183,5 +185,6 @@ def test_an_edit_to_a_skill_that_was_pruned_and_restored_is_no_loss(prune, mask)
     pi.prompt(prune=2)
     pi.write("alpha", "New wording.")
     request = pi.prompt(prune=prune)
-    assert held(request, "alpha") == 1 and "New wording." not in "".join(request)
+    assert held(request, "alpha") == 1
+    assert "New wording." not in "".join(request)
     assert not pi.warnings

@@ -48,8 +48,10 @@ def test_a_handoff_restores_the_pins_and_names_the_rest_until_now(pi):
     pi.hand_over()
     assert "Only named until you run /skill-reinject now: other." in pi.notices[-1]
     (first,) = pi.prompt()
-    assert copies([first]) == [1, 1, 1, 0] and pi.footer == "skills on·4"
-    assert "Skills carried over from" in first and 'Not included: the skill "other"' in first
+    assert copies([first]) == [1, 1, 1, 0]
+    assert pi.footer == "skills on·4"
+    assert "Skills carried over from" in first
+    assert 'Not included: the skill "other"' in first
     pi.compact()
     assert copies(pi.prompt()) == [1, 1, 1, 0]
     pi.hand_over()
@@ -64,7 +66,9 @@ def test_a_handoff_promotes_no_strangers_file_and_no_excluded_skill(pi):
     pi.hand_over()
     pi.command("now")
     listing = pi.command("list")
-    assert "pinned" in listing and "stranger" not in listing and "other" not in listing
+    assert "pinned" in listing
+    assert "stranger" not in listing
+    assert "other" not in listing
 
 
 def test_tree_names_what_it_left_behind(pi):

@@ -111,10 +111,12 @@ def test_a_filled_in_skill_comes_back_as_loaded_until_its_file_changes(location)
     pi.write("alpha", "Work on $1.")  # Saved again, with the same text.
     for _ in range(2):
         summary = after_compaction(pi)[0]
-        assert "Work on T-42." in summary and "changed" not in summary
+        assert "Work on T-42." in summary
+        assert "changed" not in summary
     pi.write("alpha", "Close $1.")
     summary = after_compaction(pi)[0]
-    assert "Close $1." in summary and "has changed" in summary
+    assert "Close $1." in summary
+    assert "has changed" in summary
 
 
 def test_a_file_edited_before_the_sidecar_saw_its_load_is_changed_and_not_filled_in():
@@ -187,7 +189,8 @@ def test_a_read_of_a_file_that_was_edited_since_is_a_whole_copy_of_the_old_text(
     pi.request()
     assert "New." not in "".join(after_compaction(pi, keep=2))
     summary = after_compaction(pi)[0]
-    assert "New." in summary and "has changed" in summary
+    assert "New." in summary
+    assert "has changed" in summary
 
 
 def test_a_later_part_does_not_stand_for_a_skill_that_was_seen_whole():

@@ -92,7 +92,8 @@ def test_a_pinned_file_is_restored_as_it_is_now_though_an_old_text_was_kept(pi):
 def test_a_part_stands_for_a_skill_until_the_next_compaction(pi):
     path = pi.write("alpha", RULES)
     request = pi.tool("read", part(pi, path, 0, 30), path=path, limit=30)
-    assert held(request, "alpha") == 0 and "in context" in pi.command("list")
+    assert held(request, "alpha") == 0
+    assert "in context" in pi.command("list")
     assert held(after_compaction(pi), "alpha") == 1
 
 

@@ -20,7 +20,8 @@ POSIX, WINDOWS = ("/work", "/home/u"), (r"C:\work", r"C:\Users\u")
 )
 def test_absolute(typed, places, path):
     assert absolute(typed, *places) == path
-    assert is_absolute(path) and not is_absolute("a.md")
+    assert is_absolute(path)
+    assert not is_absolute("a.md")
 
 
 @pytest.mark.parametrize(

@@ -101,11 +101,13 @@ def test_a_glob_with_too_many_matches_pins_nothing_and_says_so(project):
         Path(project, "docs", f"{number}.md").write_text("Text.")
     pi = OnRealDisk(project)
     assert "docs/*.md matches more than 200 files" in pi.command("pin docs/*.md")
-    assert pi.warnings and not pi.stored("wish")
+    assert pi.warnings
+    assert not pi.stored("wish")
 
 
 def test_a_link_that_leads_in_a_circle_ends_the_walk(project):
     Path(project, "docs/deep/up").symlink_to(project / "docs")
     pi = OnRealDisk(project)
     pi.command("pin docs/**/*.md")
-    assert pi.restored() == ["a", "b", "c"] and pi.footer == "skills on·3"
+    assert pi.restored() == ["a", "b", "c"]
+    assert pi.footer == "skills on·3"

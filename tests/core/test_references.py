@@ -155,7 +155,8 @@ def test_it_goes_with_its_skill(end):
     pi.disk.ours["exclude"] = ["alpha"] * (end == "exclude")
     pi.finish(*["alpha"] * (end == "finish"))
     request = pi.prompt()
-    assert "memo.md. " not in request[0] and held(request, "memo") == 0
+    assert "memo.md. " not in request[0]
+    assert held(request, "memo") == 0
     pi.command("now alpha")
     assert held(pi.prompt(), "memo") == (end in ("exclude", "finish"))
 
@@ -206,7 +207,8 @@ def test_in_one_long_run_a_skill_is_a_candidate_once_it_has_sat_out_a_compaction
     assert pi.finish("once", "driver", phase="running") is None
     pi.tool("bash", "Step.", command="sh /skills/driver/next.sh")
     note = pi.finish("once", "driver", phase="running")
-    assert "- once:" in note and "driver" not in note
+    assert "- once:" in note
+    assert "driver" not in note
     assert [held(pi.request(), name) for name in ("once", "driver")] == [0, 1]
 
 
@@ -343,7 +345,8 @@ def test_one_text_in_two_files_comes_back_once_and_outlasts_either():
     pi.load("alpha", "beta")
     for name in ("alpha", "beta"):
         read(pi, f"/skills/{name}/memo.md")
-    assert after_compaction(pi, "memo") == [1] and pi.footer == "skills on·4"
+    assert after_compaction(pi, "memo") == [1]
+    assert pi.footer == "skills on·4"
     pi.command("forget beta")
     assert held(pi.prompt(), "memo") == 1
 
@@ -357,7 +360,8 @@ def test_a_finished_step_is_only_named_while_its_skill_stays(pinned):
     pi.prompt()
     assert "- alpha/references/memo.md: a file that alpha" in pi.finish("alpha/references/memo.md")
     request = pi.prompt()
-    assert [held(request, "alpha"), held(request, "memo")] == [1, 0] and MEMO in request[0]
+    assert [held(request, "alpha"), held(request, "memo")] == [1, 0]
+    assert MEMO in request[0]
 
 
 @pytest.mark.parametrize("pattern", ["alpha/references/memo.md", "references/*", "memo.md"])

@@ -12,7 +12,8 @@ def test_the_lead_in_names_the_skills_first_and_is_short():
     pi.prompt()
     summary, restore = pi.parts[0]
     lead_in, _, blocks = restore.partition("\n\n")
-    assert summary == "A summary." and "\nSkills restored: alpha, beta.\nKeep following" in lead_in
+    assert summary == "A summary."
+    assert "\nSkills restored: alpha, beta.\nKeep following" in lead_in
     assert blocks == f"{pi.block('alpha')}\n\n{pi.block('beta')}"
     assert len(lead_in.encode()) / 4 <= 100
 
@@ -22,7 +23,8 @@ def test_the_most_recent_wins_and_one_that_does_not_fit_gives_way_to_a_smaller()
     sized(pi, old=100, middle=700, new=700)
     assert restored(pi, "old", "middle", "new") == ["old", "new"]
     (notice,) = pi.notices
-    assert "No room for middle" in notice and "/skill-reinject now middle" in notice
+    assert "No room for middle" in notice
+    assert "/skill-reinject now middle" in notice
     later = pi.prompt()
     assert "\n".join(later).count('Not included: the skill "middle"') == 1
     assert len(pi.notices) == 1
@@ -34,7 +36,8 @@ def test_a_skill_over_the_whole_budget_is_not_offered_now():
     pi = FakePi(maxTokens=100)
     sized(pi, alpha=700)
     assert restored(pi, "alpha") == []
-    assert "No room for alpha" in pi.notices[0] and "now alpha" not in pi.notices[0]
+    assert "No room for alpha" in pi.notices[0]
+    assert "now alpha" not in pi.notices[0]
 
 
 @pytest.mark.parametrize(("reserve", "expected"), [(1_000, ["alpha"]), (6_000, [])])

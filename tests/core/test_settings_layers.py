@@ -41,7 +41,8 @@ def test_the_session_beats_the_project_which_beats_the_global_file():
 def test_a_bad_key_is_named_and_the_others_apply(bad, message):
     found = configured({"enabled": True, **bad})
     (problem,) = found.problems
-    assert problem.startswith("global.json: skillReinject.") and message in problem
+    assert problem.startswith("global.json: skillReinject.")
+    assert message in problem
     assert found.settings == configured({"enabled": True}).settings
 
 

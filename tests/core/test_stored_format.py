@@ -42,7 +42,8 @@ def test_format_1():
     assert [held(request, name) for name in ("alpha", "beta", "gamma", "large")] == [1, 1, 0, 0]
     assert pi.notices == []
     status = pi.command("")
-    assert "enabled: on (session)" in status and "delivery: defer" in status
+    assert "enabled: on (session)" in status
+    assert "delivery: defer" in status
     assert listed(pi) == [
         "alpha pinned skill 8 in context",
         "stranger skill 10 not installed",
@@ -72,7 +73,8 @@ def test_format_2():
     request = pi.request()
     names = ("once", "anchored", "late", "filled", "glanced", "plan")
     assert [held(request, name) for name in names] == [0, 1, 1, 1, 0, 1]
-    assert "Work on T-42." in request[0] and "its job is finished" in request[0]
+    assert "Work on T-42." in request[0]
+    assert "its job is finished" in request[0]
     assert pi.notices == []
     assert listed(pi) == [
         "plan.md pinned file 3 in context",
@@ -158,7 +160,8 @@ def test_format_5():
     for _ in range(2):
         request = pi.request()
         assert [held(request, name) for name in names] == [1, 1, 1, 1, 1, 0, 0]
-        assert "For [client]." in "".join(request) and "One is done." in "".join(request)
+        assert "For [client]." in "".join(request)
+        assert "One is done." in "".join(request)
         pi.compact()
     assert "of a budget of about 500.\nThe model refused" in pi.command("list")
 

@@ -60,7 +60,8 @@ def test_a_pin_follows_its_skill_to_a_new_version_in_another_folder(pi):
     pi.command("pin alpha")
     pi.write("alpha", "Version 2.", folder="/2.0")
     pi.load("alpha")
-    assert "pinned skill       8  in context" in pi.command("list") and pi.footer == "skills on·1"
+    assert "pinned skill       8  in context" in pi.command("list")
+    assert pi.footer == "skills on·1"
 
 
 def test_forget_stores_a_replacement_with_neither_the_text_nor_the_name(pi):
@@ -70,8 +71,10 @@ def test_forget_stores_a_replacement_with_neither_the_text_nor_the_name(pi):
     pi.request()
     pi.command("forget beta")
     first, replacement = (entry["data"] for entry in pi.stored("restore"))
-    assert replacement["number"] == first["number"] and "beta" not in json.dumps(replacement)
-    assert "beta" not in pi.request()[0] and held(pi.request(), "alpha") == 1
+    assert replacement["number"] == first["number"]
+    assert "beta" not in json.dumps(replacement)
+    assert "beta" not in pi.request()[0]
+    assert held(pi.request(), "alpha") == 1
 
 
 def test_each_text_is_stored_once_on_a_branch(pi):
@@ -89,7 +92,8 @@ def test_a_text_that_is_damaged_is_restored_again_from_its_file(pi):
     pi.last("text")["data"]["text"] = "# alpha\nEnd of alpha."
     pi.restart()
     request = "".join(pi.prompt())
-    assert pi.block("alpha") in request and held([request], "alpha") == 1
+    assert pi.block("alpha") in request
+    assert held([request], "alpha") == 1
 
 
 def test_a_clock_that_steps_back_moves_no_restore(pi):
@@ -97,7 +101,8 @@ def test_a_clock_that_steps_back_moves_no_restore(pi):
     pi.command("pin beta")
     pi.clock.now -= 3_600_500
     first = pi.prompt()
-    assert pi.prompt()[: len(first)] == first and held(first[-1:], "beta") == 1
+    assert pi.prompt()[: len(first)] == first
+    assert held(first[-1:], "beta") == 1
 
 
 def test_the_new_text_of_an_edited_skill_is_found_when_it_is_pasted():
@@ -139,7 +144,8 @@ def test_the_lead_in_fits_the_case(pi):
     pi.compact()
     pi.prompt()
     (lost,) = pi.added
-    assert "load it again when you need it" in lost and "only what it was given for" in lost
+    assert "load it again when you need it" in lost
+    assert "only what it was given for" in lost
 
 
 def test_a_fork_names_the_pins_that_it_leaves_behind(pi):

@@ -103,7 +103,8 @@ def test_each_kind_of_loss_has_a_line_before_the_good_news_and_the_footer_agrees
         "To send one anyway: /skill-reinject now a"
     )
     assert kept == "Kept 1 skill."
-    assert pi.footer == "skills on·3 (2 lost)" and pi.command("list").count("  lost (") == 2
+    assert pi.footer == "skills on·3 (2 lost)"
+    assert pi.command("list").count("  lost (") == 2
     pi.command("now a")
     assert held(pi.prompt(), "a") == 1
 
@@ -140,7 +141,8 @@ def test_each_reason_to_leave_a_skill_out_has_its_own_remedy(case, level, why):
     if case in ("no skill", "unregistered"):
         pi.registered.clear()
     pi.compact()
-    assert report(pi)[0] == level and report(pi)[1].endswith(why)
+    assert report(pi)[0] == level
+    assert report(pi)[1].endswith(why)
 
 
 def test_each_skill_from_disk_gets_its_notice_once_and_no_warning():
@@ -224,7 +226,8 @@ def test_a_problem_waits_for_the_redraw_and_is_told_once_while_it_stands():
     assert pi.notices == []
     answer = pi.command("on")
     assert pi.warnings == [answer]
-    assert answer.startswith("skill-reinject: On for this session.") and '"many"' in answer
+    assert answer.startswith("skill-reinject: On for this session.")
+    assert '"many"' in answer
     pi.disk.ours["maxTokens"] = 9_000
     pi.refresh()
     pi.disk.ours["maxTokens"] = "many"

@@ -53,8 +53,10 @@ def test_a_bad_call_gets_an_error_and_the_log_stays_small_and_free_of_its_text(a
             socket.send('{"session": "confidential words", "event": "confidential words"}')
             assert "ValidationError; see" in json.loads(socket.recv())["error"]
     logs = [file.read_text() for file in tmp_path.glob("*/sidecar.log*")]
-    assert len(logs) == 2 and max(map(len, logs)) <= MAX_BYTES
-    assert "ValidationError" in logs[0] and "confidential" not in "".join(logs)
+    assert len(logs) == 2
+    assert max(map(len, logs)) <= MAX_BYTES
+    assert "ValidationError" in logs[0]
+    assert "confidential" not in "".join(logs)
 
 
 def test_the_sidecar_loads_nothing_of_the_command_line():

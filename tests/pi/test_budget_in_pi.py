@@ -43,7 +43,8 @@ def test_a_long_answer_is_not_cut_in_a_small_window(newest):
     prepare(newest, 32_768, skill=2_000, log=1_300)
     write = call("write", path="out", content="word" * 2_200)
     ask(newest, newest.start(), "/skill:alpha", *[READ_THE_LOG] * 17, write, Answer())
-    assert newest.model.summaries and not newest.model.cut_off
+    assert newest.model.summaries
+    assert not newest.model.cut_off
     assert (newest.project / "out").exists()
 
 
@@ -65,7 +66,8 @@ def test_a_learned_limit_ends_once_larger_requests_are_taken(box):
     before = ask(box, pi, "More.", *[READ_THE_LOG] * 3, Answer())
     after = ask(box, pi, "Next.")
     assert [entry["data"]["ended"] for entry in stored(box, "ceiling")] == [False, True]
-    assert copies(after, "alpha") == 1 and after.extends(before)
+    assert copies(after, "alpha") == 1
+    assert after.extends(before)
 
 
 def test_the_threshold_is_the_one_that_pi_has_loaded(box):
@@ -76,7 +78,8 @@ def test_the_threshold_is_the_one_that_pi_has_loaded(box):
     through_compaction(box, pi, "/skill:alpha")
     assert_promise(box, alpha=1)
     report = pi.slash("/sr doctor")
-    assert "compacts at 52,000" in report and "ok    budget: about" in report
+    assert "compacts at 52,000" in report
+    assert "ok    budget: about" in report
 
 
 def test_a_router_that_moves_to_a_small_model_is_not_refused(newest):
@@ -90,7 +93,8 @@ def test_a_router_that_moves_to_a_small_model_is_not_refused(newest):
     ask(newest, pi, "More.", Answer("Words. " * 500, reported_tokens=190_000))
     assert copies(ask(newest, pi, "And then?", Answer(reported_tokens=2_000)), "large") == 1
     small = ask(newest, pi, "Use the small one.")
-    assert (copies(small, "large"), copies(small, "alpha")) == (0, 1) and small.tokens < 30_000
+    assert (copies(small, "large"), copies(small, "alpha")) == (0, 1)
+    assert small.tokens < 30_000
 
 
 @pytest.mark.parametrize(("reasoning", "skill", "copies"), [(3_000, 12_000, 1), (6_000, 16_000, 0)])

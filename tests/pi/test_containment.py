@@ -76,7 +76,8 @@ def test_a_step_that_fails_is_logged_without_its_text_and_the_user_is_warned_onc
     through_compaction(box, pi, "More.")
     assert_promise(box, alpha=0)
     (warning,) = pi.notices()
-    assert "Could not store an entry" in warning and str(log) in warning
+    assert "Could not store an entry" in warning
+    assert str(log) in warning
     assert "could not store an entry: Error at full-disk.ts" in log.read_text()
     assert "confidential" not in log.read_text()
 
@@ -124,7 +125,8 @@ def test_on_a_nearly_full_disk_nothing_of_ours_is_written_and_pi_goes_on(box):
     (warning,) = pi.notices()
     assert "disk is nearly full" in warning
     answer = pi.slash("/sr pin beta")
-    assert "Pinned" not in answer and "nothing has changed" in answer
+    assert "Pinned" not in answer
+    assert "nothing has changed" in answer
     assert copies(ask(box, pi, "And then?"), "beta") == 0
     assert "alpha" in pi.slash("/sr list")
     assert not [entry for entry in box.entries() if "customType" in entry]

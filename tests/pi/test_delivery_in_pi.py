@@ -109,9 +109,8 @@ def test_with_manual_off_the_users_compact_is_left_alone_until_now(box):
         "skill-reinject: Not kept after your /compact: alpha. To restore it: /skill-reinject now"
     ]
     request = ask(box, pi, "And then?")
-    assert (
-        copies(request, "alpha") == 0 and 'Not included: the skill "alpha"' in request.conversation
-    )
+    assert copies(request, "alpha") == 0
+    assert 'Not included: the skill "alpha"' in request.conversation
     pi.wait_for_footer("skills on·1 (1 lost)")
     assert "The model gets alpha" in pi.slash("/sr now")
     pi.wait_for_footer("skills on·1")
@@ -254,7 +253,8 @@ def test_a_compaction_without_an_event_is_guarded_and_reported(newest):
     ask(newest, pi, "/skill:alpha", step(), step(full=True), step(), Answer())
     request = ask(newest, pi, "And then?")
     assert_promise(newest, alpha=1)
-    assert "Summary number" in request.parts[1][0] and "Skills restored" in request.parts[1][1]
+    assert "Summary number" in request.parts[1][0]
+    assert "Skills restored" in request.parts[1][1]
     assert branches(newest) == ["guard"]
 
 

@@ -50,7 +50,8 @@ def test_a_killed_or_frozen_sidecar_is_replaced_without_a_word(box, how):
 
 def test_a_short_soak():
     result = soak(compactions=12, seed=7, pi_version=toolchain.NEWEST_PI)
-    assert result["compactions"] >= 12 and result["kills"] > 0
+    assert result["compactions"] >= 12
+    assert result["kills"] > 0
     assert [fault for fault in FAULTS if result[fault]] == []
 
 
@@ -102,7 +103,8 @@ def test_a_sidecar_that_keeps_dying_is_reported_once_and_tried_again_at_each_pro
     pi = box.start()
     assert copies(through_compaction(box, pi, "/skill:alpha"), "alpha") == 0
     (notice,) = pi.notices()
-    assert "sidecar is unavailable" in notice and "doctor" in notice
+    assert "sidecar is unavailable" in notice
+    assert "doctor" in notice
     python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     assert copies(ask(box, pi, "And now?"), "alpha") == 1
 
@@ -161,7 +163,8 @@ def test_damaged_and_newer_entries_are_skipped_with_one_notice(newest):
     through_compaction(newest, pi, "More.")
     assert_promise(newest, alpha=1)
     (notice,) = pi.notices()
-    assert "damaged" in notice and "newer version" in notice
+    assert "damaged" in notice
+    assert "newer version" in notice
 
 
 def test_a_fifo_a_device_and_an_outsized_file_are_refused_by_name(newest):

@@ -44,7 +44,8 @@ def test_any_extension_is_a_filter_unless_it_is_known_to_be_harmless(box):
     write_extension(box, "from-the-future", "pi.on('an_event_of_a_later_pi', () => {});")
     answer = " ".join(box.start().slash("/sr doctor").split())
     assert answer.endswith("/skill-reinject trust own-grep rewriter from-the-future")
-    assert "footer" not in answer and "new-tool" not in answer
+    assert "footer" not in answer
+    assert "new-tool" not in answer
 
 
 def test_a_word_that_is_masked_only_in_the_payload_is_not_sent_or_said_to_be_had(box):
@@ -114,10 +115,12 @@ def test_a_plan_comes_back_with_the_models_own_edit_and_not_with_anothers(box, m
     request = through_compaction(
         box, pi, "Plan.", call("write", path="PLAN.md", content=text), tick
     )
-    assert "[x] One" in request.conversation and copies(request, "plan") == 1
+    assert "[x] One" in request.conversation
+    assert copies(request, "plan") == 1
     (box.project / "PLAN.md").write_text(f"{SECRET}\n{text}")
     request = through_compaction(box, pi, "More.")
-    assert copies(request, "plan") == 0 and "PLAN.md before you go on" in request.conversation
+    assert copies(request, "plan") == 0
+    assert "PLAN.md before you go on" in request.conversation
     assert "to be read" in pi.slash("/sr list")
     assert_no_leak(box)
 

@@ -61,4 +61,5 @@ def test_a_pinned_file_is_kept_as_it_is_on_disk_and_a_binary_one_is_refused(box)
     assert '">\nStep one.\nThis is' in ask(box, pi, "Follow it.").conversation
     plan.write_text("Step two.\nThis is the last rule of plan.")
     request = through_compaction(box, pi, "Go on.")
-    assert copies(request, "plan") == 1 and "Step two." in request.conversation
+    assert copies(request, "plan") == 1
+    assert "Step two." in request.conversation

@@ -89,7 +89,8 @@ def test_a_handoff_outlasts_its_parent(box):
     pi = box.start("--continue")
     pi.slash("/sr now")
     later = ask(box, pi, "Go on.")
-    assert held_in(later) == [1, 1, 1] and later.extends(first)
+    assert held_in(later) == [1, 1, 1]
+    assert later.extends(first)
 
 
 @pytest.mark.parametrize("parent", [{}, {"parentSession": "/another/session.jsonl"}])

@@ -129,7 +129,8 @@ def test_an_uninstalled_file_is_named_and_comes_whole_only_once_pinned(box):
     box.configure(enabled=True, pinned=["*"])
     pi = box.start()
     request = through_compaction(box, pi, "Review it.", call("read", path="stranger/SKILL.md"))
-    assert copies(request, "stranger") == 0 and str(path) in request.conversation
+    assert copies(request, "stranger") == 0
+    assert str(path) in request.conversation
     assert "/skill-reinject pin stranger" in pi.notices()[0]
     pi.slash("/sr pin stranger")
     assert copies(ask(box, pi, "Use it."), "stranger") == 1
@@ -177,7 +178,8 @@ def test_the_footer_and_the_list_follow_edits_moves_and_deletions(box):
     pi.slash("/do-reload")
     request = through_compaction(box, pi, "Work.")
     assert f'location="{moved}"' in request.conversation
-    assert "Never ship" in request.conversation and "has changed since" in request.conversation
+    assert "Never ship" in request.conversation
+    assert "has changed since" in request.conversation
     moved.unlink()
     assert str(moved) in through_compaction(box, pi, "Work.").conversation
     assert f"{moved} is missing" in pi.notices()[-1]
@@ -208,7 +210,8 @@ def test_subagents_in_the_same_process_keep_their_skills_apart(box):
     pi.slash(f"/delegate {json.dumps(prompts)}")
     inner = box.model.requests[-1]
     outer = through_compaction(box, pi, "Work.")
-    assert inner.summary and (copies(inner, "alpha"), copies(inner, "beta")) == (0, 1)
+    assert inner.summary
+    assert (copies(inner, "alpha"), copies(inner, "beta")) == (0, 1)
     assert (copies(outer, "alpha"), copies(outer, "beta")) == (1, 0)
     assert len(pi.sidecars()) == 1
 

@@ -49,7 +49,8 @@ def test_the_comparison_notices_a_turn_of_our_own(box, bare):
         request = through_compaction(sandbox, sandbox.start(), "/skill:alpha")
     assert "Skills restored: alpha." in request.texts[-2]
     message, roles = differences(bare, box)
-    assert "a message of ours" in message and "has the roles" in roles
+    assert "a message of ours" in message
+    assert "has the roles" in roles
 
 
 @pytest.mark.parametrize(("window", "turns", "size"), [(128_000, 45, 6_500), (32_768, 30, 1_500)])
@@ -120,7 +121,8 @@ def test_a_pin_between_runs_goes_in_the_next_prompt_and_stays_there_after_resume
     before = through_compaction(box, pi, "Work.")
     pi.slash("/sr pin alpha")
     request = ask(box, pi, "Use it.")
-    assert request.extends(before) and request.parts[-1][-1] == "Use it."
+    assert request.extends(before)
+    assert request.parts[-1][-1] == "Use it."
     assert "Skills pinned by the user: alpha." in request.texts[-1]
     pi.stop()
     assert ask(box, box.start("--continue"), "More.").extends(request)
@@ -176,7 +178,8 @@ def test_a_preparation_of_an_unknown_shape_is_left_alone_and_logged(newest):
     through_compaction(newest, pi, "/skill:alpha")
     ask(newest, pi, "More.", step(), last_word(full=True))
     assert copies(ask(newest, pi, "And then?"), "alpha") == 1
-    assert len(stored(newest, "report")) == 2 and "unknown shape" in log.read_text()
+    assert len(stored(newest, "report")) == 2
+    assert "unknown shape" in log.read_text()
 
 
 @pytest.mark.parametrize("order", ["before", "after"])

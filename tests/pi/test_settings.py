@@ -58,5 +58,6 @@ def test_the_first_line_and_the_doctor_name_the_layer_that_switches_it_off(newes
     for said in (welcome, report):
         assert f"switched off by this project's settings ({file})" in said
         assert "global on" not in said
-    assert "replaces your global list" in report and "as with -a" in report
+    assert "replaces your global list" in report
+    assert "as with -a" in report
     assert f"version {__version__}" in report

@@ -239,7 +239,8 @@ def test_completion_the_list_and_the_panel(box, terminal):
     terminal.enter("/sr list")
     terminal.sees("name kind tokens state")
     rows = re.findall(r"^ (.* +pinned skill +\d+  )goes with", terminal.screen, re.MULTILINE)
-    assert len(rows) == 2 and len(rows[0]) == len(rows[1])
+    assert len(rows) == 2
+    assert len(rows[0]) == len(rows[1])
 
     terminal.enter("/sr settings")
     terminal.sees("this session as in settings")
@@ -332,7 +333,8 @@ def test_documents_in_the_report_the_footer_the_list_and_the_audit(box, terminal
     terminal.enter("/sr list")
     terminal.sees("README.md document 3 edited, only named log.md document 8 in context")
     terminal.sees("old.md document 8 older, only named In use")
-    assert "skills on·5" in terminal.screen and "lost" not in terminal.screen
+    assert "skills on·5" in terminal.screen
+    assert "lost" not in terminal.screen
     terminal.enter("/sr audit")
     terminal.sees("No request lacked a skill")
     assert_promise(box, spec=1, plan=1, log=1, old=0, gone=0)

@@ -69,7 +69,8 @@ def test_a_router_reads_the_users_message(newest):
     ask(newest, pi, "/skill:alpha", step(), step(full=True), step(), Answer())
     assert_promise(newest, alpha=1)
     routed = (newest.project / "routed.log").read_text()
-    assert routed.count("\n") >= 4 and "Skills restored" not in routed
+    assert routed.count("\n") >= 4
+    assert "Skills restored" not in routed
 
 
 def test_a_dropped_restore_is_reported_beside_an_extension_that_changes_the_context(box):
@@ -92,4 +93,5 @@ def test_without_python_a_restore_keeps_its_place_in_an_earlier_prompt(box):
     pi.stop()
     box.env["PI_SKILL_REINJECT_PYTHON"] = str(box.root / "absent")
     after = ask(box, box.start("--continue"), "More.")
-    assert after.extends(before) and "pinned by the user: alpha." in after.texts[3]
+    assert after.extends(before)
+    assert "pinned by the user: alpha." in after.texts[3]

@@ -122,7 +122,9 @@ def _handshake(python: str) -> str | None:
     )
     command = [python, "-I", "-X", "utf8", str(places.PACKAGE / "launch.py")]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0) as sidecar:
-        assert sidecar.stdin and sidecar.stdout and sidecar.stderr
+        assert sidecar.stdin
+        assert sidecar.stdout
+        assert sidecar.stderr
         timer = threading.Timer(HANDSHAKE_SECONDS, sidecar.kill)
         timer.start()
         try:

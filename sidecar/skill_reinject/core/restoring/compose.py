@@ -90,7 +90,8 @@ def _title(to_send: list[Decision]) -> str:
 
 def _block(view: SessionView, decision: Decision) -> Part:
     item, text = decision.item, decision.text
-    assert text and isinstance(item.file, FileText), "a decision to send has a text"
+    assert text, "a decision to send has a text"
+    assert isinstance(item.file, FileText), "only a readable file has a text to send"
     opening, closing = prompt_text.tags(decision)
     return Part(
         key=item.key,
