@@ -29,8 +29,9 @@ Loader = Literal["model", "shell", "message"]
 Form = Literal["whole", "part", "written", "edited", "carried"]
 # "own" if the model wrote the document whole or was sent to it, and "edited" if it only changed it.
 DocumentClaim = Literal["own", "edited"]
-# The user named it, the model wrote it, or the model edited it. The first has the first claim.
-DocumentKind = Literal["users", "written", "edited"]
+# The user named it, the model wrote it, or the model edited it. The first has the first claim. A
+# "touched" one was changed by a command that does not say how, so it may be fetched data.
+DocumentKind = Literal["users", "written", "edited", "touched"]
 # `restore` is `on`, or `now` without a name.
 Action = Literal["pin", "unpin", "now", "restore", "forget"]
 Drop = Literal["finished", "/compact", "carried"]
@@ -102,13 +103,13 @@ class Load(Target):
     time: float = 0
     # A whole `read` differed from the file, which had not changed. So something filters results.
     proves_a_filter: bool = False
-    # Only a handoff sets this, since its form does not say how the file became a document.
-    carried_kinds: list[DocumentKind] = []
+    # The kinds of document that it makes the file, where `document` and `form` do not tell.
+    kinds: list[DocumentKind] = []
 
     @property
     def document_kinds(self) -> list[DocumentKind]:
-        if self.carried_kinds or self.document is None:
-            return self.carried_kinds
+        if self.kinds or self.document is None:
+            return self.kinds
         if self.document == "edited":
             return ["edited"]
         return ["written"] if self.form in ("written", "carried") else ["users"]

@@ -239,6 +239,12 @@ IS_IT_IN_USE = (
             warns=False,
         ),
     ),
+    replace(
+        _OLDER_DOCUMENT,
+        applies=lambda d: d.item.standing == "older" and d.item.state.document == "touched",
+        label="a command's, only named",
+        to_model=not_included("A command of yours changed it."),
+    ),
     _OLDER_DOCUMENT,
     # A reference goes the way of its skills, and needs no line of its own.
     replace(_FINISHED, applies=_follows_finished_skills, action="omit", to_user=None),

@@ -224,6 +224,8 @@ class _Detection:
             return
         if self._has_changed(call, file) and (is_markdown or has_a_role):
             load = self._file_load(path, "edited" if is_markdown else None, owners=[])
+            if is_markdown and not _says_what_it_changed(call, file):
+                load = load.model_copy(update={"kinds": ["touched"]})
             self._add(load, "edited", file, "")
         if call.is_write_or_edit:
             return
@@ -353,6 +355,13 @@ class _Detection:
             if not self._state.is_latest_used(key):
                 self.used.append(key)
                 self._state = self._state.with_read(Read(used=[key]), self.source.time, None)
+
+
+def _says_what_it_changed(call: ToolCall, file: FileText | None) -> bool:
+    """An edit does, and so does a command that spells out the line with which the file now ends."""
+    if call.tool == "edit":
+        return True
+    return file is not None and file.body.rpartition("\n")[2].strip() in call.written
 
 
 def _has_a_role(item: Item) -> bool:

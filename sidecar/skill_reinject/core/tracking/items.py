@@ -11,7 +11,7 @@ from .. import paths
 from ..file_text import FileText
 from ..patterns import Pattern
 from ..services import Unreadable
-from .file_state import FileState
+from .file_state import NEVER, FileState
 from .item import Item, Standing
 from .state import SessionState
 
@@ -148,7 +148,8 @@ class _DocumentPlaces:
         self._named = 0
 
     def standing_for(self, file: FileState) -> Standing | None:
-        if self._sent[file.document] < SENT_DOCUMENTS:
+        may_be_sent = file.document != "touched" or file.asked_at > NEVER
+        if may_be_sent and self._sent[file.document] < SENT_DOCUMENTS:
             return "latest"
         return "older" if self._named < NAMED_DOCUMENTS else None
 

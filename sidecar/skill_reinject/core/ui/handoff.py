@@ -82,7 +82,7 @@ def _loads(item: Item) -> list[Load]:
             by=loader,
             registered=state.registered,
             owners=[owner.key for owner in item.owners],
-            carried_kinds=sorted(state.document_kinds),
+            kinds=sorted(state.document_kinds),
             proves_a_filter=state.is_filtered,
             form="carried",
             file_digest=state.copy.file_digest,
