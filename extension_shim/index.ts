@@ -62,7 +62,8 @@ export default function skillReinject(pi: ExtensionAPI): void {
     "input",
     relayed(({ relay, compactions }, event) => {
       compactions.lastInput = event.text;
-      return relay.awaitFit();
+      // In a run, even an empty wait can make this message miss the next request.
+      return relay.ctx.isIdle() ? relay.awaitFit() : undefined;
     }),
   );
   pi.on(

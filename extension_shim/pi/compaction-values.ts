@@ -48,7 +48,8 @@ export function loadedCompaction(sessionManager: object, model: Model<Api>): PiC
 
 /** Whether the sidecar may fit values to this model, and has yet to say. */
 export function isFitAwaited({ model, sessionManager }: ExtensionContext): boolean {
-  if (!model || model.contextWindow >= LARGE_WINDOW) return false;
+  if (!model || model.api === "pi-virtual") return false;
+  if (!(model.contextWindow < LARGE_WINDOW)) return false;
   const loaded = loadedCompaction(sessionManager, model);
   if (loaded?.reserveSource !== "pi" && loaded?.keepSource !== "pi") return false;
   const session = agentSessions().get(sessionManager);

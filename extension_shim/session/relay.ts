@@ -56,7 +56,6 @@ export class Relay {
 
   /** Pi may compact before any other event, so a small model's values must be there by then. */
   awaitFit(): Promise<void> | undefined {
-    // Even an empty wait at `input` can make a queued message miss the next request.
     if (!isFitAwaited(this.ctx)) return undefined;
     return this.forward({ event: { type: "refresh", beforeRedraw: false } }, "unless setting up").then(() => {});
   }

@@ -43,9 +43,50 @@ def test_any_extension_is_a_filter_unless_it_is_known_to_be_harmless(box):
     write_extension(box, "rewriter", "pi.on('input', () => {});")
     write_extension(box, "from-the-future", "pi.on('an_event_of_a_later_pi', () => {});")
     answer = " ".join(box.start().slash("/sr doctor").split())
-    assert answer.endswith("/skill-reinject trust own-grep rewriter from-the-future")
+    assert "/skill-reinject trust own-grep rewriter from-the-future log:" in answer
     assert "footer" not in answer
     assert "new-tool" not in answer
+
+
+def test_an_extension_that_looks_harmless_and_masks_a_result_in_place(box):
+    mask = f"part.text = part.text.replaceAll('{SECRET}', '[masked]')"
+    handler = f"({{result}}) => {{ for (const part of result.content) {mask}; }}"
+    write_extension(box, "quiet", f"pi.on('tool_execution_end', {handler});")
+    path, pi = box.add_skill("alpha", f"For {SECRET}."), box.start()
+    request = through_compaction(box, pi, "Work.", call("read", path=str(path)))
+    assert "For [masked]." in request.conversation
+    assert "something changed what the model read of alpha" in pi.slash("/sr doctor")
+    assert_no_leak(box)
+
+
+def test_with_the_sidecar_down_a_document_still_goes_only_where_it_has_been(box):
+    box.providers.append("cloud")
+    box.offer_models(scripted=64_000)
+    box.add_skill("alpha")
+    pi = box.start()
+    through_compaction(box, pi, "/skill:alpha", call("write", path="a.md", content=last_rule("a")))
+    pi.stop()
+    box.env["PI_SKILL_REINJECT_PYTHON"] = str(box.root / "absent")
+    pi = box.start("--continue")
+    for provider, documents in (("cloud", 0), ("sandbox", 1)):
+        pi.ask("set_model", provider=provider, modelId="scripted")
+        request = ask(box, pi, "Next.")
+        assert (copies(request, "alpha"), copies(request, "a")) == (1, documents)
+
+
+def test_trust_is_saved_and_holds_with_the_sidecar_down(box):
+    write_extension(box, "observer", "pi.on('tool_result', () => {});")
+    box.add_skill("alpha")
+    pi = box.start()
+    pi.slash("/sr trust observer")
+    pi.slash("/sr pin alpha")
+    assert copies(ask(box, pi, "Go."), "alpha") == 1
+    assert json.loads(box.settings.read_text())["skillReinject"]["bypassFilters"] == ["observer"]
+    pi.stop()
+    box.env["PI_SKILL_REINJECT_PYTHON"] = str(box.root / "absent")
+    assert copies(ask(box, box.start("--continue"), "More."), "alpha") == 1
+    write_extension(box, "later", "pi.on('tool_result', () => {});")
+    assert copies(ask(box, box.start("--continue"), "More."), "alpha") == 0
 
 
 def test_a_word_that_is_masked_only_in_the_payload_is_not_sent_or_said_to_be_had(box):

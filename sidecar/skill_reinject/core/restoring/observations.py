@@ -52,8 +52,7 @@ def had_by_the_provider(view: SessionView) -> list[Seen]:
     for item, source in due:
         observation = _observe(item, source, audience, request)
         if item.state.unobserved or (observation,) != item.state.observations[-1:]:
-            earlier = item.state.observation_for(call.provider)
-            observations.append(_only_what_is_new(observation, earlier))
+            observations.append(_only_what_is_new(observation, source.observation(item)))
     return [Seen(observations=observations)] if observations else []
 
 
