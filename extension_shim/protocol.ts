@@ -3,6 +3,7 @@
 export interface Absent {
   reason: string;
   counts: boolean;
+  size: number;
 }
 
 export interface AddToRequest {

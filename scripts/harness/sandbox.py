@@ -8,9 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from skill_reinject.core.budget import fitting
-from skill_reinject.settings import PiCompaction
-
 from . import toolchain
 from .model import Answer, ScriptedModel
 from .rpc import PATIENCE_SECONDS, RpcPi
@@ -21,6 +18,15 @@ FULL = WINDOW - RESERVE + 1_000
 OVERFLOW = "prompt is too long: 70000 tokens > 64000 maximum"
 # More than Pi keeps, so a compaction drops whatever came before it.
 LONG_TEXT = "The work goes on, step by step. " * 90
+# By window, the reserve and what is kept, as SPEC.md gives them. The last has Pi's defaults.
+FITTED = {
+    16_384: (6_144, 2_048),
+    24_576: (6_144, 3_072),
+    32_768: (8_192, 4_096),
+    40_960: (10_240, 5_120),
+    49_152: (12_288, 8_864),
+    65_536: (16_384, 20_000),
+}
 
 
 def step(full: bool = False, **more: Any) -> Answer:
@@ -121,8 +127,7 @@ class Sandbox:
 
     def set_the_fitted_values(self, window: int) -> None:
         """For a bare Pi that is to compact as Pi does with the extension."""
-        values = fitting.fitted(PiCompaction(), window)
-        reserve, keep = values.reserve_tokens, values.keep_recent_tokens
+        reserve, keep = FITTED[window]
         self.change_pis_settings(compaction={"reserveTokens": reserve, "keepRecentTokens": keep})
 
     def add_skill(

@@ -10,13 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import NamedTuple
 
-from skill_reinject.core.budget import fitting
 from skill_reinject.core.budget.limits import PIS_ANSWER_MARGIN
-from skill_reinject.settings import PiCompaction
 
 from . import toolchain
 from .model import Answer, Request
-from .sandbox import OVERFLOW, Sandbox, last_rule, rules
+from .sandbox import FITTED, OVERFLOW, Sandbox, last_rule, rules
 
 WINDOWS = (16_384, 24_576, 32_768, 49_152, 65_536, 128_000, 200_000)
 # Pi's `read` stops at 50 KB, and the setting maxTokens at about 128 KB.
@@ -67,10 +65,9 @@ def case_of(seed: int) -> Case:
     turns = min(MAX_TURNS, 2 * window // turn)
     answers = [int(window * chance.choice([0.002] * 5 + [0.03])) for _ in range(turns)]
     twist, unseen = chance.choice(TWISTS), int(window * chance.uniform(0.005, 0.04))
-    is_fitted = window in fitting.SMALL_WINDOWS and chance.random() < FITTED_SHARE
+    is_fitted = window < 64_000 and chance.random() < FITTED_SHARE
     if is_fitted:
-        values = fitting.fitted(PiCompaction(), window)
-        reserve, keep = values.reserve_tokens, values.keep_recent_tokens
+        reserve, keep = FITTED[window]
     sizes = density, skill, turn, twist, unseen, answers
     return Case(seed, window, reserve, keep, is_fitted, *sizes)
 

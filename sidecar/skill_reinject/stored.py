@@ -153,6 +153,8 @@ class Absent(Record):
 
     reason: str
     counts: bool
+    # In bytes, for a pin of which no load has given the size.
+    size: int = 0
 
 
 class Seen(Stored):

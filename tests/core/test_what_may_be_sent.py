@@ -283,7 +283,8 @@ def test_a_pin_that_the_model_never_reads_counts_as_lost():
     pi.command("pin plan.md")
     pi.prompt()
     assert pi.footer == "skills on·1 (1 lost)"
-    assert pi.last("seen")["data"]["absent"]["./plan.md"]["counts"]
+    absent = {"reason": "filtered", "counts": True, "size": len(STEPS.strip())}
+    assert pi.last("seen")["data"]["absent"] == {"./plan.md": absent}
 
 
 # Providers.

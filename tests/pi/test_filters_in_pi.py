@@ -161,7 +161,7 @@ def test_a_plan_comes_back_with_the_models_own_edit_and_not_with_anothers(box, m
     (box.project / "PLAN.md").write_text(f"{SECRET}\n{text}")
     request = through_compaction(box, pi, "More.")
     assert copies(request, "plan") == 0
-    assert "PLAN.md before you go on" in request.conversation
+    assert "PLAN.md. You have not seen all of its current text." in request.conversation
     assert "to be read" in pi.slash("/sr list")
     assert_no_leak(box)
 

@@ -129,7 +129,9 @@ class BranchState:
         sizes = {}
         for item in self.items:
             text = self.known_texts.get(item.state.copy.file_digest)
-            sizes[item.name] = text.tokens if text else tokens(item.state.copy.size)
+            absent = self.state.absent.get(item.key)
+            size = item.state.copy.size or (absent.size if absent else 0)
+            sizes[item.name] = text.tokens if text else tokens(size)
         return sizes
 
     def with_state(self, state: SessionState, position: int) -> "BranchState":

@@ -197,7 +197,9 @@ def _about_restoring(survey: Survey) -> list[str]:
     totals = survey.totals
     if not totals.blind_requests:
         if totals.restores:
-            return [f"Leave it on: it put a skill back {counted(totals.restores, 'time')}."]
+            return [
+                f"Leave it on: it put a skill or a file back {counted(totals.restores, 'time')}."
+            ]
         return ["Do not bother: no request lacked a skill, so restoring would change nothing."]
     lines = []
     for cause, count in totals.blind_by_cause.most_common():

@@ -66,7 +66,9 @@ def absent(view: SessionView) -> dict[str, Absent] | None:
     lacking = {}
     for key, decision in view.decisions.items():
         if decision.action != "present":
-            lacking[key] = Absent(reason=decision.rule.reason, counts=decision.is_missed)
+            item = decision.item
+            size = item.file.size if item.is_new_here and isinstance(item.file, FileText) else 0
+            lacking[key] = Absent(reason=decision.rule.reason, counts=decision.is_missed, size=size)
     for key, file in view.state.files.items():
         # The audit takes a document for lost only if it is told so.
         if key not in view.decisions and file.loaders and not file.is_only_a_document:
