@@ -361,7 +361,9 @@ def _says_what_it_changed(call: ToolCall, file: FileText | None) -> bool:
     """An edit does, and so does a command that spells out the line with which the file now ends."""
     if call.tool == "edit":
         return True
-    return file is not None and file.body.rpartition("\n")[2].strip() in call.written
+    if call.is_nested or file is None:
+        return False
+    return file.body.rpartition("\n")[2].strip() in call.written
 
 
 def _has_a_role(item: Item) -> bool:
