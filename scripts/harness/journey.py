@@ -47,7 +47,8 @@ class Scale(NamedTuple):
 
 # The first has the sandbox's own compaction values, and the second has them fitted.
 LARGE = Scale(WINDOW, 30_000, FULL, LONG_TEXT)
-SMALL = Scale(40_960, 20_000, 31_500, LONG_TEXT * 8)
+# A full answer is a long one, and together they pass the threshold but leave room for another.
+SMALL = Scale(40_960, 20_000, 25_700, (LONG_TEXT * 8)[:20_800])
 
 
 class Journey:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fake_pi import FakePi
+from fake_pi import FakePi, held
 from skill_reinject.core.budget import fitting
 from skill_reinject.core.budget.forecast import Forecast
 from skill_reinject.core.budget.limits import ContextLimits
@@ -120,6 +120,17 @@ def test_a_long_system_prompt_can_take_the_room_that_fitted_values_leave():
     pi.system_prompt = "p..." * 14_000
     pi.refresh()
     assert len(pi.warnings) == 1
+
+
+@pytest.mark.parametrize(("tokens", "copies"), [(1_000, 1), (1_500, 0)])
+def test_with_no_usage_a_restore_leaves_the_answer_its_room(tokens, copies):
+    """At its threshold of 36,864, Pi takes the request for 42,130 and leaves 2,926."""
+    pi = small(49_152)
+    pi.write("alpha", "r..." * tokens)
+    pi.begin(pi.block("alpha"))
+    pi.say("Done.", inputTokens=0)
+    pi.compact()
+    assert held(pi.request(), "alpha") == copies
 
 
 def doctor(window, loaded, enabled=True, version="1.11.0"):

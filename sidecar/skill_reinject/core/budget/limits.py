@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from ...settings import PiCompaction
 from ...stored import LearnedLimit, Restore
 from ..text import BYTES_PER_TOKEN
+from .request_size import PIS_BYTES_PER_TOKEN
 
 # A server that refused a request has some room above the largest that it accepted.
 AFTER_REFUSAL_TOKENS = 500
@@ -57,6 +58,7 @@ class ContextLimits(NamedTuple):
     servers_words: str = ""
     # Pi's count of the context cannot see our text, so it compacts too late by that much.
     is_unseen: bool = False
+    reports_usage: bool = True
 
     @property
     def threshold(self) -> int:
@@ -123,8 +125,17 @@ class ContextLimits(NamedTuple):
         if self.loop and request < self.loop.tokens:
             rooms["loop"] = self.loop.tokens - request
         if self.is_unseen and self.compaction.enabled:
-            rooms["unseen"] = self.compaction.reserve_tokens - PIS_ANSWER_MARGIN
+            rooms["unseen"] = self._spare_reserve()
         return rooms
+
+    def _spare_reserve(self) -> float:
+        """What is left of the window for an answer when Pi is about to compact."""
+        spare = self.compaction.reserve_tokens - PIS_ANSWER_MARGIN
+        if self.reports_usage or self.compaction.reserve_source != "fitted":
+            return spare
+        # With no usage, Pi counts the same text as larger for the answer's cap than for its
+        # threshold. A fitted reserve is so small that this difference takes most of it.
+        return spare - self.threshold * (PIS_CHARACTERS_PER_TOKEN / PIS_BYTES_PER_TOKEN - 1)
 
 
 class TextSize(NamedTuple):

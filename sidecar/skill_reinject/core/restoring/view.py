@@ -146,6 +146,7 @@ class SessionView:
             loop=self._learned.get((call.model, "loop")),
             servers_words=usage.refusals.get(call.model, ""),
             is_unseen=usage.hides_our_text,
+            reports_usage=usage.reports_usage,
         )
 
     @cached_property
