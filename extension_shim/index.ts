@@ -29,16 +29,12 @@ export default function skillReinject(pi: ExtensionAPI): void {
     "session_start",
     relayed(({ relay }, event) => {
       if (event.previousSessionFile) takeOver(relay, event.previousSessionFile, event.reason === "fork");
-      void relay.refresh();
-      return relay.awaitFit();
+      return relay.refreshForTheModel();
     }),
   );
   pi.on(
     "model_select",
-    relayed(({ relay }) => {
-      void relay.refresh();
-      return relay.awaitFit();
-    }),
+    relayed(({ relay }) => relay.refreshForTheModel()),
   );
   pi.on(
     "session_shutdown",

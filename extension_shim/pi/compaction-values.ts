@@ -5,6 +5,7 @@ import { attempt } from "../failures.ts";
 import { LARGE_WINDOW } from "../names.ts";
 import { processGlobal } from "../process-globals.ts";
 import type { FitCompaction, PiCompaction } from "../protocol.ts";
+import { isVirtual, keyOf } from "./models.ts";
 import { agentSessions } from "./patches.ts";
 
 type Key = "reserveTokens" | "keepRecentTokens";
@@ -48,7 +49,7 @@ export function loadedCompaction(sessionManager: object, model: Model<Api>): PiC
 
 /** Whether the sidecar may fit values to this model, and has yet to say. */
 export function isFitAwaited({ model, sessionManager }: ExtensionContext): boolean {
-  if (!model || model.api === "pi-virtual") return false;
+  if (!model || isVirtual(model)) return false;
   if (!(model.contextWindow < LARGE_WINDOW)) return false;
   const loaded = loadedCompaction(sessionManager, model);
   if (loaded?.reserveSource !== "pi" && loaded?.keepSource !== "pi") return false;
@@ -105,8 +106,4 @@ function isSet(manager: SettingsManager, key: Key, model: Model<Api>): boolean {
   const overrides = manager.getCompactionSettings.length > 0 ? compaction?.modelOverrides : undefined;
   const value = overrides?.[keyOf(model)]?.[key] ?? compaction?.[key];
   return value !== undefined && value !== null;
-}
-
-function keyOf(model: Model<Api>): string {
-  return `${model.provider}/${model.id}`;
 }

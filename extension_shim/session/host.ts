@@ -14,6 +14,7 @@ import {
 import { attempt } from "../failures.ts";
 import { type AgentMessage, messageOf, systemText } from "../messages.ts";
 import { loadedCompaction } from "../pi/compaction-values.ts";
+import { isVirtual, keyOf } from "../pi/models.ts";
 import { routedModels } from "../pi/patches.ts";
 import { settingsSource } from "../pi/settings-source.ts";
 import type { Call, Host } from "../protocol.ts";
@@ -92,12 +93,12 @@ export function modelFacts(ctx: ExtensionContext): ModelFacts {
   const selected = ctx.model;
   if (!selected)
     return { model: "", selectedModel: "", isRouted: false, window: 0, longestAnswer: 0, compaction: null };
-  const isRouted = selected.api === "pi-virtual";
+  const isRouted = isVirtual(selected);
   const routed = isRouted ? routedModel(ctx) : undefined;
   const answering = routed ?? selected;
   return {
-    model: `${answering.provider}/${answering.id}`,
-    selectedModel: `${selected.provider}/${selected.id}`,
+    model: keyOf(answering),
+    selectedModel: keyOf(selected),
     isRouted,
     window: Math.floor(answering.contextWindow) || 0,
     longestAnswer: Math.floor(answering.maxTokens) || 0,

@@ -60,6 +60,13 @@ export class Relay {
     return this.forward({ event: { type: "refresh", beforeRedraw: false } }, "unless setting up").then(() => {});
   }
 
+  /** One refresh, for which Pi waits only if it may bring the model's fitted values. */
+  refreshForTheModel(): Promise<void> | undefined {
+    const awaited = this.awaitFit();
+    if (!awaited) void this.refresh();
+    return awaited;
+  }
+
   /** Like `attempt`, for a step without which a skill may be missing: the user is warned, once. */
   tryOrWarn<T>(task: string, action: () => T): T | undefined {
     try {

@@ -3,8 +3,6 @@
 import json
 import re
 from collections import deque
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
@@ -151,8 +149,7 @@ def _account(requests: list[Request], summaries: list[Request], needs: list[list
     previous: Request | None = None
     for request, needed in zip(requests, needs, strict=True):
         sizes = [len(json.dumps(message)) / 4 for message in request.messages]
-        same = takewhile(bool, map(eq, request.messages, previous.messages if previous else []))
-        cached = sum(sizes[: len(list(same))])
+        cached = sum(sizes[: request.messages_shared_with(previous)])
         bill += CACHED * cached + NEWLY_CACHED * (sum(sizes) - cached)
         lacking += sum(not _holds(request, name) for name in needed)
         if previous and request.summary != previous.summary:

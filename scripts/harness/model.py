@@ -9,7 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from itertools import count, takewhile
+from operator import eq
 
 from . import dialects
 from .dialects import Json
@@ -72,6 +73,11 @@ class Request:
         """The line that identifies the compaction which this request follows."""
         lines = self.conversation.splitlines()
         return next((line for line in lines if SUMMARY_MARK in line), None)
+
+    def messages_shared_with(self, earlier: "Request | None") -> int:
+        """How many it starts with that a prompt cache holds from the earlier one."""
+        same = map(eq, self.messages, earlier.messages if earlier else [])
+        return len(list(takewhile(bool, same)))
 
     def extends(self, earlier: "Request") -> bool:
         return self.messages[: len(earlier.messages)] == earlier.messages

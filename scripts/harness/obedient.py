@@ -55,7 +55,7 @@ class ObedientModel:
         # The oldest Pi compacts only between runs, so the work takes several.
         while self._steps and len(box.model.requests) < MOST_REQUESTS:
             pi.prompt("Go on with named.md.")
-        compactions = sum(entry["type"] == "compaction" for entry in box.entries())
+        compactions = box.compactions()
         return Outcome(compactions, len(self._obeyed), not self._steps)
 
     def _answer(self, request: Request) -> Answer:

@@ -167,3 +167,6 @@ class Sandbox:
     def entries(self) -> list[dict[str, Any]]:
         lines = (line for file in self.session_files() for line in file.read_bytes().splitlines())
         return list(map(json.loads, lines))
+
+    def compactions(self) -> int:
+        return sum(entry["type"] == "compaction" for entry in self.entries())

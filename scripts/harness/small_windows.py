@@ -3,8 +3,6 @@
 import json
 import random
 import sys
-from itertools import takewhile
-from operator import eq
 from typing import Literal, NamedTuple
 
 from .model import Answer, Request
@@ -52,7 +50,7 @@ def play(window: int, arm: Arm) -> Run:
         held = sum(all(last_rule(name) in r.conversation for name in SKILLS) for r in later)
         return Run(
             answers=len(model.requests) - len(model.cut_off),
-            compactions=sum(entry["type"] == "compaction" for entry in box.entries()),
+            compactions=box.compactions(),
             evaluated=_evaluated([*model.requests, *model.summary_requests]),
             held=held / len(later),
         )
@@ -74,11 +72,11 @@ def _files(box: Sandbox) -> list[str]:
 def _evaluated(requests: list[Request]) -> int:
     """The server has one prompt cache, so it reads whatever the last request did not start with."""
     tokens = 0
-    cached: list[object] = []
+    previous: Request | None = None
     for request in sorted(requests, key=lambda request: request.received):
-        same = len(list(takewhile(bool, map(eq, request.messages, cached))))
+        same = request.messages_shared_with(previous)
         tokens += len(json.dumps(request.messages[same:])) // 4 if same else request.tokens
-        cached = list(request.messages)
+        previous = request
     return tokens
 
 

@@ -103,7 +103,7 @@ def play(case: Case, with_extension: bool, pi_version: str) -> Run:
         model.reports_usage = case.twist != "no usage"
         model.refuses = lambda request: OVERFLOW if request.tokens > case.window else None
         box.start().prompt("/skill:alpha")
-        compactions = sum(entry["type"] == "compaction" for entry in box.entries())
+        compactions = box.compactions()
         cut = [number for number, request in requests if request in model.cut_off]
         return Run(turn == len(case.answers), compactions, requests, cut)
 

@@ -15,11 +15,6 @@ Json = dict[str, Any]
 Phase = Literal["idle", "preparing", "running", "ended"]
 
 
-def provider_of(model: str) -> str:
-    """A model is given as "provider/id"."""
-    return model.partition("/")[0]
-
-
 class RegisteredSkill(Record):
     name: str
     location: str
@@ -218,7 +213,8 @@ class Call(Record):
 
     @property
     def provider(self) -> str:
-        return provider_of(self.model)
+        """A model is given as "provider/id"."""
+        return self.model.partition("/")[0]
 
 
 class Footer(Record):

@@ -7,7 +7,7 @@ An item is one file. Entries refer to it by its key, which is the path that it h
 refer to a text by its digest, so they hold no piece of a file by accident.
 """
 
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple, get_args
 
 from pydantic import Field
 
@@ -32,6 +32,7 @@ DocumentClaim = Literal["own", "edited"]
 # The user named it, the model wrote it, or the model edited it. The first has the first claim. A
 # "touched" one was changed by a command that does not say how, so it may be fetched data.
 DocumentKind = Literal["users", "written", "edited", "touched"]
+DOCUMENT_KINDS: tuple[DocumentKind, ...] = get_args(DocumentKind)
 # `restore` is `on`, or `now` without a name.
 Action = Literal["pin", "unpin", "now", "restore", "forget"]
 Drop = Literal["finished", "/compact", "carried"]

@@ -84,13 +84,14 @@ class ContextLimits(NamedTuple):
         total = max(0, shares[limit])
         return Budget(total, max(0, total - spent), wording, limit, request)
 
-    def asks_for_the_rest(self, request: float) -> bool:
-        """Whether Pi allows the answer all that it thinks is left of the window, but its margin.
+    def risks_a_refusal(self, request: float, uncounted: float) -> bool:
+        """`uncounted` is the part of the request that Pi fails to count.
 
-        Some servers refuse a request that, with that allowance, passes the window. So the text
-        that Pi fails to count must then fit in the margin.
+        Pi may allow the answer all that it thinks is left of the window, but its margin. Some
+        servers refuse a request that, with that allowance, passes the window.
         """
-        return 0 < self.window < request + self.longest_answer
+        asks_for_the_rest = 0 < self.window < request + self.longest_answer
+        return asks_for_the_rest and uncounted > PIS_ANSWER_MARGIN
 
     def least_window_for(self, request: float) -> int:
         """A restore suits its own model, and any other that would not compact this request."""
@@ -172,9 +173,8 @@ class RemainingBudget:
         most_document_bytes = DOCUMENTS_SHARE * limits.max_tokens * BYTES_PER_TOKEN
         if size.is_a_document and self._document_bytes + size.bytes > most_document_bytes:
             return "documents"
-        asks_for_the_rest = limits.asks_for_the_rest(self.budget.request + tokens)
         pis_count = (self._characters + size.characters) / PIS_CHARACTERS_PER_TOKEN
-        if asks_for_the_rest and tokens - pis_count > PIS_ANSWER_MARGIN:
+        if limits.risks_a_refusal(self.budget.request + tokens, uncounted=tokens - pis_count):
             return "undercount"
         return None
 

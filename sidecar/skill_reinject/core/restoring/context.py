@@ -1,7 +1,6 @@
 """The sidecar's copy of the messages that Pi would send. Appending costs only what is new."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -88,9 +87,6 @@ class Context:
         result, answer = self.messages[index], self.answer_before(index)
         call = answer.calls.get(result.id.call) if answer else None
         return call._replace(output=result.text, failed=result.failed) if call else None
-
-    def answers(self) -> Iterator[tuple[int, ContextMessage]]:
-        return ((index, self.messages[index]) for index in self._answers)
 
     def answer_after(self, answer: MessageId | None) -> int:
         """The index of the next answer, or the end of the list. An unknown one is before all."""

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from ...protocol import CancelCompaction, Compaction, ContextEvent, Effect, NoteForSummary, Send
 from ...stored import Delivery, Dropped, MessageId, Part, Restore, Stored
-from ..budget.limits import PIS_ANSWER_MARGIN
 from ..tracking.file_state import NEVER
 from . import finished, outdated, prompt_text, rules
 from .compose import compose, still_to_do
@@ -128,8 +127,7 @@ def _must_be_counted(view: SessionView) -> bool:
     new_bytes = view.request.unanchored_bytes
     if view.is_just_compacted or not new_bytes:
         return False
-    is_past_the_margin = view.limits.tokens_in(new_bytes) > PIS_ANSWER_MARGIN
-    return is_past_the_margin and view.limits.asks_for_the_rest(view.size.tokens)
+    return view.limits.risks_a_refusal(view.size.tokens, uncounted=view.limits.tokens_in(new_bytes))
 
 
 def was_anything_cut(view: SessionView) -> bool:

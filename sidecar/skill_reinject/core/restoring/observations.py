@@ -94,14 +94,14 @@ def _observe(
     if not loads and not source.text(item) and source.went_to_another_provider(item):
         # Today's filters have seen its last copy made, however long ago that was.
         loads, request = [item.state.copy], request._replace(first_fresh=0)
-    seen = had.after_request(seen, item, loads, request)
+    seen = had.after_request(seen, item, loads, request).model_copy(update={"audience": audience})
+    if not source.may_hide_paths:
+        return seen  # Its true name and path are used, and those would not do beside a filter.
     name, path, _ = source.naming(item)
     if not path:
         name, path = spelling.name_and_path(item, request)
     spelled = {"name": name, "path": path, "location_digest": digest(item.location)}
-    if not source.may_hide_paths:
-        spelled = {}  # No request was searched for them, so they would not do beside a filter.
-    return seen.model_copy(update={**spelled, "audience": audience})
+    return seen.model_copy(update=spelled)
 
 
 def _only_what_is_new(observation: Observation, earlier: Observation | None) -> Observation:

@@ -100,11 +100,12 @@ class Disclosure:
         self._host = host
         self._trusts_all = settings.bypass_filters is True
         # The extensions that can filter, less those that the user trusts.
-        self.filters = [other for other in call.filters if not is_trusted(other, settings)]
+        self.filters = [other for other in call.filters if not _is_trusted(other, settings)]
+        self.trusted = [other for other in call.filters if other not in self.filters]
         self._audience = Audience(
             provider=call.provider,
             filters=[other.id for other in self.filters],
-            trusted=[other.id for other in call.filters if other not in self.filters],
+            trusted=[other.id for other in self.trusted],
         )
         self._from_disk = FromDisk(texts)
         self._as_observed = AsObserved(texts, self._audience, may_hide_paths=False)
@@ -153,7 +154,7 @@ class Disclosure:
         return is_in_system_prompt(description, self._host)
 
 
-def is_trusted(other: Filter, settings: Settings) -> bool:
+def _is_trusted(other: Filter, settings: Settings) -> bool:
     if isinstance(settings.bypass_filters, bool):
         return settings.bypass_filters
     return other.can_be_trusted and other.name in settings.bypass_filters

@@ -1,10 +1,9 @@
 """Give out the budget, to one item after another (SPEC.md, "Budget")."""
 
 from collections.abc import Iterable
-from typing import get_args
 
-from ...stored import DocumentKind
-from ..budget.limits import PIS_ANSWER_MARGIN, Budget, ContextLimits, RemainingBudget, TextSize
+from ...stored import DOCUMENT_KINDS
+from ..budget.limits import Budget, ContextLimits, RemainingBudget, TextSize
 from ..file_text import FileText
 from ..text import byte_length
 from ..tracking.item import Item
@@ -30,7 +29,7 @@ def claim(item: Item) -> int:
         return 1 if item.by_user else 2
     if item.role != "document":
         return 3
-    return 4 + get_args(DocumentKind).index(item.state.document)
+    return 4 + DOCUMENT_KINDS.index(item.state.document)
 
 
 class Spending:
@@ -74,8 +73,10 @@ class Spending:
 
         if not rules.takes_room(rules.decide(decision)):
             return
-        decision.must_wait = decision.action == "send" and not self._take_from_the_margin(size)
-        if rules.decide(decision).action == "send":
+        if decision.action == "send" and not self._take_from_the_margin(size):
+            decision.must_wait = True
+            rules.decide(decision)
+        if decision.action == "send":
             self._chosen.add(text.digest)
         # What waits is still to have its room when the next prompt comes.
         self._own.spend(size)
@@ -87,7 +88,7 @@ class Spending:
             return True
         budget = self._own.budget
         tokens = budget.wording + self._limits.tokens_in(self._uncounted_bytes + size.bytes)
-        if tokens > PIS_ANSWER_MARGIN and self._limits.asks_for_the_rest(budget.request + tokens):
+        if self._limits.risks_a_refusal(budget.request + tokens, uncounted=tokens):
             return False
         self._uncounted_bytes += size.bytes
         return True

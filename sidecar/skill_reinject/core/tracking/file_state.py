@@ -5,9 +5,10 @@ a conclusion. Where two disagree, as a verdict and a later use do, item.py sees 
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 from ...stored import (
+    DOCUMENT_KINDS,
     Action,
     DocumentKind,
     Drop,
@@ -23,7 +24,6 @@ from ...stored import (
 
 # Nothing looks at these for an item that is sent from disk, so the list would grow for good.
 MAX_UNOBSERVED = 50
-_DOCUMENT_KINDS: tuple[DocumentKind, ...] = get_args(DocumentKind)
 
 
 class Position(NamedTuple):
@@ -96,7 +96,7 @@ class FileState(NamedTuple):
     @property
     def document(self) -> DocumentKind | None:
         """Of its kinds, the one with the first claim."""
-        return next((kind for kind in _DOCUMENT_KINDS if kind in self.document_kinds), None)
+        return next((kind for kind in DOCUMENT_KINDS if kind in self.document_kinds), None)
 
     @property
     def is_only_a_document(self) -> bool:

@@ -53,10 +53,10 @@ class ItemIndex:
             return self._items[key]
         if not paths.is_markdown(path):
             return None
-        for key in (paths.portable(path, self._registry.host.cwd), self.key_of_a_document(path)):
-            if self._state.file_state(key).document:
-                return self._items[key]
-        return None
+        key = paths.portable(path, self._registry.host.cwd)
+        if not self._state.file_state(key).document:
+            key = self.key_of_a_document(path)
+        return self._items[key] if self._state.file_state(key).document else None
 
     def key_of_a_document(self, path: str) -> str:
         """It is the same whichever link leads to the file."""

@@ -59,7 +59,7 @@ def _doctor(view: SessionView, _: str) -> Results:
         dropping_past=view.dropping_past,
         has_foreign_summary=view.state.compaction.is_an_extensions,
         filters=view.disclosure.filters,
-        trusted=[other for other in view.call.filters if other not in view.disclosure.filters],
+        trusted=view.disclosure.trusted,
         filtered_items=[item.name for item in view.items if item.state.is_filtered],
     )
     return _show(view.services.tools.doctor(view.host, view.configuration, session))
