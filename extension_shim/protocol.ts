@@ -14,6 +14,7 @@ export interface AddToRequest {
 export interface Addition {
   message: number | null;
   text: string;
+  beforeSummary: string;
 }
 
 export interface Append {
@@ -130,6 +131,8 @@ export interface Host {
   version: string;
   mode: string;
   cwd: string;
+  projectId: string;
+  timeInProject: [number, number];
   home: string;
   agentDir: string;
   projectDir: string | null;
@@ -272,6 +275,7 @@ export interface Restore {
   parts: Part[];
   lastNote: string;
   leadIn: string;
+  project: string;
   leastWindow: number;
   audience: Audience | null;
   afterRefusal: boolean;

@@ -2,7 +2,7 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { digestOf } from "./digest.ts";
 import { FORMAT, TEXT } from "./names.ts";
-import type { Restore, Text } from "./protocol.ts";
+import type { Addition, Part, Restore, Text } from "./protocol.ts";
 
 /** The data of an entry of this type, unless it is of another format. */
 export function dataOf<T>(entry: SessionEntry, customType: string): T | undefined {
@@ -23,15 +23,34 @@ export function textsOf(restore: Restore, entries: Iterable<SessionEntry>): Map<
   return texts;
 }
 
-/** As `text_of` in prompt_text.py puts it together. */
+/** Returns the restore as one piece, as `text_of` in prompt_text.py does. */
 export function wholeText(restore: Restore, texts: Map<string, string>): string {
   if (!restore.firstLine) return "";
-  const sections = [lines(restore.firstLine, notesOf(restore), restore.leadIn)];
-  for (const part of restore.parts) {
+  const blocks = blocksOf(restore, texts).map(({ part, block }) => lines(part.note, block));
+  return [lines(restore.firstLine, notesOf(restore), restore.leadIn), ...blocks].join("\n\n");
+}
+
+/** Returns what goes before and after a summary, as `around_a_summary` in prompt_text.py does. */
+export function aroundASummary(restore: Restore, texts: Map<string, string>): Omit<Addition, "message"> {
+  const blocks = blocksOf(restore, texts);
+  const lasting = blocks.filter(({ part }) => part.role !== "document");
+  if (!restore.firstLine || lasting.length === 0) return { beforeSummary: "", text: wholeText(restore, texts) };
+  const before = [restore.firstLine, ...lasting.map(({ block }) => block)];
+  const notes = lasting.map(({ part }) => part.note);
+  const documents = blocks.filter(({ part }) => part.role === "document");
+  const after = [
+    lines(restore.firstLine, notesOf(restore), ...notes, restore.leadIn),
+    ...documents.map(({ part, block }) => lines(part.note, block)),
+  ];
+  return { beforeSummary: before.join("\n\n"), text: after.join("\n\n") };
+}
+
+/** Returns each part that has a text, and that text inside its tags. */
+function blocksOf(restore: Restore, texts: Map<string, string>): { part: Part; block: string }[] {
+  return restore.parts.flatMap((part) => {
     const text = texts.get(part.digest);
-    if (text) sections.push(lines(part.note, part.opening + text + part.closing));
-  }
-  return sections.join("\n\n");
+    return text ? [{ part, block: part.opening + text + part.closing }] : [];
+  });
 }
 
 /** What the model is told of the items that are only named. */

@@ -23,6 +23,7 @@ class FakePi:
         self.clock = Clock()
         self.disk = FakeDisk(self.clock)
         self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a fake model.", 0
+        self.in_project_since = 0
         self.model, self.longest_answer = "fake/model", 0
         # Pi's compaction values as the shim gives them, and the last that the sidecar has fitted.
         self.loaded_compaction = self.fit = None
@@ -91,7 +92,7 @@ class FakePi:
         self.last_messages = messages
         effects = self.outbound(messages)
         guarded = [effect.additions for effect in effects if effect.type == "add_to_request"]
-        self.added = [addition.text for additions in guarded for addition in additions]
+        self.added = [_whole(addition) for additions in guarded for addition in additions]
         self.roles, self.parts = _with_additions(messages, *guarded)
         return ["\n".join(texts) for texts in self.parts]
 
@@ -319,6 +320,8 @@ class FakePi:
             version=self.version,
             mode=self.mode,
             cwd=self.cwd,
+            project_id=self.cwd,
+            time_in_project=(self.in_project_since, self.clock.now),
             home="/home",
             agent_dir="/agent",
             project_dir=None,
@@ -385,6 +388,10 @@ def _texts_of(message):
     return [*message["parts"], *(text for text in written if isinstance(text, str))]
 
 
+def _whole(addition):
+    return "\n\n".join(filter(None, [addition.before_summary, addition.text]))
+
+
 def _with_additions(messages, additions=None):
     """The roles of the request's messages, and the text parts of each."""
     if additions is None:
@@ -398,8 +405,11 @@ def _with_additions(messages, additions=None):
         role, own, ours = message["role"], _texts_of(message), added_to(index)
         if ours and role == "user":
             ours[-1] += f"\n\n{BEFORE_THE_USERS_WORDS}"
-        if not message.get("ours"):
-            joined.append((role, own + ours if role == "compactionSummary" else ours + own))
+        if role == "compactionSummary":
+            before = [a.before_summary for a in additions if a.message == index]
+            joined.append((role, [*filter(None, before), *own, *ours]))
+        elif not message.get("ours"):
+            joined.append((role, ours + own))
     return [role for role, _ in joined], [parts for _, parts in joined]
 
 

@@ -1,7 +1,7 @@
 // Which other extensions can change what the model reads (SPEC.md, "What may be sent").
 // Any does, unless it is known to be harmless, since the other mistake would leak what it hides.
-import { basename, dirname, parse, sep } from "node:path";
-import type { AgentSession, Extension } from "@earendil-works/pi-coding-agent";
+import { basename, dirname, join, parse, sep } from "node:path";
+import { type AgentSession, CONFIG_DIR_NAME, type Extension, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { digestOf } from "../digest.ts";
 import { RESTORE } from "../names.ts";
 import type { Filter } from "../protocol.ts";
@@ -109,12 +109,19 @@ function describe(extension: Extension): Filter {
   };
 }
 
-/** As the user knows it: by its package, or else by its file. Trust goes by this name. */
+/** Names an extension as the user knows it: by its package, or else by its file. Trust goes by this name. */
 function nameOf({ resolvedPath, sourceInfo }: Extension): string {
+  // `.pi/extensions/index.ts` is a different extension in each project.
+  if (isInAProjectsConfigFolder(resolvedPath)) return resolvedPath;
   if (sourceInfo?.origin === "package" && sourceInfo.baseDir) {
     const [scope, name] = [basename(dirname(sourceInfo.baseDir)), basename(sourceInfo.baseDir)];
     return scope.startsWith("@") ? `${scope}/${name}` : name;
   }
   const { dir, name } = parse(resolvedPath);
   return [...dir.split(sep), name].findLast((part) => !COMMON_NAMES.has(part)) ?? name;
+}
+
+function isInAProjectsConfigFolder(path: string): boolean {
+  const isGlobal = path.startsWith(join(getAgentDir(), sep));
+  return !isGlobal && path.split(sep).includes(CONFIG_DIR_NAME);
 }

@@ -51,7 +51,7 @@ function isSame(one: AgentMessage, other: AgentMessage): boolean {
   return one.role === other.role && one.timestamp === other.timestamp;
 }
 
-/** Our text follows a summary, and goes before the user's own words. */
+/** Our text goes around a summary, and before the user's own words. */
 function join(message: AgentMessage, additions: Addition[]): AgentMessage {
   if (additions.length === 0) return message;
   const ours = partsOf(additions);
@@ -60,7 +60,9 @@ function join(message: AgentMessage, additions: Addition[]): AgentMessage {
   const [sent] = convertToLlm([message]);
   if (sent?.role !== "user") return message;
   const own = typeof sent.content === "string" ? [asPart(sent.content)] : sent.content;
-  return { ...sent, content: isSummary(message) ? [...own, ...ours] : [...ours, ...own] };
+  if (!isSummary(message)) return { ...sent, content: [...ours, ...own] };
+  const before = additions.map((addition) => addition.beforeSummary).filter(Boolean);
+  return { ...sent, content: [...before.map(asPart), ...own, ...ours] };
 }
 
 function partsOf(additions: Addition[]) {

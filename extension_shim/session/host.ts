@@ -19,11 +19,13 @@ import { routedModels } from "../pi/patches.ts";
 import { settingsSource } from "../pi/settings-source.ts";
 import type { Call, Host } from "../protocol.ts";
 import { newest } from "./branch.ts";
+import { type Project, projectOf } from "./project.ts";
 
 type Prompts = Pick<Host, "systemPrompt" | "systemMessages">;
 type ModelFacts = Pick<Call, "model" | "selectedModel" | "isRouted" | "window" | "longestAnswer" | "compaction">;
 
 export class HostFacts {
+  readonly project: Project;
   private readonly pi: ExtensionAPI;
   /** Pi trusts a project without resources unasked. That must not extend to settings that appear later. */
   private readonly wasAskedAboutTrust: boolean;
@@ -31,6 +33,7 @@ export class HostFacts {
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
     this.pi = pi;
+    this.project = projectOf(ctx.cwd, ctx.sessionManager);
     const isTrustedByFlag = parseArgs(process.argv.slice(2)).projectTrustOverride === true;
     this.wasAskedAboutTrust = isTrustedByFlag || hasTrustRequiringProjectResources(ctx.cwd);
   }
@@ -48,6 +51,7 @@ export class HostFacts {
       version: VERSION,
       mode: ctx.mode,
       cwd: ctx.cwd,
+      ...this.project,
       home: homedir(),
       ...source,
       sessionFile: ctx.sessionManager.getSessionFile() ?? null,

@@ -104,7 +104,7 @@ export class RequestGuard implements RequestObserver {
   private withOurText(request: AgentMessage[], start: Start, answer: Answer): AgentMessage[] {
     const { ctx } = this.relay;
     if (!answer) {
-      const recipient = { ...modelFacts(ctx), filters: filtersOf(ctx.sessionManager) };
+      const recipient = { ...modelFacts(ctx), ...this.relay.sync.host.project, filters: filtersOf(ctx.sessionManager) };
       return withAdditions(request, storedAdditions(ctx.sessionManager, request, start, recipient), start);
     }
     // With the guard off there is no such effect, and our messages stay in the request.

@@ -1,12 +1,13 @@
 // What is added to a request while the sidecar is down: the restores that are stored already.
 // Each says which window and which audience it is for, and the checks of those are repeated here.
+import { isAbsolute } from "node:path";
 import type { AgentMessage } from "../messages.ts";
 import { RESTORE, SEEN } from "../names.ts";
-import type { Addition, Call, MessageId, Part, Restore, Seen, Start } from "../protocol.ts";
-import { dataOf, textsOf, wholeText } from "../restores.ts";
+import type { Addition, Call, Filter, Host, MessageId, Part, Restore, Seen, Start } from "../protocol.ts";
+import { aroundASummary, dataOf, textsOf, wholeText } from "../restores.ts";
 import { newestFirst, type SessionManager, sinceCompaction } from "./branch.ts";
 
-type Recipient = Pick<Call, "model" | "window" | "filters">;
+type Recipient = Pick<Call, "model" | "window" | "filters"> & Pick<Host, "projectId">;
 
 export function storedAdditions(
   manager: SessionManager,
@@ -26,8 +27,12 @@ export function storedAdditions(
   for (const restore of restores.values()) {
     if (!fitsWindow(restore, recipient) || !isForAudience(restore, recipient)) continue;
     const allowed = withAllowedParts(restore, recipient);
-    const text = wholeText(allowed, textsOf(allowed, newestFirst(manager)));
-    if (text) additions.push({ message: indexOf(anchors[restore.number], request, start), text });
+    if (!allowed.firstLine) continue;
+    const texts = textsOf(allowed, newestFirst(manager));
+    const message = indexOf(anchors[restore.number], request, start);
+    const joinsASummary = message !== null && request[message]?.role === "compactionSummary";
+    if (joinsASummary) additions.push({ message, ...aroundASummary(allowed, texts) });
+    else additions.push({ message, beforeSummary: "", text: wholeText(allowed, texts) });
   }
   return additions;
 }
@@ -37,19 +42,30 @@ function fitsWindow({ leastWindow }: Restore, { window }: Recipient): boolean {
 }
 
 /** As `Disclosure.may_send_again` in sources.py. A restore with no audience bypasses the filters. */
-function isForAudience({ audience }: Restore, { model, filters }: Recipient): boolean {
+function isForAudience(restore: Restore, { model, filters }: Recipient): boolean {
+  const { audience } = restore;
   if (audience === null) return true;
-  const untrusted = filters.filter(({ id }) => !audience.trusted?.includes(id));
+  const untrusted = filters.filter((filter) => !wasTrusted(filter, restore));
   if (untrusted.length === 0) return true;
   if (!model.startsWith(`${audience.provider}/`)) return false;
   return untrusted.every(({ id }) => audience.filters.includes(id));
 }
 
-/** As `Disclosure.may_keep`. A document that names no provider was taken from disk by an earlier release. */
-function mayKeep(part: Part, { audience }: Restore, { model }: Recipient): boolean {
-  if (!part.digest) return true;
+/** Release 4.0.0, which stored no project, trusted a project's extension by a name that others share. */
+function wasTrusted({ id, name }: Filter, { audience, project }: Restore): boolean {
+  if (!project && isAbsolute(name)) return false;
+  return audience?.trusted?.includes(id) ?? false;
+}
+
+/** As `Disclosure.may_keep`. Where the sidecar would need the disk to be sure, the part is left out. */
+function mayKeep(part: Part, { audience, project }: Restore, { model, projectId }: Recipient): boolean {
+  if (part.role === "skill" && !part.digest) return true;
+  // A line about a pin from another folder would send the model to this folder's file.
+  if (!part.digest) return project === projectId || (part.role !== "file" && part.reason !== "filtered");
   const hadBy = audience?.filters.length ? audience.provider : part.hadBy;
-  return hadBy ? model.startsWith(`${hadBy}/`) : part.role !== "document";
+  if (hadBy) return model.startsWith(`${hadBy}/`);
+  // The text is from disk. Earlier releases also took references and documents from there.
+  return Boolean(project) || part.role === "skill" || part.role === "file";
 }
 
 function withAllowedParts(restore: Restore, recipient: Recipient): Restore {

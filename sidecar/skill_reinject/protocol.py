@@ -27,6 +27,11 @@ class Host(Record):
     # tui, rpc, json or print. A mode that Pi adds later is treated as one without a UI.
     mode: str
     cwd: str
+    # Identifies the folder `cwd`. Another clone has another id, even at the same path.
+    project_id: str = ""
+    # The session is known to have run in that folder between these two times, in milliseconds. This
+    # places a pin that was stored without a folder.
+    time_in_project: tuple[float, float] = (0, 0)
     home: str
     agent_dir: str
     project_dir: str | None
@@ -263,6 +268,8 @@ class Addition(Record):
 
     message: int | None
     text: str
+    # If that message is a summary, `text` follows the summary, and this goes before it.
+    before_summary: str = ""
 
 
 class AddToRequest(Record):

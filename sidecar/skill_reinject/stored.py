@@ -190,6 +190,9 @@ class UserAction(Stored):
     custom_type = PREFIX + "wish"
     action: Action
     items: list[Target]
+    # For a pin, the `Host.project_id` of the folder in which it was made. Release 4.0.0 and earlier
+    # stored none.
+    project: str = ""
 
 
 class Dropped(Stored):
@@ -241,6 +244,8 @@ class Restore(Stored):
     # These two follow the notes of the named parts, and come before the texts.
     last_note: str = ""
     lead_in: str = ""
+    # The `Host.project_id` of the folder in which it was made, as in `UserAction`.
+    project: str = ""
     # It is taken out of requests to a model with a smaller context window than this.
     least_window: int = 0
     # Who may get it. It is None if it was made under `bypassFilters`.

@@ -176,7 +176,8 @@ def test_one_that_was_edited_unread_is_only_named_and_only_after_a_compaction():
     request = after_compaction(pi)
     assert held(request, "plan") == 0
     assert f"the file {PLAN}. You have not seen all of its current text." in request[0]
-    assert (pi.footer, pi.notices) == ("skills on·1", [])
+    assert (pi.footer, pi.warnings) == ("skills on·1", [])
+    assert "Not kept: docs/plans/export.md (the model has not seen all of it)." in pi.notices[0]
     assert "/skill-reinject pin docs/plans/export.md" in pi.command("now docs/plans/export.md")
     assert held(pi.prompt(), "plan") == 0
     pi.command("pin docs/plans/export.md")
@@ -205,7 +206,10 @@ def test_it_has_the_last_claim_and_is_no_loss_without_room(pi):
     request = after_compaction(pi)
     assert (held(request, "alpha"), held(request, "plan")) == (1, 0)
     assert PLAN in request[0]
-    assert (pi.footer, pi.notices) == ("skills on·2", [])
+    assert (pi.footer, pi.warnings) == ("skills on·2", [])
+    assert "To send one anyway: /skill-reinject now docs/plans/export.md" in pi.notices[0]
+    after_compaction(pi)
+    assert "No room for docs/plans/export.md" in pi.last("report")["data"]["text"]
 
 
 def test_together_they_take_at_most_half_of_max_tokens():

@@ -216,7 +216,7 @@ def test_a_file_that_has_changed_is_to_be_read_first_and_the_user_is_told_why(pi
     pi.read(pi.write("beta"))
     pi.write("alpha", f"{RULES}\n{SECRET}")
     summary = after_compaction(pi)[0]
-    assert summary.split("\n")[2].startswith(READ_ALPHA)
+    assert summary.partition("A summary.\n")[2].split("\n")[1].startswith(READ_ALPHA)
     assert held([summary], "beta") == 1
     assert pi.warnings[0].splitlines()[:2] == [
         "skill-reinject: The model is told to read alpha (changed on disk).",

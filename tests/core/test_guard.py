@@ -85,7 +85,7 @@ def test_a_pin_during_a_run_goes_in_the_summary_and_with_none_in_the_first_promp
         pi.tool("bash", "", command="true")
         pi.command("pin alpha")
         first, *rest = pi.request()
-        assert first.startswith("A summary.") if compacted else first.endswith("The first prompt.")
+        assert "A summary." in first if compacted else first.endswith("The first prompt.")
         assert (held([first], "alpha"), held(rest, "alpha")) == (1, 0)
 
 

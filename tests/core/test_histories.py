@@ -162,6 +162,8 @@ class History(RuleBasedStateMachine):
     def compact_with_a_verdict(self, name):
         self.pruned, self.previous = 0, None
         self.pi.finish(name)
+        # If it cannot be sent from now on, that is no loss.
+        self.typed.discard(name)
 
     @rule(messages=st.integers(0, 8))
     def prune(self, messages):

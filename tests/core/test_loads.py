@@ -91,7 +91,7 @@ def test_whole_bodies_in_any_wrapper_are_loaded_by_the_user(wrapper, sender):
     pi.finish("alpha", "beta")
     pi.restart()
     assert "changed" not in pi.prompt()[0]
-    assert 0 < pi.parts[0][1].index(pi.block("alpha")) < pi.parts[0][1].index(pi.block("beta"))
+    assert 0 < pi.added[0].index(pi.block("alpha")) < pi.added[0].index(pi.block("beta"))
 
 
 def test_a_body_that_is_part_of_another_was_not_loaded():

@@ -115,15 +115,14 @@ def test_a_file_that_a_reference_names_counts_once_that_has_been_read():
     assert after_compaction(pi, "memo", "tone") == [1, 1]
 
 
-def test_it_comes_back_as_it_is_on_disk_and_is_listed_under_its_skill():
+def test_it_comes_back_and_is_listed_under_its_skill():
     pi = with_memo()
     read(pi, MEMO)
     pi.write("beta")
     pi.load("beta")
-    pi.disk.save(MEMO, text_of("memo", "Edited."))
     pi.compact()
     assert pi.footer == "skills on·3"
-    assert "Edited." in pi.prompt()[0]
+    assert held(pi.prompt(), "memo") == 1
     rows = [row[:20].rstrip() for row in pi.command("list").splitlines()[1:4]]
     assert rows == ["beta", "alpha", "  references/memo.md"]
     assert pi.last("restore")["data"]["title"] == "2 skills and 1 reference restored"
@@ -281,6 +280,7 @@ def test_a_pinned_file_is_found_after_the_project_has_moved(in_format_2):
         pi.add("custom", customType="skill-reinject:choice", data=old)
     else:
         pi.command("pin plan.md")
+        pi.prompt()
     pi.disk.save("/renamed/plan.md", pi.disk.files.pop("/project/plan.md"))
     pi.cwd = "/renamed"
     pi.restart()
@@ -296,9 +296,9 @@ def lines_of(name, count):
 
 @pytest.mark.parametrize(
     ("pages", "copies"),
-    [([(0, 10)], 0), ([(0, 15), (15, 30)], 0), ([(0, 40), (40, 101)], 1), ([(9, 70)], 1)],
+    [([(0, 10)], 0), ([(0, 15), (15, 30)], 0), ([(0, 40), (40, 101)], 1), ([(9, 70)], 0)],
 )
-def test_it_may_be_read_in_pages_or_in_large_part(pages, copies):
+def test_it_comes_back_only_if_every_page_was_read(pages, copies):
     pi = FakePi()
     pi.write("alpha", "See memo.md.")
     pi.disk.save(MEMO, lines_of("memo", 100))
@@ -377,6 +377,7 @@ def test_a_pinned_file_that_a_skill_also_names_outlasts_either_role(role_that_go
     pi.command("pin docs/memo.md")
     read(pi, "/project/docs/memo.md")
     pi.command(role_that_goes)
+    pi.prompt()
     assert after_compaction(pi, "memo") == [1]
 
 

@@ -5,13 +5,13 @@ import pytest
 from fake_pi import FakePi, held, restored, sized
 
 
-def test_the_lead_in_names_the_skills_first_and_is_short():
+def test_the_skills_stand_before_the_summary_and_a_short_lead_in_follows_it():
     pi = FakePi()
     sized(pi, alpha=1, beta=1)
     pi.compact()
     pi.prompt()
-    summary, restore = pi.parts[0]
-    lead_in, _, blocks = restore.partition("\n\n")
+    skills, summary, lead_in = pi.parts[0]
+    _, _, blocks = skills.partition("\n\n")
     assert summary == "A summary."
     assert "\nSkills restored: alpha, beta.\nKeep following" in lead_in
     assert blocks == f"{pi.block('alpha')}\n\n{pi.block('beta')}"

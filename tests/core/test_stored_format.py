@@ -110,11 +110,12 @@ def test_format_3():
     pi.clock.now += 10**6
     request = pi.request()
     names = ("alpha", "memo", "plan", "once", "carried")
-    assert [held(request, name) for name in names] == [1, 1, 1, 0, 1]
-    assert pi.notices == []
+    # That release took the reference from disk, so it is only named until the model has read it.
+    assert [held(request, name) for name in names] == [1, 0, 1, 0, 1]
+    assert pi.warnings == []
     assert listed(pi) == [
         "alpha your skill 9 in context",
-        "memo.md reference 3 in context",
+        "memo.md reference 3 partly unseen, only named",
         "once skill 8 finished",
         "plan.md pinned file 3 in context",
         "carried your skill 9 in context",
@@ -132,15 +133,15 @@ def test_format_4():
     pi.clock.now += 10**6
     request = pi.request()
     names = ("alpha", "memo", "plan", "notes", "carried", "once", "gone")
-    # That release took the plan from disk, so it is only named until the model has read it.
-    assert [held(request, name) for name in names] == [1, 1, 0, 1, 1, 0, 0]
+    # That release took the memo and the plan from disk, so they are only named until they are read.
+    assert [held(request, name) for name in names] == [1, 0, 0, 1, 1, 0, 0]
     assert "/project/plan.md" in "".join(request)
-    assert pi.notices == []
+    assert pi.warnings == []
     assert listed(pi) == [
         "plan.md document 9 partly unseen, only named",
         "once skill 8 finished",
         "alpha your skill 9 in context",
-        "memo.md reference 3 in context",
+        "memo.md reference 3 partly unseen, only named",
         "carried your skill 9 in context",
         "notes.md pinned file 4 in context",
     ]

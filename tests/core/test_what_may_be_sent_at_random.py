@@ -6,7 +6,7 @@ Every line of every file is unique, so the test can keep its own account of who 
 import json
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import count
 
 import pytest
@@ -15,8 +15,11 @@ from fake_disk import RESERVE
 from fake_pi import FakePi
 from skill_reinject.core.restoring.prompt_text import FIRST_LINE
 
-LINE = re.compile(r"(document|skill) line \d+\.")
+LINE = re.compile(r"(document|reference|skill) line \d+\.")
 DOCUMENTS = [f"/project/{name}.md" for name in ("plan", "log", "found")]
+# The skill names these. The model may also write the last two.
+REFERENCES = ["/skills/alpha/memo.md", "/project/docs/deploy.md", "/project/docs/hosts.txt"]
+COMMANDS = ["now", "now plan.md", "now memo.md", "on", "forget log.md"]
 FILTERS = {
     "none": {},
     "one that hides nothing": {"request_filter": str},
@@ -29,24 +32,34 @@ def lines_in(text):
     return {found[0] for found in LINE.finditer(text)}
 
 
+def kind_of(path):
+    if path in DOCUMENTS:
+        return "document"
+    return "reference" if path in REFERENCES else "skill"
+
+
 class Story:
     def __init__(self, seed, filters, is_bypassed):
         self.random, self.numbers = random.Random(seed), count()
         self.pi = FakePi(bypassFilters=is_bypassed)
         vars(self.pi).update(filters)
         # The kinds of line that may go only where they have been.
-        self.guarded = ("document", "skill") if filters and not is_bypassed else ("document",)
-        self.had, self.sent_again = defaultdict(set), 0
-        self.pi.system_prompt = self.skill = self.pi.write("alpha", self.lines("skill", 6))
-        for path in DOCUMENTS:
-            self.pi.disk.save(path, self.lines("document", 6))
+        self.guarded = ("document", "reference")
+        if filters and not is_bypassed:
+            self.guarded += ("skill",)
+        self.had, self.sent_again = defaultdict(set), Counter()
+        for path in [*DOCUMENTS, *REFERENCES]:
+            self.pi.disk.save(path, self.lines(kind_of(path), 6))
+        rules = f"{self.lines('skill', 6)}See memo.md, docs/deploy.md and docs/hosts.txt."
+        self.pi.system_prompt = self.skill = self.pi.write("alpha", rules)
+        self.call("read", self.pi.disk.files[self.skill], self.skill)
 
     def lines(self, kind, how_many=1):
         return "".join(f"{kind} line {next(self.numbers)}.\n" for _ in range(how_many))
 
     def any_file(self):
-        path = self.random.choice([*DOCUMENTS, self.skill])
-        kind = "skill" if path == self.skill else "document"
+        path = self.random.choice([*DOCUMENTS, *REFERENCES, self.skill])
+        kind = kind_of(path)
         self.pi.disk.files.setdefault(path, "")
         if not LINE.search(self.pi.disk.files[path]):
             self.pi.disk.save(path, self.lines(kind, 6))
@@ -78,13 +91,20 @@ class Story:
         page = "\n".join(text.split("\n")[start : start + 4])
         self.call("read", page, path, offset=start + 1, limit=4)
 
+    def read_without_a_line(self):
+        path, _, text = self.any_file()
+        skipped = self.random.choice(sorted(lines_in(text)))
+        shown = text.replace(f"{skipped}\n", "")
+        self.call("bash", shown, path, command=f"grep -v Password {path}")
+
     def read_beside_a_change(self):
         path, kind, text = self.any_file()
         self.call("read", text, path, text.replace(LINE.search(text)[0], self.lines(kind).strip()))
 
     def write(self):
-        text = self.lines("document", 5)
-        self.call("write", "Written.", self.random.choice(DOCUMENTS[:2]), text, content=text)
+        path = self.random.choice([*DOCUMENTS[:2], *REFERENCES[1:]])
+        text = self.lines(kind_of(path), 5)
+        self.call("write", "Written.", path, text, content=text)
 
     def edit(self):
         path, kind, text = self.any_file()
@@ -111,7 +131,7 @@ class Story:
         self.pi.model = "fake/model" if self.pi.model == "cloud/model" else "cloud/model"
 
     def command(self):
-        self.pi.command(self.random.choice(["now", "now plan.md", "on", "forget log.md"]))
+        self.pi.command(self.random.choice(COMMANDS))
 
     def restart(self):
         self.pi.restart()
@@ -138,7 +158,7 @@ class Story:
         had |= lines_in(json.dumps(self.pi.last_messages))
         sent = self.guarded_lines_in("\n".join(self.pi.added))
         assert sent <= had, "a line went to a provider that had not had it"
-        self.sent_again += len(sent)
+        self.sent_again.update(line.split()[0] for line in sent)
         ours = json.dumps([entry for entry in self.pi.branch if entry["type"] == "custom"])
         assert self.guarded_lines_in(ours) <= set().union(*self.had.values()), "a line was stored"
 
@@ -150,6 +170,7 @@ STEPS = {
     Story.write: 2,
     Story.append: 2,
     Story.read_a_part: 2,
+    Story.read_without_a_line: 1,
     Story.change_a_file: 2,
     Story.switch_provider: 2,
     Story.read_beside_a_change: 1,
@@ -162,14 +183,15 @@ STEPS = {
 @pytest.mark.parametrize("filters", FILTERS)
 @pytest.mark.parametrize("is_bypassed", [False, True])
 def test_each_guarded_line_that_is_sent_or_stored_was_in_a_request_before(filters, is_bypassed):
-    sent_again = 0
+    sent_again = Counter()
     for seed in range(20):
         story = Story(seed, FILTERS[filters], is_bypassed)
-        for step in story.random.choices(list(STEPS), list(STEPS.values()), k=25):
+        for step in story.random.choices(list(STEPS), list(STEPS.values()), k=35):
             step(story)
         assert story.pi.disk.skipped == []
         sent_again += story.sent_again
-    assert sent_again > 100, "these sessions restore too little to show anything"
+    assert sent_again["document"] > 100, "these sessions restore too little to show anything"
+    assert sent_again["reference"] > 100
 
 
 def compactions_of_an_obedient_model(seed, filters, enabled):

@@ -26,7 +26,7 @@ def test_after_the_last_answer_it_waits_for_the_prompt_and_goes_in_the_summary(b
     assert_promise(box, alpha=1)
     assert branches(box) == ["defer"]
     assert request.texts[-1] == "And then?"
-    assert "\nSkills restored: alpha.\n" in request.parts[1][1]
+    assert "\nSkills restored: alpha.\n" in request.parts[1][2]
     assert "staging database" not in request.conversation
 
 
@@ -253,8 +253,8 @@ def test_a_compaction_without_an_event_is_guarded_and_reported(newest):
     ask(newest, pi, "/skill:alpha", step(), step(full=True), step(), Answer())
     request = ask(newest, pi, "And then?")
     assert_promise(newest, alpha=1)
-    assert "Summary number" in request.parts[1][0]
-    assert "Skills restored" in request.parts[1][1]
+    assert "Summary number" in request.parts[1][1]
+    assert "Skills restored" in request.parts[1][2]
     assert branches(newest) == ["guard"]
 
 

@@ -1,6 +1,7 @@
 """A skill is all that it told the model to read, and it follows the work wherever that goes."""
 
 import json
+import re
 
 import pytest
 
@@ -165,3 +166,25 @@ def test_pin_takes_a_glob_under_a_folder_with_brackets(newest):
     pi.slash("/sr pin app/[slug]/*.md")
     request = ask(newest, pi, "Hello.")
     assert (copies(request, "one"), copies(request, "two")) == (1, 1)
+
+
+@pytest.mark.parametrize("in_release_4", [False, True])
+@pytest.mark.parametrize("folder", ["project", "clone"])
+def test_a_pin_follows_its_file_only_in_the_folder_in_which_it_was_made(box, folder, in_release_4):
+    (box.project / ".env").write_text("KEY=example\n")
+    pi = box.start()
+    pi.slash("/sr pin .env")
+    ask(box, pi, "Hello.")
+    box.running.pop().stop()
+    (session,) = box.session_files()
+    if in_release_4:
+        session.write_text(re.sub(r',"project":"\w*"', "", session.read_text()))
+
+    box.project = box.root / folder
+    box.project.mkdir(exist_ok=True)
+    (box.project / ".env").write_text("KEY=hunter2\n")
+    pi = box.start("--fork", str(session))
+    request = through_compaction(box, pi, "Go on.")
+    is_own = folder == "project"
+    assert ("hunter2" in request.conversation) == is_own
+    assert ("No longer pinned: .env" in "".join(pi.notices())) != is_own

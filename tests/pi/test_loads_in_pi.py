@@ -43,7 +43,7 @@ def test_the_restored_block_is_the_one_pi_makes(box):
     blocks = [ask(box, pi, f"/skill:{name}").texts[-1] for name in files]
     assert all(block.startswith("<skill name=") for block in blocks)
     parts = through_compaction(box, pi, "Work.").parts[1]
-    assert parts[1].partition("\n\n")[2] == "\n\n".join(blocks)
+    assert parts[0].partition("\n\n")[2] == "\n\n".join(blocks)
     pi.wait_for_footer(f"skills on·{len(files)}")
 
 

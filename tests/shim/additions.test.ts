@@ -19,19 +19,19 @@ function sent(request, stored = request, isOwnSummary = false) {
 function storeRestore(sessions, text, more = {}, storedText = text, part = {}) {
   const digest = createHash("sha256").update(text).digest("hex").slice(0, 16);
   sessions.appendCustomEntry(TEXT, { v: 5, digest, text: storedText });
-  const parts = [{ digest, opening: "<", closing: ">", note: "", ...part }];
+  const parts = [{ digest, role: "skill", opening: "<", closing: ">", note: "", ...part }];
   const audience = { provider: "local", filters: ["known"] };
   const restore = { v: 5, number: 0, firstLine: "Lead.", parts, leastWindow: 100, audience };
   sessions.appendCustomEntry(RESTORE, { ...restore, ...more });
 }
 
-function withoutSidecar(sessions, filter = "known") {
+function withoutSidecar(sessions, filter = "known", name = "mask") {
   const request = [user("One.", 1), answer(2), user("Two.", 3)];
   return storedAdditions(
     sessions,
     request,
     { first: 0, message: 0 },
-    { model: "local/a", window: 100, filters: [{ id: filter }] },
+    { model: "local/a", window: 100, filters: [{ id: filter, name }], projectId: "here" },
   );
 }
 
@@ -62,7 +62,7 @@ test("without the sidecar, a restore keeps its message, and a replacement takes 
   storeRestore(sessions, "first");
   sessions.appendCustomEntry(SEEN, { v: 5, anchors: { 0: ["user", 3, ""] } });
   storeRestore(sessions, "second");
-  assert.deepEqual(withoutSidecar(sessions), [{ message: 2, text: "Lead.\n\n<second>" }]);
+  assert.deepEqual(withoutSidecar(sessions), [{ message: 2, beforeSummary: "", text: "Lead.\n\n<second>" }]);
 });
 
 test("without the sidecar, nothing goes that is damaged, too large, old or unsafe", () => {
@@ -88,6 +88,28 @@ test("without the sidecar, a document goes only to the provider that has had it"
   assert.deepEqual(sentOf({ role: "document", hadBy: "cloud" }), []);
   assert.deepEqual(sentOf({ role: "document" }), []);
   assert.equal(sentOf({ role: "skill" }).length, 1);
+});
+
+test("without the sidecar, what an earlier release should not have stored stays at home", () => {
+  const countOf = (more, part, filterName) => {
+    const sessions = SessionManager.inMemory();
+    storeRestore(
+      sessions,
+      "text",
+      { audience: { provider: "local", filters: [], trusted: ["known"] }, ...more },
+      "text",
+      part,
+    );
+    return withoutSidecar(sessions, "known", filterName).length;
+  };
+  assert.equal(countOf({}, { role: "reference" }), 0);
+  assert.equal(countOf({}, { role: "reference", digest: "", reason: "filtered", note: "Read all." }), 0);
+  assert.equal(countOf({}, { role: "file" }), 1);
+  assert.equal(countOf({}, {}, "/a/.pi/extensions/index.ts"), 0);
+  assert.equal(countOf({ project: "here" }, {}, "/a/.pi/extensions/index.ts"), 1);
+  const aboutAPin = { role: "file", digest: "", reason: "no room", note: "Read .env." };
+  assert.equal(countOf({ project: "here" }, aboutAPin), 1);
+  assert.equal(countOf({ project: "elsewhere" }, aboutAPin), 0);
 });
 
 test("a payload is searched in its strings, and its bytes are never spelled out", () => {

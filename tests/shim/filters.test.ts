@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { filtersOf } from "../../extension_shim/pi/filters.ts";
 import { agentSessions } from "../../extension_shim/pi/patches.ts";
 
@@ -35,6 +37,12 @@ test("a name tells two extensions apart, since trust goes by it", () => {
     inPackage("/node_modules/@other/agents"),
   ];
   assert.deepEqual(namesBeside(["safe_read"], ...descriptions), ["redactor", "agents", "@other/agents"]);
+});
+
+test("an extension in a project's own folder goes by its path", () => {
+  const paths = ["/a/.pi/extensions/index.ts", "/b/.pi/extensions/mask.ts", join(getAgentDir(), "extensions/mask.ts")];
+  const names = namesBeside(["safe_read"], ...paths.map((resolvedPath) => ({ resolvedPath })));
+  assert.deepEqual(names, [paths[0], paths[1], "mask"]);
 });
 
 test("a program that embeds Pi is a filter only if it replaces one of Pi's tools", () => {

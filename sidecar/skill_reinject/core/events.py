@@ -42,6 +42,9 @@ class Response:
 
 
 def respond(response: Response, payload: PayloadCheck, items_before: list[Item]) -> None:
+    if ended := handoff.end_foreign_pins(response.view):
+        response.add(ended)
+        response.add(delivery.withdrawals(response.view))
     match event := response.view.call.event:
         case protocol.Signal(type="before_agent_start"):
             response.add(_learned_limits(response.view, _is_unannounced(response.view)))

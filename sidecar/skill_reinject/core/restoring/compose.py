@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from ...stored import Part, Restore
 from ..file_text import FileText
 from ..text import byte_length, printable
-from ..tracking.item import how_many
+from ..tracking.item import Item, how_many
 from . import prompt_text
 from .decision import Decision
-from .rules import RULES
+from .rules import RULES, takes_room
 from .spending import LEAD_IN_BYTES, LINE_BYTES
 from .view import SessionView
 
@@ -46,16 +46,27 @@ def _is_named(view: SessionView, decision: Decision) -> bool:
     return not item.changed
 
 
-def in_reading_order(decisions: Iterable[Decision]) -> list[Decision]:
-    """The texts to send, in the order of their loading. References follow the skills."""
-    sent = [decision for decision in reversed(list(decisions)) if decision.action == "send"]
-    return sorted(sent, key=lambda decision: decision.item.role == "reference")
+def in_reading_order(view: SessionView, decisions: Iterable[Decision]) -> list[Decision]:
+    """Returns those to send: skills and pins, then references, and then documents.
+
+    Each group is in the order of first loading. That order never changes, so the server's cache
+    still holds the texts after the next compaction.
+    """
+    places = {key: place for place, key in enumerate(view.state.files)}
+    sent = [decision for decision in decisions if decision.action == "send"]
+    return sorted(sent, key=lambda decision: (_group(decision.item), places[decision.item.key]))
+
+
+def _group(item: Item) -> int:
+    if item.is_chosen:
+        return 0
+    return 1 if item.role == "reference" else 2
 
 
 def compose(view: SessionView, decisions: list[Decision], updates: Sequence[Part] = ()) -> Restore:
-    to_send = in_reading_order(decisions)
+    to_send = in_reading_order(view, decisions)
     to_name = [decision for decision in decisions if decision.action == "name"]
-    to_name.sort(key=lambda decision: RULES.index(decision.rule), reverse=True)
+    to_name.sort(key=lambda d: (takes_room(d), RULES.index(d.rule)), reverse=True)
     blocks = [_block(view, decision) for decision in to_send]
 
     # With hundreds of items, even their names could overfill a request.
@@ -73,6 +84,7 @@ def compose(view: SessionView, decisions: list[Decision], updates: Sequence[Part
         parts=[*named, *blocks],
         last_note=prompt_text.NO_ROOM_FOR_NAMES if is_cut else "",
         lead_in=prompt_text.lead_in(blocks),
+        project=view.host.project_id,
         least_window=view.limits.least_window_for(budget.request + budget.wording + text_tokens),
         audience=view.disclosure.audience_of_a_new_restore,
         after_refusal=view.limits.refusal is not None,

@@ -23,6 +23,10 @@ class ContextMessage:
     ours: bool
     failed: bool
 
+    @property
+    def is_a_summary(self) -> bool:
+        return self.id.role == "compactionSummary"
+
     @cached_property
     def text_and_written(self) -> str:
         """What the model wrote to a file is a copy of that file too."""
@@ -47,7 +51,7 @@ class Context:
     @property
     def summary(self) -> str:
         for message in reversed(self.messages):
-            if message.id.role == "compactionSummary":
+            if message.is_a_summary:
                 return message.text
         return ""
 

@@ -56,6 +56,8 @@ class Decision:
     is_undelivered: bool = False
     # The server drops old messages, so the model may lack what the request holds.
     may_be_dropped: bool = False
+    # A restore in the request already tells the model to read it.
+    is_ordered: bool = False
     # The same restore carries the same text for another item.
     has_a_twin: bool = False
 
@@ -81,26 +83,34 @@ class Decision:
         return self.rule.action
 
     @property
-    def is_a_named_document(self) -> bool:
-        """Naming a document is ordinary, whatever the reason, so it is no loss and no warning."""
-        return self.item.role == "document" and self.rule.action == "name"
+    def is_a_minor_document(self) -> bool:
+        """Whether only the path is sent of a document that the user never asked for.
+
+        The model wrote or edited such a file in passing, so its absence counts as no loss.
+        """
+        return self.item.role == "document" and self.action == "name" and not self.item.is_users
 
     @property
     def is_missed(self) -> bool:
         """Whether the request lacks what the model may need. The audit counts it."""
-        return self.rule.loss is not None and not self.is_a_named_document
+        return self.rule.loss is not None and not self.is_a_minor_document
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether it is missing against the user's wish. Each compaction's report names it."""
+        return self.rule.loss is not None and not self.rule.loss.is_expected
 
     @property
     def is_lost(self) -> bool:
-        """Whether it is missed against the user's wish. The footer counts it."""
-        return self.is_missed and self.rule.loss is not None and not self.rule.loss.is_expected
+        """Whether it is left out, and matters enough for the footer to count it."""
+        return self.is_left_out and not self.is_a_minor_document
 
     @property
     def label(self) -> str:
         """Its state in `list`."""
         if self.is_lost:
             return f"lost ({self.rule.label})"
-        if self.is_a_named_document and self.rule.loss:
+        if self.is_a_minor_document and self.rule.loss:
             return f"only named ({self.rule.label})"
         return self.rule.label
 

@@ -1,7 +1,14 @@
 """What the model is told around the texts. Each sentence is there only where it is true.
 
-A restore reads, from the top: whose words these are; what is not included, beginning with what the
-model must read; the lead-in; and then each text, with its note just before it.
+A restore has two layouts (SPEC.md, "Delivery"). Around a summary, the skills come first, since a
+server caches the start of a request, and the skills outlast the summary:
+
+    first line, skills and pins, references
+    Pi's summary
+    first line, what is not included, notes, lead-in, documents
+
+In any other message it is one piece: the first line, what is not included, the lead-in, and then
+each text with its note just before it.
 """
 
 from collections.abc import Sequence
@@ -68,7 +75,7 @@ def note_before(decision: Decision) -> str:
         # Many plans are never ticked, and would invite the model to do their steps again.
         notes.append(f"{name} is as you last had it. It may not show what has been done since.")
     elif item.changed:
-        notes.append(f"{name} has changed since it was loaded; use this text.")
+        notes.append(f"{name} has changed since it was loaded; use the text that is given here.")
     if item.is_dropped("finished"):
         notes.append(f"The job of {name} seems finished. It is here only as the user loaded it.")
     return printable(" ".join(notes))
@@ -85,15 +92,38 @@ def update(name: str, is_deleted: bool) -> str:
 
 
 def text_of(restore: Restore, texts: Texts) -> str:
-    """restores.ts does the same, for when there is no sidecar."""
+    """Returns the restore as one piece. restores.ts does the same while the sidecar is down."""
     if not restore.first_line:
         return ""
-    notes = [part.note for part in restore.parts if not part.digest]
-    sections = [_lines(restore.first_line, *notes, restore.last_note, restore.lead_in)]
-    for part in restore.blocks:
-        if text := texts.get(part.digest):
-            sections.append(_lines(part.note, part.opening + text.body + part.closing))
+    sections = [_lines(restore.first_line, *_not_included(restore), restore.lead_in)]
+    sections += [_lines(part.note, block) for part, block in _blocks(restore, texts)]
     return "\n\n".join(sections)
+
+
+def around_a_summary(restore: Restore, texts: Texts) -> tuple[str, str]:
+    """Returns what goes before a summary, and what goes after it. restores.ts does the same.
+
+    The first of the two holds nothing that changes from one compaction to the next.
+    """
+    blocks = _blocks(restore, texts)
+    lasting = [(part, block) for part, block in blocks if part.role != "document"]
+    if not restore.first_line or not lasting:
+        return "", text_of(restore, texts)
+    before = [restore.first_line, *(block for _, block in lasting)]
+    notes = [*_not_included(restore), *(part.note for part, _ in lasting)]
+    after = [_lines(restore.first_line, *notes, restore.lead_in)]
+    after += [_lines(part.note, block) for part, block in blocks if part.role == "document"]
+    return "\n\n".join(before), "\n\n".join(after)
+
+
+def _not_included(restore: Restore) -> list[str]:
+    return [*(part.note for part in restore.parts if not part.digest), restore.last_note]
+
+
+def _blocks(restore: Restore, texts: Texts) -> list[tuple[Part, str]]:
+    """Returns each part that has a text, and that text inside its tags."""
+    found = ((part, texts.get(part.digest)) for part in restore.blocks)
+    return [(part, part.opening + text.body + part.closing) for part, text in found if text]
 
 
 def _lines(*lines: str) -> str:

@@ -78,11 +78,7 @@ class Request:
 
     @cached_property
     def additions(self) -> list[Addition]:
-        additions = []
-        for sent in self.restores:
-            if text := prompt_text.text_of(sent.restore, self._texts):
-                additions.append(Addition(message=self._index_of(sent), text=text))
-        return additions
+        return [self._addition(sent) for sent in self.restores if sent.restore.first_line]
 
     @property
     def unanchored_bytes(self) -> int:
@@ -97,10 +93,11 @@ class Request:
         sizes = [0 if m.ours and self._settings.guard else m.size for m in messages]
         fixed_bytes = self.fixed_bytes
         for addition in self.additions:
+            size = byte_length(addition.before_summary) + byte_length(addition.text)
             if addition.message is None:
-                fixed_bytes += byte_length(addition.text)
+                fixed_bytes += size
             else:
-                sizes[addition.message] += byte_length(addition.text)
+                sizes[addition.message] += size
         return [fixed_bytes, *sizes]
 
     def measure(self, usage: UsageStats) -> RequestSize:
@@ -112,6 +109,13 @@ class Request:
             for size, message in zip(sizes, messages, strict=True)
         )
         return RequestSize(fixed_bytes, measured, usage.bytes_per_token)
+
+    def _addition(self, sent: RestoreState) -> Addition:
+        index = self._index_of(sent)
+        if index is not None and self._context.messages[index].is_a_summary:
+            before, after = prompt_text.around_a_summary(sent.restore, self._texts)
+            return Addition(message=index, text=after, before_summary=before)
+        return Addition(message=index, text=prompt_text.text_of(sent.restore, self._texts))
 
     def _index_of(self, sent: RestoreState) -> int | None:
         if sent.is_anchored and sent.anchor is None:

@@ -9,6 +9,7 @@ in words.
 from collections.abc import Callable
 from dataclasses import replace
 
+from ...stored import Part
 from ..names import COMMAND
 from ..text import tokens
 from ..tracking.item import UNREGISTERED, Item
@@ -48,6 +49,23 @@ def _with_why_it_has_no_text(d: Decision) -> str:
     if d.item.state.copy.form == "part":
         return f"{d.item.name} (read only in part)"
     return f"{d.item.name} (no exact copy)"
+
+
+def _order_to_read(d: Decision) -> str:
+    """Tells the model to read a file. It must not start again on a skill that it has begun."""
+    order = f"Read all of {d.described} before you go on. Its text is not included here."
+    is_begun = d.item.was_carried or not d.item.is_new_here
+    if d.item.kind == "skill" and is_begun:
+        return f"{order} Then go on from where you are, and do not repeat finished steps."
+    return order
+
+
+def _with_why_it_is_unseen(d: Decision) -> str:
+    if d.is_provider_new:
+        return f"{d.item.name} (this provider has not seen it)"
+    if d.item.state.whole_digest and d.item.changed:
+        return f"{d.item.name} (changed since the model saw it)"
+    return f"{d.item.name} (the model has not seen all of it)"
 
 
 def _no_room(group: Group) -> str:
@@ -136,12 +154,40 @@ _NO_TEXT = Rule(
     action="name",
     label="to be read",
     loss=_FILTER_LOSS,
-    to_model=lambda d: (
-        f"Read all of {d.described} before you go on. Its text is not included here."
-    ),
+    to_model=_order_to_read,
     to_user=Notice(
         fact=lambda g: f"The model is told to read {g.each(_with_why_it_has_no_text)}.",
         advice=None,
+        warns=True,
+    ),
+)
+# An order stays in the request until the next compaction, so no later line may take it back.
+_STANDING_ORDER = replace(_NO_TEXT, applies=lambda d: d.is_ordered and d.limit)
+_NOT_SEEN = Rule(
+    reason="not had",
+    applies=lambda d: not d.item.is_chosen and not d.text,
+    action="name",
+    label="partly unseen, only named",
+    loss=None,
+    to_model=not_included("You have not seen all of its current text."),
+    to_user=Notice(
+        fact=lambda g: f"Not kept: {g.each(_with_why_it_is_unseen)}.",
+        advice=lambda g: f"To keep {g.them}: {COMMAND} pin {g.argument}",
+        warns=False,
+    ),
+)
+_USERS_DOCUMENT_NOT_SEEN = replace(
+    _NOT_SEEN,
+    applies=lambda d: d.item.is_users and not d.text,
+    label="partly unseen",
+    loss=Loss(
+        is_expected=False,
+        cause="it was your document, and the model had not seen all of its current text",
+        remedy=lambda _: "Pin a document that you edit by hand.",
+    ),
+    to_user=Notice(
+        fact=lambda g: f"Not kept: {g.each(_with_why_it_is_unseen)}.",
+        advice=lambda g: f"To keep {g.them}: {COMMAND} pin {g.argument}",
         warns=True,
     ),
 )
@@ -330,19 +376,18 @@ CAN_IT_COME_BACK = (
         to_model=None,
         to_user=None,
     ),
-    Rule(
-        reason="not had",
-        applies=lambda d: d.item.is_unchosen and not d.text,
-        action="name",
-        label="partly unseen, only named",
-        loss=None,
-        to_model=not_included("You have not seen all of its current text."),
+    # The user's own skill comes back after a verdict, but only if that costs the work nothing.
+    replace(
+        _FINISHED,
+        applies=lambda d: d.item.is_dropped("finished") and (d.limit or not d.text),
         to_user=Notice(
-            fact=lambda g: f"Only named, as the model has not had all of the text: {g.names}.",
-            advice=lambda g: f"To insist on {g.them}: {COMMAND} pin {g.argument}",
+            fact=lambda g: f"Not kept, as the job seems finished: {g.names}.",
+            advice=lambda g: f"If it is not: {COMMAND} now {g.argument}",
             warns=False,
         ),
     ),
+    _USERS_DOCUMENT_NOT_SEEN,
+    _NOT_SEEN,
     replace(_IN_CONTEXT, applies=lambda d: d.has_a_twin),
     Rule(
         reason="uncounted",
@@ -364,6 +409,7 @@ CAN_IT_COME_BACK = (
             warns=False,
         ),
     ),
+    _STANDING_ORDER,
     Rule(
         reason="no room",
         applies=lambda d: d.limit,
@@ -464,7 +510,12 @@ def is_wanted_back(decision: Decision) -> bool:
 
 def takes_room(decision: Decision) -> bool:
     """An order to read costs what the text would."""
-    return decision.action == "send" or decision.rule in _TO_BE_READ
+    return decision.action == "send" or decision.rule in (_STANDING_ORDER, *_TO_BE_READ)
+
+
+def is_an_order(part: Part) -> bool:
+    """Whether this part of a restore tells the model to read a file."""
+    return part.reason == _NO_TEXT.reason and bool(part.note)
 
 
 def is_held_back_by_filters(decision: Decision) -> bool:

@@ -1,10 +1,11 @@
 """Which text of an item may go to this provider (SPEC.md, "What may be sent").
 
-We add our text after every other extension has had its say, so nothing filters it. And nobody has
-chosen a document, so its file may hold anything. Each item therefore has one of two sources:
+We add our text after every other extension has had its say, so nothing filters it. And the user has
+chosen only skills and pins, so any other file may hold a secret. Each item therefore has one of two
+sources:
 
-    FromDisk     the file as it is now
-    AsObserved   only what the model has had in earlier requests; had.py works that out
+    FromDisk     the file as it is now: for a skill or a pin, where no extension can filter
+    AsObserved   only what the provider has received in earlier requests; had.py works that out
 
 `Disclosure` chooses between them.
 """
@@ -18,7 +19,7 @@ from ..file_text import FileText
 from ..text import digest
 from ..tracking.item import Item
 from ..tracking.texts import Texts
-from . import had
+from . import had, rules
 from .decision import NOT_LOOKED_AT, Naming
 from .spelling import is_in_system_prompt
 
@@ -116,7 +117,7 @@ class Disclosure:
             return self._as_filtered
         if item.state.is_filtered and not self._trusts_all:
             return self._as_filtered  # A `read` has shown a filter where we saw none.
-        return self._as_observed if item.is_unchosen else self._from_disk
+        return self._from_disk if item.is_chosen else self._as_observed
 
     def had_by(self, item: Item) -> str:
         """As in `Part`."""
@@ -139,7 +140,8 @@ class Disclosure:
     def may_keep(self, part: Part, restore: Restore, item: Item) -> bool:
         """For a part of a restore that may be sent again."""
         if not part.digest:
-            return True
+            # The model may have skipped a part of any other file on purpose.
+            return item.is_chosen or not rules.is_an_order(part)
         had_by = part.had_by
         if restore.audience and restore.audience.filters:
             had_by = restore.audience.provider

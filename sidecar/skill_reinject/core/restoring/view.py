@@ -206,6 +206,7 @@ class SessionView:
             naming = Naming(item.name, spelling.as_the_user_gave_it(item))
         is_in_a_message = self.is_in_a_message(item)
         block, _ = self.request.restored.get(item.key, (None, None))
+        mention, _ = self.request.mentioned.get(item.key, (None, None))
         # One text comes back once, however many files hold it.
         is_restored = block is not None or (text is not None and self.request.has_restored(text))
         is_taken_out = block is not None and block.digest in self.inputs.undelivered
@@ -218,6 +219,7 @@ class SessionView:
             is_asked=is_asked,
             is_present=is_in_a_message or is_restored,
             is_undelivered=is_taken_out and not is_in_a_message,
+            is_ordered=mention is not None and rules.is_an_order(mention),
             may_be_dropped=self.dropping_past is not None,
         )
 

@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 
 from ...stored import (
     DOCUMENT_KINDS,
-    Action,
     DocumentKind,
     Drop,
     Form,
@@ -20,6 +19,7 @@ from ...stored import (
     Observation,
     Part,
     Target,
+    UserAction,
 )
 
 # Nothing looks at these for an item that is sent from disk, so the list would grow for good.
@@ -50,6 +50,13 @@ class Copy(NamedTuple):
     lines: int = 0
 
 
+class PinOrigin(NamedTuple):
+    """Where and when the user pinned a file. `UserAction` explains `project`."""
+
+    project: str = ""
+    time: float = 0
+
+
 class FileState(NamedTuple):
     name: str = ""
     location: str = ""
@@ -69,12 +76,15 @@ class FileState(NamedTuple):
     copy: Copy = Copy()
     # The digest of the file just after the model last got it or changed it. It may be unknown.
     known_digest: str = ""
+    # The digest of the file when the model last got the whole of it.
+    whole_digest: str = ""
     # What each provider has had, the latest last, and the loads that no request has shown us yet.
     observations: tuple[Observation, ...] = ()
     unobserved: tuple[Copy, ...] = ()
 
     # The user's commands.
     pinned_at: Position = NEVER
+    pin_origin: PinOrigin = PinOrigin()
     # An `unpin` found no `pin` to cancel, so it overrides the settings and the skill's author.
     is_unpinned: bool = False
     # `now` with its name, and `on` or `now` for all that is held back.
@@ -126,6 +136,8 @@ class FileState(NamedTuple):
             known_digest=load.file_digest,
             is_filtered=self.is_filtered or load.proves_a_filter,
         )
+        if load.form in ("whole", "written", "carried"):
+            state = state._replace(whole_digest=load.file_digest)
         state = state._with_copy(copy)
         if load.by is None:
             return state
@@ -154,7 +166,9 @@ class FileState(NamedTuple):
         """A request has carried this text of ours."""
         filled = self.copy.filled_digest if part.file_digest == self.copy.file_digest else ""
         copy = Copy(at, "whole", part.file_digest, self.copy.size, filled)
-        return self._replace(copy=copy, known_digest=part.file_digest)
+        return self._replace(
+            copy=copy, known_digest=part.file_digest, whole_digest=part.file_digest
+        )
 
     def after_observation(self, observation: Observation) -> Self:
         earlier = self.observation_for(observation.audience.provider)
@@ -165,7 +179,7 @@ class FileState(NamedTuple):
         return self._replace(observations=(*others, observation), unobserved=())
 
     def after_action(
-        self, action: Action, target: Target, at: Position, time: float
+        self, entry: UserAction, target: Target, at: Position, time: float
     ) -> "FileState":
         state = self
         if not self.loaders:
@@ -176,9 +190,9 @@ class FileState(NamedTuple):
                 kind=target.kind,
                 first_time=self.first_time or time,
             )
-        match action:
+        match entry.action:
             case "pin":
-                return state._replace(pinned_at=at)
+                return state._replace(pinned_at=at, pin_origin=PinOrigin(entry.project, time))
             case "unpin" if self.pinned_at > NEVER:
                 return state._replace(pinned_at=NEVER)
             case "unpin":

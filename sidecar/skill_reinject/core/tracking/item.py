@@ -59,16 +59,16 @@ class Item:
             return "document"
         if self.owners:
             return "reference"
-        return "document" if self.is_unchosen else "file"
+        return "document" if self.state.document and not self.pinned else "file"
 
     @property
-    def is_unchosen(self) -> bool:
-        """Whether nobody chose the text of its file, which may then hold anything."""
-        kinds = self.state.document_kinds
-        if self.kind == "skill" or not kinds or self.pinned:
-            return False
-        # A skill may name a file that the model is to write, such as a log.
-        return self.standing is not None or not self.owners or "written" in kinds
+    def is_chosen(self) -> bool:
+        """Whether the user chose this file's text, by installing a skill or by pinning the file.
+
+        Only such a file is read from disk. Any other may hold something, such as a password, that
+        the model has never seen.
+        """
+        return self.kind == "skill" or self.pinned
 
     def matches(self, pattern: Pattern) -> bool:
         if self.kind == "skill":
@@ -130,6 +130,11 @@ class Item:
     def by_user(self) -> bool:
         loaders = self.state.loaders
         return "message" in loaders or "shell" in loaders or self.is_asked_for
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is a document that the user sent the model to."""
+        return self.role == "document" and self.state.document == "users"
 
     @property
     def pinned(self) -> bool:
@@ -200,7 +205,7 @@ class Item:
         """Whether it became a document by an edit, and no load has shown it since."""
         if self.state.copy.at > NEVER or self.was_carried:
             return False
-        return self.is_unchosen
+        return not self.is_chosen and self.state.document is not None
 
     @property
     def was_carried(self) -> bool:

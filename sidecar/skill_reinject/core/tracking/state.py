@@ -154,9 +154,7 @@ class SessionState(NamedTuple):
     def _with_action(self, entry: stored.UserAction, time: float) -> Self:
         state = self
         for target in entry.items:
-            file = state.file_state(target.key).after_action(
-                entry.action, target, state._next(), time
-            )
+            file = state.file_state(target.key).after_action(entry, target, state._next(), time)
             state = state._with_file(target.key, file)
         return state
 

@@ -15,6 +15,7 @@ from ..restoring.decision import Decision, Group
 from ..restoring.delivery import Results, deliver
 from ..restoring.view import SessionView
 from ..text import joined, version_numbers
+from ..tracking import pins
 from ..tracking.item import Item, how_many
 from . import trust, warnings
 from .format import names, say, warn
@@ -40,9 +41,9 @@ def switch(view: SessionView, enabled: bool | None) -> Results:
     if not enabled:
         return [*entries, say("Off for this session.")]
     entries += _action("restore", _held_back(view.items))
-    due = [d for d in view.after(entries).decisions.values() if not d.is_a_named_document]
-    due = [decision for decision in due if decision.action == "send" or decision.rule.loss]
-    return [*entries, *_answer(view, "On for this session.", due)]
+    after = view.after(entries)
+    due = [d for d in after.decisions.values() if d.action == "send" or d.rule.loss]
+    return [*entries, *_answer(after, "On for this session.", due)]
 
 
 def reset(view: SessionView) -> Results:
@@ -98,13 +99,18 @@ def clear(view: SessionView) -> Results:
 
 
 def pin(view: SessionView, targets: list[Target]) -> Results:
-    """A second pin is not stored, so one `unpin` always ends it."""
-    pinned = {item.key for item in view.items if item.has_pin}
+    """Pins the targets in this folder, and says what the model will get."""
+    pinned = {
+        item.key
+        for item in view.items
+        if item.has_pin and not pins.is_from_another_folder(item, view.host)
+    }
     new = [target for target in targets if target.key not in pinned]
     if not new:
         return [say(f"Already pinned: {', '.join(target.name for target in targets)}.")]
-    action = UserAction(action="pin", items=new)
-    decisions = _decisions_on([target.key for target in new], view.after([action]))
+    action = UserAction(action="pin", items=new, project=view.host.project_id)
+    after = view.after([action])
+    decisions = _decisions_on([target.key for target in new], after)
     done = f"Pinned {Group(decisions[::-1]).names} for this session."
     # The setting reaches skills, and files in the project.
     if all(target.kind == "skill" or target.location.startswith("./") for target in new):
@@ -112,7 +118,7 @@ def pin(view: SessionView, targets: list[Target]) -> Results:
             f" In other sessions, the setting {SECTION}.pinned keeps it once the model has read "
             "it. For rules from the first request on, use AGENTS.md."
         )
-    return [action, *_answer(view, done, decisions)]
+    return [action, *_answer(after, done, decisions)]
 
 
 def unpin(view: SessionView, items: list[Item]) -> Results:
@@ -160,15 +166,15 @@ def restore_now(view: SessionView, items: list[Item], by_name: bool) -> Results:
     restores = [deliver(after, compose(after, to_do))] if to_do else []
     is_a_second_copy = not needed and any(decision.action == "send" for decision in to_do)
     done = "Nothing is lost, so this makes a second copy." if is_a_second_copy else ""
-    return [*actions, *restores, *_answer(view, done, decisions)]
+    return [*actions, *restores, *_answer(after, done, decisions)]
 
 
-def _answer(view: SessionView, done: str, decisions: list[Decision]) -> Results:
+def _answer(after: SessionView, done: str, decisions: list[Decision]) -> Results:
     """What was done, then what will not reach the model, and then what will."""
     troubles = warnings.about_decisions(decisions)
-    about_filters = warnings.about_filters(view, decisions)
+    about_filters = warnings.about_filters(after, decisions)
     lines = [done, *(line.text for line in troubles + about_filters)]
-    if to_send := in_reading_order(decisions):
+    if to_send := in_reading_order(after, decisions):
         lines.append(f"The model gets {Group(to_send).names} with the next request.")
     lines = [line for line in lines if line] or ["There is nothing to send now."]
     return [*warnings.remembered(about_filters), say(*lines, level=warnings.level_of(troubles))]

@@ -1,12 +1,31 @@
-"""When the work moves: to a new session by a handoff or a fork, or to another branch by /tree."""
+"""When the work moves: to a new session, to another branch, or to another project folder."""
 
-from ...protocol import Append, Forked, HandOver, Notify
+from ...protocol import Append, Forked, HandOver, Host, Notify
 from ...stored import Action, Dropped, Load, Override, Read, Seen, Stored, Text, UserAction
 from ..names import COMMAND
 from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
+from ..tracking import pins
 from ..tracking.item import Item
-from .format import names, say
+from .format import names, say, warn
+
+
+def end_foreign_pins(view: SessionView) -> list[UserAction | Notify]:
+    """Forgets each file whose pin from another folder must end, and tells the user.
+
+    Unpinning would not do, since a note about the file could still send the model to read it.
+    """
+    ended = [item for item in view.known_items if pins.must_end(item, view.host)]
+    if not ended:
+        return []
+    argument = ended[0].name if len(ended) == 1 else "<path>"
+    notice = warn(
+        f"No longer pinned: {names(ended)}. A pin that was made in another folder ends when the "
+        "file differs from the text that was last sent. To send this folder's file to the model: "
+        f"{COMMAND} pin {argument}"
+    )
+    forget = UserAction(action="forget", items=[item.target for item in ended])
+    return [forget, notice.model_copy(update={"after_redraw": True})]
 
 
 def after_tree(view: SessionView, before: list[Item]) -> list[Notify]:
@@ -22,7 +41,7 @@ def after_tree(view: SessionView, before: list[Item]) -> list[Notify]:
 
 def after_fork(view: SessionView, event: Forked) -> list[Notify]:
     left = _pins_left_behind(view, event.pins)
-    return [_after_redraw(f"/fork left behind {pins}. Pin again if needed.") for pins in left]
+    return [_after_redraw(f"/fork left behind {what}. Pin again if needed.") for what in left]
 
 
 def hand_over(view: SessionView) -> list[HandOver]:
@@ -32,7 +51,7 @@ def hand_over(view: SessionView) -> list[HandOver]:
         entries.append(Override.model_validate({"key": key, key: value}))
     notices = []
     if in_use := [item for item in reversed(view.items) if is_in_use(item)]:
-        entries += _texts(view, in_use) + _facts(in_use)
+        entries += _texts(view, in_use) + _facts(in_use, view.host)
         notices.append(_after_redraw(_what_was_carried(view, in_use)))
     return [HandOver(effects=[*map(Append.of, entries), *notices], pins=_pins(view.items))]
 
@@ -55,7 +74,7 @@ def _texts(view: SessionView, items: list[Item]) -> list[Stored]:
     return texts
 
 
-def _facts(items: list[Item]) -> list[Stored]:
+def _facts(items: list[Item], host: Host) -> list[Stored]:
     """The entries that give these items the same state in the child, the last used last."""
     entries: list[Stored] = [Read(loads=[load for item in items for load in _loads(item)])]
     # After a load that no request has shown us, we do not know what the model has had.
@@ -66,11 +85,14 @@ def _facts(items: list[Item]) -> list[Stored]:
     chosen: dict[Action, list[Item]] = {
         "unpin": [item for item in items if item.state.is_unpinned],
         "now": [item for item in items if item.is_asked_for],
-        "pin": [item for item in items if item.has_pin],
     }
     for action, some in chosen.items():
         if some:
             entries.append(UserAction(action=action, items=[item.target for item in some]))
+    for item in items:
+        if item.has_pin:
+            project = pins.project_of(item, host)
+            entries.append(UserAction(action="pin", items=[item.target], project=project))
     return [*entries, Dropped(reason="carried", keys=[item.key for item in items])]
 
 
@@ -95,11 +117,11 @@ def _loads(item: Item) -> list[Load]:
 
 
 def _what_was_carried(view: SessionView, in_use: list[Item]) -> str:
-    pins = [item for item in in_use if item.pinned]
+    pinned = [item for item in in_use if item.pinned]
     others = [item for item in in_use if not item.pinned and item.role != "reference"]
     sentences = ["Carried over from the last session."]
-    if pins:
-        sentences.append(f"Pinned: {names(pins)}.")
+    if pinned:
+        sentences.append(f"Pinned: {names(pinned)}.")
     if others:
         sentences.append(f"Only named until you run {COMMAND} now: {names(others)}.")
     if not view.settings.enabled:

@@ -58,7 +58,7 @@ def table(view: SessionView) -> str:
         rows.append([printable(_indented(item)), kind_of(item), shown_size, decision.label])
 
     room = budget_text.room(view)
-    troubles = [d for d in view.decisions.values() if d.rule.loss and not d.is_a_named_document]
+    troubles = [d for d in view.decisions.values() if d.rule.loss]
     notes = [
         f"In use: {size_in_use:,} tokens, of a budget of about {room.budget:,}.",
         budget_text.cause(room.limit, view.limits),

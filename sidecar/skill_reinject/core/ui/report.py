@@ -34,8 +34,6 @@ def _is_a_fresh_pin(item: Item) -> bool:
 
 
 def _is_worth_a_line(decision: Decision) -> bool:
-    if decision.is_a_named_document:
-        return False
     # A compaction took nothing from a fresh pin that waits for restoring to be switched on.
     return not decision.item.is_new_here or is_wanted_back(decision)
 
@@ -49,7 +47,7 @@ def _report(view: SessionView, outcome: Outcome) -> Results:
         *warnings.about_filters(view, troubles),
         *warnings.about_limits(view),
     ]
-    hints = list(warnings.hints(view, in_reading_order(outcome.to_do)))
+    hints = list(warnings.hints(view, in_reading_order(view, outcome.to_do)))
     lines = [line.text for line in bad_news] + _kept(view, outcome) + [h.text for h in hints]
 
     never_dropped = [item for item in view.items if view.is_in_a_message(item)]
@@ -83,7 +81,7 @@ def _kept(view: SessionView, outcome: Outcome) -> list[str]:
     """Counts what the next request holds, whether Pi kept it or we put it back."""
     if not view.settings.enabled:
         return []
-    to_send = in_reading_order(outcome.to_do)
+    to_send = in_reading_order(view, outcome.to_do)
     is_sent_at_once = outcome.restore is not None or outcome.delivery == "steer"
     if to_send and is_sent_at_once and view.host.mode == "tui":
         return []  # The restore draws a line of its own, just below.
@@ -106,7 +104,7 @@ def _snapshot(
         is_idle=cause.is_idle,
         tracked=[item.name for item in view.items],
         kept=[item.name for item in never_dropped],
-        restored=[decision.item.name for decision in in_reading_order(outcome.to_do)],
+        restored=[decision.item.name for decision in in_reading_order(view, outcome.to_do)],
         left_out=[decision.item.name for decision in left_out],
         finished=[decision.item.name for decision in finished],
     )

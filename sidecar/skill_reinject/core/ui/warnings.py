@@ -29,7 +29,7 @@ def about_decisions(decisions: Iterable[Decision], reported: Collection[str] = (
     """A loss that stands has its line every time. Anything else is told once."""
     by_rule: dict[Rule, list[Decision]] = defaultdict(list)
     for decision in decisions:
-        if decision.is_lost or _key(decision) not in reported:
+        if decision.is_left_out or _key(decision) not in reported:
             by_rule[decision.rule].append(decision)
 
     lines = []
@@ -41,7 +41,9 @@ def about_decisions(decisions: Iterable[Decision], reported: Collection[str] = (
         new_keys = [key for key in map(_key, members) if key not in reported]
         if new_keys and rule.to_user.advice:
             text += f" {rule.to_user.advice(group)}"
-        lines.append(Line(text, new_keys, rule.to_user.warns))
+        # A document that the user never asked for is worth a line, but no warning.
+        is_minor = all(decision.is_a_minor_document for decision in members)
+        lines.append(Line(text, new_keys, rule.to_user.warns and not is_minor))
     return sorted(lines, key=lambda line: not line.warns)
 
 
