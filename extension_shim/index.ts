@@ -3,6 +3,7 @@ import "./sidecar/warm-up.ts";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt, catchErrors } from "./failures.ts";
 import type { AgentMessage } from "./messages.ts";
+import { forgetWindow } from "./pi/learnt-window.ts";
 import { leaveOutOurEntries } from "./pi/preparation.ts";
 import { handOver, takeOver } from "./session/handoff.ts";
 import { release, type Session, sessionFor, stopIfUnused, watchRequests } from "./session/sessions.ts";
@@ -34,7 +35,10 @@ export default function skillReinject(pi: ExtensionAPI): void {
   );
   pi.on(
     "model_select",
-    relayed(({ relay }) => relay.refreshForTheModel()),
+    relayed(({ relay }, event) => {
+      forgetWindow(event.model);
+      return relay.refreshForTheModel();
+    }),
   );
   pi.on(
     "session_shutdown",
@@ -105,6 +109,10 @@ export default function skillReinject(pi: ExtensionAPI): void {
   pi.on(
     "session_compact",
     relayed(({ compactions }, event) => compactions.after(event)),
+  );
+  pi.on(
+    "session_compact_failed",
+    relayed(({ compactions }, event) => compactions.failed(event)),
   );
 
   registerRenderers(pi, () => served?.relay.ctx.sessionManager.getEntries() ?? []);

@@ -14,5 +14,7 @@ export const FORMAT = 5;
 /** With these words, Pi opens a skill's text and the text of an `@file`. */
 export const SKILL_BLOCK = "<skill name=";
 export const FILE_BLOCK = "<file name=";
-/** From this window on, the sidecar fits no compaction values, so Pi need not wait for its word. */
+/** From this window on, the sidecar leaves Pi's threshold alone, so Pi need not wait for its word. */
 export const LARGE_WINDOW = 64_000;
+/** With less of the window left than this, Pi cuts ordinary answers short. */
+export const ROOM_FOR_AN_ANSWER = 6_144;

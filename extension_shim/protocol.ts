@@ -9,6 +9,7 @@ export interface Absent {
 export interface AddToRequest {
   type: "add_to_request";
   additions: Addition[];
+  uncountedTokens: number;
 }
 
 export interface Addition {
@@ -40,6 +41,10 @@ export interface Call {
   selectedModel: string;
   isRouted: boolean;
   window: number;
+  declaredWindow: number;
+  learntWindow: number;
+  evidenceSince: number;
+  hasAPrice: boolean;
   longestAnswer: number;
   compaction: PiCompaction | null;
   host: Host | null;
@@ -107,6 +112,7 @@ export interface FitCompaction {
   type: "fit_compaction";
   model: string;
   window: number;
+  isLearnt: boolean;
   reserveTokens: number | null;
   keepRecentTokens: number | null;
 }
@@ -169,6 +175,11 @@ export type MessageId = [string, number, string];
 
 export interface NoteForSummary {
   type: "note_for_summary";
+  text: string;
+}
+
+export interface Notice {
+  level: "info" | "warning";
   text: string;
 }
 
@@ -275,6 +286,7 @@ export interface Restore {
   parts: Part[];
   lastNote: string;
   leadIn: string;
+  usersRequest: string;
   project: string;
   leastWindow: number;
   audience: Audience | null;
@@ -291,6 +303,8 @@ export interface Seen {
   absent: Record<string, Absent> | null;
   isRewritten: boolean | null;
   told: string[];
+  notice: Notice | null;
+  fixedBytesPerToken: number | null;
 }
 
 export interface Send {

@@ -27,7 +27,7 @@ export function textsOf(restore: Restore, entries: Iterable<SessionEntry>): Map<
 export function wholeText(restore: Restore, texts: Map<string, string>): string {
   if (!restore.firstLine) return "";
   const blocks = blocksOf(restore, texts).map(({ part, block }) => lines(part.note, block));
-  return [lines(restore.firstLine, notesOf(restore), restore.leadIn), ...blocks].join("\n\n");
+  return sections(lines(restore.firstLine, notesOf(restore), restore.leadIn), ...blocks, restore.usersRequest);
 }
 
 /** Returns what goes before and after a summary, as `around_a_summary` in prompt_text.py does. */
@@ -42,7 +42,7 @@ export function aroundASummary(restore: Restore, texts: Map<string, string>): Om
     lines(restore.firstLine, notesOf(restore), ...notes, restore.leadIn),
     ...documents.map(({ part, block }) => lines(part.note, block)),
   ];
-  return { beforeSummary: before.join("\n\n"), text: after.join("\n\n") };
+  return { beforeSummary: sections(...before), text: sections(...after, restore.usersRequest) };
 }
 
 /** Returns each part that has a text, and that text inside its tags. */
@@ -57,6 +57,10 @@ function blocksOf(restore: Restore, texts: Map<string, string>): { part: Part; b
 export function notesOf(restore: Restore): string {
   const named = restore.parts.filter((part) => !part.digest);
   return lines(...named.map((part) => part.note), restore.lastNote);
+}
+
+function sections(...texts: string[]): string {
+  return texts.filter(Boolean).join("\n\n");
 }
 
 function lines(...texts: string[]): string {

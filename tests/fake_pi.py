@@ -19,7 +19,7 @@ READ = "skill-reinject:read"
 
 
 class FakePi:
-    def __init__(self, window=100_000, mode="rpc", **settings):
+    def __init__(self, window=100_000, mode="rpc", compaction=None, **settings):
         self.clock = Clock()
         self.disk = FakeDisk(self.clock)
         self.cwd, self.system_prompt, self.tool_bytes = "/project", "You are a fake model.", 0
@@ -27,6 +27,9 @@ class FakePi:
         self.model, self.longest_answer = "fake/model", 0
         # Pi's compaction values as the shim gives them, and the last that the sidecar has fitted.
         self.loaded_compaction = self.fit = None
+        # The window that the sidecar has told the shim to use, and when the model was selected.
+        self.window_in_use, self.selected_at, self.has_a_price = None, 0, False
+        self.disk.compaction = self.disk.compaction if compaction is None else compaction
         self.disk.ours = {"enabled": True, **settings}
         self.window, self.mode = window, mode
         self.registered, self.commands = {}, []
@@ -46,6 +49,10 @@ class FakePi:
     @property
     def services(self):
         return self.disk.services
+
+    @property
+    def _fixed_bytes(self):
+        return len(self.system_prompt) + self.tool_bytes
 
     def restart(self):
         self.session = None
@@ -92,6 +99,7 @@ class FakePi:
         self.last_messages = messages
         effects = self.outbound(messages)
         guarded = [effect.additions for effect in effects if effect.type == "add_to_request"]
+        self.uncounted = sum(e.uncounted_tokens for e in effects if e.type == "add_to_request")
         self.added = [_whole(addition) for additions in guarded for addition in additions]
         self.roles, self.parts = _with_additions(messages, *guarded)
         return ["\n".join(texts) for texts in self.parts]
@@ -109,8 +117,10 @@ class FakePi:
             "content": [{"type": "text", "text": text}, *calls],
             "stopReason": "toolUse" if calls else "stop",
             "model": self.model,
-            "inputTokens": 1 + len("".join(map("".join, self.parts))) // 4,
+            "inputTokens": 1 + (len("".join(map("".join, self.parts))) + self._fixed_bytes) // 4,
         }
+        # A test may leave out the request before the next answer, which has grown all the same.
+        self.parts = [*self.parts, [text or "call"]]
         self.add("message", message=answer | fields)
         if not calls:
             self._end_turn()
@@ -145,6 +155,7 @@ class FakePi:
         self.say("", {"type": "toolCall", "id": call_id, "name": name, "arguments": arguments})
         output = self.result_filter(output) if self.result_filter else output
         result = {"toolCallId": call_id, "toolName": name, "content": output, "isError": failed}
+        result["textBytes"] = len(output.encode(errors="replace"))
         result |= {"nestedCalls": {"calls": nested}} if nested else {}
         self.add("message", message={"role": "toolResult", **result})
         self._end_turn()
@@ -164,8 +175,9 @@ class FakePi:
         visible = [
             entry for entry in self._kept() if entry["type"] in ("message", "custom_message")
         ]
-        first = visible[-keep:][0]["id"] if keep and visible else None
-        self.add("compaction", summary=summary, firstKeptEntryId=first, tokensBefore=size)
+        first = visible[-keep:][0] if keep and visible else {}
+        kept = {"firstKeptEntryId": first.get("id"), "keptSince": first.get("timestamp")}
+        self.add("compaction", summary=summary, tokensBefore=size, **kept)
         return self.announce("session_compact", reason, phase, **facts) if reason else []
 
     def announce(self, kind, reason, phase, queued=False, **facts):
@@ -284,6 +296,8 @@ class FakePi:
             "model": self.model,
             "selectedModel": self.model,
             "window": self.window,
+            "hasAPrice": self.has_a_price,
+            "evidenceSince": self.selected_at,
             "longestAnswer": self.longest_answer,
             "compaction": self.loaded_compaction,
             "filters": [{"id": name, "name": "masker"} for name in self._filters],
@@ -296,6 +310,7 @@ class FakePi:
             self.footer = effect.text
         elif effect.type == "fit_compaction":
             self.fit = effect.reserve_tokens, effect.keep_recent_tokens
+            self.window_in_use = effect.window
         elif effect.type == "notify":
             self.notices.append(effect.text)
             self.warnings += [effect.text] * (effect.level == "warning")

@@ -5,6 +5,7 @@ import { attempt } from "../failures.ts";
 import { LARGE_WINDOW } from "../names.ts";
 import { processGlobal } from "../process-globals.ts";
 import type { FitCompaction, PiCompaction } from "../protocol.ts";
+import { forgetWindow, useDeclaredWindow, useWindow } from "./learnt-window.ts";
 import { isVirtual, keyOf } from "./models.ts";
 import { agentSessions } from "./patches.ts";
 
@@ -16,23 +17,33 @@ interface Internals {
   settings: { compaction?: Values & { modelOverrides?: Record<string, Values | undefined> } };
 }
 
-interface Applied {
-  fit: FitCompaction;
-  /** The session's own manager, for which ours stands in while anything is fitted. */
+/** What we have changed in one session. */
+interface Changes {
+  /** The session's own manager. Sessions can share one, so ours only stands in for it. */
   original: SettingsManager;
+  fit?: FitCompaction;
+  /** Gives the tokens of our text that Pi fails to hold against its threshold. */
+  uncounted?: () => number;
+  /** A compaction has failed, so Pi has its own keepRecentTokens and its declared window back. */
+  usesPisOwn?: boolean;
 }
 
 const KEYS: Key[] = ["reserveTokens", "keepRecentTokens"];
 
-function applied(): WeakMap<AgentSession, Applied> {
-  return processGlobal("fitted compaction", () => new WeakMap());
+function changesBySession(): WeakMap<AgentSession, Changes> {
+  return processGlobal("changes to compaction", () => new WeakMap());
+}
+
+function changesIn(sessionManager: object): Changes | undefined {
+  const session = agentSessions().get(sessionManager);
+  return session && changesBySession().get(session);
 }
 
 /** Null if Pi's own numbers cannot be had. The sidecar then reads the files. */
 export function loadedCompaction(sessionManager: object, model: Model<Api>): PiCompaction | null {
   const session = agentSessions().get(sessionManager);
   if (!session) return null;
-  const manager = applied().get(session)?.original ?? session.settingsManager;
+  const manager = changesIn(sessionManager)?.original ?? session.settingsManager;
   const read = (): PiCompaction => {
     const loaded = manager.getCompactionSettings(model);
     return {
@@ -53,47 +64,91 @@ export function isFitAwaited({ model, sessionManager }: ExtensionContext): boole
   if (!(model.contextWindow < LARGE_WINDOW)) return false;
   const loaded = loadedCompaction(sessionManager, model);
   if (loaded?.reserveSource !== "pi" && loaded?.keepSource !== "pi") return false;
-  const session = agentSessions().get(sessionManager);
-  const fit = session && applied().get(session)?.fit;
+  const fit = changesIn(sessionManager)?.fit;
   return !fit || !isFor(fit, model);
 }
 
-/** Sessions can share one manager, so this one gets a stand-in, and the manager stays as it is. */
 export function applyFit(sessionManager: object, fit: FitCompaction): void {
-  removeFit(sessionManager);
+  change(sessionManager, { fit });
+  const session = agentSessions().get(sessionManager);
+  const model = session?.model;
+  if (!model || keyOf(model) !== fit.model || changesIn(sessionManager)?.usesPisOwn) return;
+  if (fit.isLearnt) useWindow(session, model, fit.window);
+  else if (useDeclaredWindow(session)) forgetWindow(model);
+}
+
+/** Makes Pi compact earlier by as much of our text as it fails to count. */
+export function addToReserve(sessionManager: object, uncounted: () => number): void {
+  change(sessionManager, { uncounted });
+}
+
+/** Gives Pi its own keepRecentTokens and its declared window back, or ends that. */
+export function usePisOwn(sessionManager: object, usesPisOwn: boolean): void {
+  const { fit, usesPisOwn: before = false } = changesIn(sessionManager) ?? {};
+  const session = agentSessions().get(sessionManager);
+  if (!fit || !session || before === usesPisOwn) return;
+  change(sessionManager, { usesPisOwn });
+  if (usesPisOwn) useDeclaredWindow(session);
+  else applyFit(sessionManager, fit);
+}
+
+/** Call when Pi's own values have failed too. With no compaction, a learnt window would leave answers no room. */
+export function giveUpLearntWindow({ model, sessionManager }: ExtensionContext): void {
+  const { fit, usesPisOwn } = changesIn(sessionManager) ?? {};
+  if (!model || !usesPisOwn || !fit?.isLearnt) return;
+  change(sessionManager, { fit: { ...fit, isLearnt: false } });
+  forgetWindow(model);
+}
+
+/** Whether the summariser now has more to read, or less room, than it would in bare Pi. */
+export function isSummaryHarder({ model, sessionManager }: ExtensionContext): boolean {
+  const { fit, usesPisOwn } = changesIn(sessionManager) ?? {};
+  if (usesPisOwn || !model || !fit || !isFor(fit, model)) return false;
+  return fit.keepRecentTokens !== null || fit.isLearnt;
+}
+
+export function undoChanges(sessionManager: object): void {
+  const session = agentSessions().get(sessionManager);
+  const original = changesIn(sessionManager)?.original;
+  if (!session || !original) return;
+  useDeclaredWindow(session);
+  Object.assign(session, { settingsManager: original });
+  changesBySession().delete(session);
+}
+
+function change(sessionManager: object, more: Partial<Changes>): void {
   const session = agentSessions().get(sessionManager);
   if (!session) return;
-  const original = session.settingsManager;
-  applied().set(session, { fit, original });
-  if (KEYS.some((key) => fit[key] !== null)) {
-    Object.assign(session, { settingsManager: standIn(session, original, fit) });
+  const changes = Object.assign(changesIn(sessionManager) ?? { original: session.settingsManager }, more);
+  changesBySession().set(session, changes);
+  const isNeeded = changes.uncounted || KEYS.some((key) => changes.fit?.[key]);
+  if (isNeeded && session.settingsManager === changes.original) {
+    Object.assign(session, { settingsManager: standIn(session, changes) });
   }
 }
 
-export function removeFit(sessionManager: object): void {
-  const session = agentSessions().get(sessionManager);
-  const original = session && applied().get(session)?.original;
-  if (!original) return;
-  Object.assign(session, { settingsManager: original });
-  applied().delete(session);
-}
-
-function standIn(session: AgentSession, original: SettingsManager, fit: FitCompaction): SettingsManager {
+function standIn(session: AgentSession, changes: Changes): SettingsManager {
+  const { original } = changes;
   const getCompactionSettings: SettingsManager["getCompactionSettings"] = (asked) => {
     const values = { ...original.getCompactionSettings(asked) };
     attempt("fit Pi's compaction settings", () => {
       // Before 0.86.0, Pi does not say which model it asks for.
       const model = (asked as Model<Api> | undefined) ?? session.model;
-      if (!model || !isFor(fit, model)) return;
-      for (const key of KEYS) {
-        if (!isSet(original, key, model)) values[key] = fit[key] ?? values[key];
-      }
+      if (model) Object.assign(values, fittedValues(changes, model));
+      values.reserveTokens += changes.uncounted?.() ?? 0;
     });
     return values;
   };
   return new Proxy(original, {
     get: (target, name) => (name === "getCompactionSettings" ? getCompactionSettings : Reflect.get(target, name)),
   });
+}
+
+function fittedValues({ original, fit, usesPisOwn }: Changes, model: Model<Api>): Values {
+  if (!fit || !isFor(fit, model)) return {};
+  const keys: Key[] = usesPisOwn ? ["reserveTokens"] : KEYS;
+  const fitted = keys.filter((key) => fit[key] !== null && !isSet(original, key, model));
+  return Object.fromEntries(fitted.map((key) => [key, fit[key]]));
 }
 
 function isFor(fit: FitCompaction, model: Model<Api>): boolean {

@@ -6,6 +6,7 @@ import { AgentSession, type ExtensionContext, ExtensionRunner, ModelRuntime } fr
 import { attempt } from "../failures.ts";
 import type { AgentMessage } from "../messages.ts";
 import { processGlobal } from "../process-globals.ts";
+import { forgetWindow } from "./learnt-window.ts";
 import { wrapMethod } from "./wrap-method.ts";
 
 /** Each method runs every extension's handlers through `handlers`, and so sees their last word. */
@@ -18,7 +19,18 @@ export interface RequestObserver {
   aroundPayload(handlers: () => Promise<unknown>): Promise<unknown>;
 }
 
-type FindObserver = (sessionManager: object) => RequestObserver | undefined;
+export interface CompactionObserver {
+  /** `compact` is one of Pi's own attempts, and may be called again. */
+  aroundCompaction<T>(compact: () => Promise<T>, isAutomatic: boolean): Promise<T>;
+  onPrompt(): void;
+}
+
+type FindObserver = (
+  sessionManager: object,
+) => { requests: RequestObserver; compactions: CompactionObserver } | undefined;
+
+/** AgentSession, with the private method that every automatic compaction goes through. */
+type Internals = Pick<AgentSession, "sessionManager"> & { _runAutoCompaction(): Promise<boolean> };
 
 /** By session manager. Pi gives an extension no way to reach its AgentSession. */
 export function agentSessions(): WeakMap<object, AgentSession> {
@@ -41,9 +53,11 @@ export function installPatches(find: FindObserver): void {
   attempt("wrap emitBeforeProviderRequest", () => patchPayload(find));
   // An embedding program calls the first only if it wants session_start, and /reload calls neither.
   attempt("wrap bindExtensions", () => before("bindExtensions", noteSession));
-  attempt("wrap prompt", () => before("prompt", noteSession));
+  attempt("wrap prompt", () => patchPrompt(find));
   attempt("wrap getActiveToolNames", () => before("getActiveToolNames", noteSession));
-  attempt("wrap compact", () => before("compact", noteInterruption));
+  attempt("wrap compact", () => patchManualCompaction(find));
+  attempt("wrap _runAutoCompaction", () => patchAutomaticCompaction(find));
+  attempt("wrap setModel", patchSelection);
   attempt("wrap resolveModel", patchRouting);
 }
 
@@ -51,7 +65,7 @@ function patchContext(find: FindObserver): void {
   wrapMethod(ExtensionRunner.prototype, "emitContext", (runner, handlers, [stored]) => {
     const observed = attempt("see a request", () => {
       const ctx = runner.createContext();
-      return find(ctx.sessionManager)?.aroundContext(ctx, stored, handlers);
+      return find(ctx.sessionManager)?.requests.aroundContext(ctx, stored, handlers);
     });
     return observed ?? handlers();
   });
@@ -59,8 +73,36 @@ function patchContext(find: FindObserver): void {
 
 function patchPayload(find: FindObserver): void {
   wrapMethod(ExtensionRunner.prototype, "emitBeforeProviderRequest", (runner, handlers) => {
-    const observer = attempt("see a payload", () => find(runner.createContext().sessionManager));
+    const observer = attempt("see a payload", () => find(runner.createContext().sessionManager)?.requests);
     return observer ? observer.aroundPayload(handlers) : handlers();
+  });
+}
+
+function patchPrompt(find: FindObserver): void {
+  before("prompt", (session) => {
+    noteSession(session);
+    find(session.sessionManager)?.compactions.onPrompt();
+  });
+}
+
+function patchManualCompaction(find: FindObserver): void {
+  wrapMethod(AgentSession.prototype, "compact", (session, compact) => {
+    attempt("see whether a compaction interrupts a run", () => noteInterruption(session));
+    return find(session.sessionManager)?.compactions.aroundCompaction(compact, false) ?? compact();
+  });
+}
+
+function patchAutomaticCompaction(find: FindObserver): void {
+  wrapMethod(AgentSession.prototype as unknown as Internals, "_runAutoCompaction", (session, compact) => {
+    return find(session.sessionManager)?.compactions.aroundCompaction(compact, true) ?? compact();
+  });
+}
+
+/** Pi sends no event when the user selects the model that is selected already. */
+function patchSelection(): void {
+  wrapMethod(AgentSession.prototype, "setModel", (_session, select, [model]) => {
+    attempt("end a learnt window", () => forgetWindow(model));
+    return select();
   });
 }
 
@@ -83,7 +125,7 @@ function noteInterruption(session: AgentSession): void {
   interruptions().set(session.sessionManager, session.isStreaming);
 }
 
-type SessionMethod = "bindExtensions" | "prompt" | "getActiveToolNames" | "compact";
+type SessionMethod = "bindExtensions" | "prompt" | "getActiveToolNames";
 
 function before(name: SessionMethod, look: (session: AgentSession) => void): void {
   wrapMethod(AgentSession.prototype, name, (session, proceed) => {

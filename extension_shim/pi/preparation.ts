@@ -35,7 +35,12 @@ export function undoSplitAtOurEntries({ preparation, branchEntries }: SessionBef
   preparation.isSplitTurn = false;
 }
 
-/** With the guard off, a restore is a message. */
+/** Before 1.4.0, Pi caps a summary at a share of the reserve, so ours would cut summaries short. */
+export function giveTheSummariserItsReserve(preparation: Preparation, reserveTokens: number): void {
+  preparation.settings = { ...preparation.settings, reserveTokens };
+}
+
+/** Keeps our restores from the summariser. They are messages only while the guard is off. */
 export function leaveOutOurMessages(preparation: Preparation): void {
   preparation.messagesToSummarize = preparation.messagesToSummarize.filter((message) => !isOurs(message));
   preparation.turnPrefixMessages = preparation.turnPrefixMessages.filter((message) => !isOurs(message));

@@ -90,7 +90,7 @@ export class EntryFeed {
     if (isJudged) this.judged--;
     if (this.suspects.isSkipped(entry.id)) return 0;
     // An entry of a shape that Pi itself would not write is left out.
-    const slim = attempt("read an entry", () => slimEntry(entry, isJudged));
+    const slim = attempt("read an entry", () => slimEntry(entry, isJudged, this.manager));
     if (!slim) return 0;
     batch.fields.entries.push(slim);
     if (!isJudged && !isOurEntry(entry)) batch.unjudged.push(entry.id);

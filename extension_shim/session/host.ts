@@ -14,6 +14,7 @@ import {
 import { attempt } from "../failures.ts";
 import { type AgentMessage, messageOf, systemText } from "../messages.ts";
 import { loadedCompaction } from "../pi/compaction-values.ts";
+import { declared, learntFor } from "../pi/learnt-window.ts";
 import { isVirtual, keyOf } from "../pi/models.ts";
 import { routedModels } from "../pi/patches.ts";
 import { settingsSource } from "../pi/settings-source.ts";
@@ -22,7 +23,7 @@ import { newest } from "./branch.ts";
 import { type Project, projectOf } from "./project.ts";
 
 type Prompts = Pick<Host, "systemPrompt" | "systemMessages">;
-type ModelFacts = Pick<Call, "model" | "selectedModel" | "isRouted" | "window" | "longestAnswer" | "compaction">;
+type ModelFacts = Pick<Call, "model" | "window"> & Partial<Call>;
 
 export class HostFacts {
   readonly project: Project;
@@ -95,8 +96,7 @@ export class HostFacts {
 /** As in Pi, the reserve is the selected model's, and the window that of the model that answers. */
 export function modelFacts(ctx: ExtensionContext): ModelFacts {
   const selected = ctx.model;
-  if (!selected)
-    return { model: "", selectedModel: "", isRouted: false, window: 0, longestAnswer: 0, compaction: null };
+  if (!selected) return { model: "", window: 0 };
   const isRouted = isVirtual(selected);
   const routed = isRouted ? routedModel(ctx) : undefined;
   const answering = routed ?? selected;
@@ -105,6 +105,9 @@ export function modelFacts(ctx: ExtensionContext): ModelFacts {
     selectedModel: keyOf(selected),
     isRouted,
     window: Math.floor(answering.contextWindow) || 0,
+    declaredWindow: Math.floor(declared(answering).contextWindow) || 0,
+    ...learntFor(answering),
+    hasAPrice: Object.values(answering.cost ?? {}).some((price) => Number(price) > 0),
     longestAnswer: Math.floor(answering.maxTokens) || 0,
     compaction: loadedCompaction(ctx.sessionManager, selected),
   };

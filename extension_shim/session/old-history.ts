@@ -27,11 +27,11 @@ export function withoutOldHistory(branch: SessionEntry[]): SessionEntry[] {
   return needed.concat(branch.slice(recentStart));
 }
 
-/** The ids of the last final answer and of the prompt after it. That run may still be going on. */
+/** The ids of the last final answer and of the user's messages after it. That run may still be going on. */
 function startOfLastRun(entries: SessionEntry[]): (string | undefined)[] {
   const end = entries.findLastIndex(endsARun);
-  const prompt = entries.slice(end + 1).find((entry) => messageOf(entry)?.role === "user");
-  return [entries[end]?.id, prompt?.id];
+  const typed = entries.slice(end + 1).filter((entry) => messageOf(entry)?.role === "user");
+  return [entries[end]?.id, ...typed.map((entry) => entry.id)];
 }
 
 function endsARun(entry: SessionEntry): boolean {

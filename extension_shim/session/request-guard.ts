@@ -3,11 +3,13 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { attempt, catchErrors } from "../failures.ts";
 import { type AgentMessage, textLength, textOf } from "../messages.ts";
 import { FILE_BLOCK, SKILL_BLOCK } from "../names.ts";
+import { addToReserve } from "../pi/compaction-values.ts";
 import { filtersOf } from "../pi/filters.ts";
 import type { RequestObserver } from "../pi/patches.ts";
 import type { Start } from "../protocol.ts";
 import { startOf, withAdditions } from "./additions.ts";
 import { newest, storedContext } from "./branch.ts";
+import { countsOnlyStoredMessages, tokensIn, withRaisedUsage } from "./counting.ts";
 import { modelFacts } from "./host.ts";
 import { missingFrom } from "./payload.ts";
 import type { Answer, Relay } from "./relay.ts";
@@ -17,6 +19,7 @@ import { storedAdditions } from "./without-sidecar.ts";
 export class RequestGuard implements RequestObserver {
   private readonly relay: Relay;
   private isInsidePatch = false;
+  private hasAddedText = false;
   private toFindInPayload: string[] | undefined;
 
   constructor(relay: Relay) {
@@ -102,13 +105,22 @@ export class RequestGuard implements RequestObserver {
   }
 
   private withOurText(request: AgentMessage[], start: Start, answer: Answer): AgentMessage[] {
-    const { ctx } = this.relay;
-    if (!answer) {
-      const recipient = { ...modelFacts(ctx), ...this.relay.sync.host.project, filters: filtersOf(ctx.sessionManager) };
-      return withAdditions(request, storedAdditions(ctx.sessionManager, request, start, recipient), start);
-    }
+    const { sessionManager } = this.relay.ctx;
+    const added = answer ? answer.find((effect) => effect.type === "add_to_request") : this.stored(request, start);
     // With the guard off there is no such effect, and our messages stay in the request.
-    const effect = answer.find((effect) => effect.type === "add_to_request");
-    return effect ? withAdditions(request, effect.additions, start) : request;
+    if (!added) return request;
+    const tokens = tokensIn(added.additions);
+    if (tokens > 0 || this.hasAddedText) {
+      const uncounted = () => (countsOnlyStoredMessages(sessionManager) ? tokens : 0);
+      attempt("make Pi count our text", () => addToReserve(sessionManager, uncounted));
+    }
+    this.hasAddedText = tokens > 0;
+    return withRaisedUsage(withAdditions(request, added.additions, start), added.uncountedTokens);
+  }
+
+  private stored(request: AgentMessage[], start: Start) {
+    const { ctx, sync } = this.relay;
+    const recipient = { ...modelFacts(ctx), ...sync.host.project, filters: filtersOf(ctx.sessionManager) };
+    return storedAdditions(ctx.sessionManager, request, start, recipient);
   }
 }

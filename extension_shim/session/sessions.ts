@@ -1,6 +1,6 @@
 // The sessions of this Pi process, which share one sidecar.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { removeFit } from "../pi/compaction-values.ts";
+import { undoChanges } from "../pi/compaction-values.ts";
 import { installPatches } from "../pi/patches.ts";
 import { releaseGlobal } from "../process-globals.ts";
 import { sharedSupervisor } from "../sidecar/supervisor.ts";
@@ -21,7 +21,7 @@ function sessions(): Map<object, Session> {
 
 /** Call before the first prompt. A session that we do not serve is left as it is. */
 export function watchRequests(): void {
-  installPatches((sessionManager) => sessions().get(sessionManager)?.requests);
+  installPatches((sessionManager) => sessions().get(sessionManager));
 }
 
 /** If the extension is loaded twice, the session belongs to the copy that saw it first. */
@@ -41,7 +41,7 @@ export function sessionFor(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 export function release(sessionManager: object): void {
   sessions().get(sessionManager)?.relay.close();
   sessions().delete(sessionManager);
-  removeFit(sessionManager);
+  undoChanges(sessionManager);
 }
 
 export function stopIfUnused(): void {

@@ -5,17 +5,19 @@ import {
   type AgentMessage,
   callsIn,
   flatArguments,
+  imagesIn,
   isOurEntry,
   sourceOf,
   textOf,
   textParts,
   usageOf,
 } from "../messages.ts";
+import type { SessionManager } from "./branch.ts";
 
 type Json = Record<string, unknown>;
 
 /** An entry that has been judged goes without its calls' arguments and its result's text. */
-export function slimEntry(entry: SessionEntry, isJudged: boolean): Json | undefined {
+export function slimEntry(entry: SessionEntry, isJudged: boolean, manager: SessionManager): Json | undefined {
   // A finding is sent ahead, in a field of its own.
   if (isOurEntry(entry)) return sourceOf(entry) ? undefined : { ...entry };
   const head = { type: entry.type, id: entry.id, timestamp: entry.timestamp, isJudged };
@@ -24,8 +26,10 @@ export function slimEntry(entry: SessionEntry, isJudged: boolean): Json | undefi
       return { ...head, message: slimMessage(entry.message, isJudged) };
     case "custom_message":
       return { ...head, content: textParts(entry.content).join("\n") };
-    case "compaction":
-      return { ...head, tokensBefore: entry.tokensBefore, fromHook: entry.fromHook };
+    case "compaction": {
+      const keptSince = manager.getEntry(entry.firstKeptEntryId)?.timestamp;
+      return { ...head, tokensBefore: entry.tokensBefore, fromHook: entry.fromHook, keptSince };
+    }
     case "model_change":
       return { ...head, provider: entry.provider, modelId: entry.modelId };
     case "context_edit":
@@ -44,7 +48,7 @@ function slimMessage(message: AgentMessage, isJudged: boolean): Json {
     case "assistant":
       return { ...head, ...slimAnswer(message, isJudged) };
     case "toolResult":
-      return { ...head, toolCallId: message.toolCallId, ...(isJudged ? {} : slimResult(message)) };
+      return { ...head, toolCallId: message.toolCallId, ...sizeOf(message), ...(isJudged ? {} : slimResult(message)) };
     case "bashExecution": {
       const { command, output, excludeFromContext } = message;
       return { ...head, command, output, excludeFromContext };
@@ -55,9 +59,10 @@ function slimMessage(message: AgentMessage, isJudged: boolean): Json {
 }
 
 function slimAnswer(answer: AssistantMessage, isJudged: boolean): Json {
-  const calls = callsIn(answer).map(({ type, id, arguments: given }) => ({
+  const calls = callsIn(answer).map(({ type, id, name, arguments: given }) => ({
     type,
     id,
+    name,
     arguments: isJudged ? {} : flatArguments(given),
   }));
   const { stopReason, errorMessage } = answer;
@@ -66,10 +71,16 @@ function slimAnswer(answer: AssistantMessage, isJudged: boolean): Json {
     content: calls,
     stopReason,
     model: `${answer.provider}/${answer.model}`,
+    responseModel: answer.responseModel,
     inputTokens: usage?.input,
     outputTokens: usage?.output,
     ...(stopReason === "error" ? { errorMessage, isOverflow: isContextOverflow(answer) } : {}),
   };
+}
+
+function sizeOf(result: ToolResultMessage): Json {
+  const textBytes = textOf(result).reduce((sum, part) => sum + Buffer.byteLength(part), 0);
+  return { textBytes, images: imagesIn(result) };
 }
 
 function slimResult(result: ToolResultMessage): Json {

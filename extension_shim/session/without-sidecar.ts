@@ -3,9 +3,10 @@
 import { isAbsolute } from "node:path";
 import type { AgentMessage } from "../messages.ts";
 import { RESTORE, SEEN } from "../names.ts";
-import type { Addition, Call, Filter, Host, MessageId, Part, Restore, Seen, Start } from "../protocol.ts";
+import type { Addition, AddToRequest, Call, Filter, Host, MessageId, Part, Restore, Seen, Start } from "../protocol.ts";
 import { aroundASummary, dataOf, textsOf, wholeText } from "../restores.ts";
 import { newestFirst, type SessionManager, sinceCompaction } from "./branch.ts";
+import { answeredRestores, tokensIn } from "./counting.ts";
 
 type Recipient = Pick<Call, "model" | "window" | "filters"> & Pick<Host, "projectId">;
 
@@ -14,7 +15,7 @@ export function storedAdditions(
   request: AgentMessage[],
   start: Start,
   recipient: Recipient,
-): Addition[] {
+): Omit<AddToRequest, "type"> {
   // By number, so that a replacement takes the place of the original.
   const restores = new Map<number, Restore>();
   const anchors: Seen["anchors"] = {};
@@ -24,6 +25,8 @@ export function storedAdditions(
     Object.assign(anchors, dataOf<Seen>(entry, SEEN)?.anchors);
   }
   const additions: Addition[] = [];
+  const answered = answeredRestores(manager);
+  let uncountedTokens = 0;
   for (const restore of restores.values()) {
     if (!fitsWindow(restore, recipient) || !isForAudience(restore, recipient)) continue;
     const allowed = withAllowedParts(restore, recipient);
@@ -31,10 +34,14 @@ export function storedAdditions(
     const texts = textsOf(allowed, newestFirst(manager));
     const message = indexOf(anchors[restore.number], request, start);
     const joinsASummary = message !== null && request[message]?.role === "compactionSummary";
-    if (joinsASummary) additions.push({ message, ...aroundASummary(allowed, texts) });
-    else additions.push({ message, beforeSummary: "", text: wholeText(allowed, texts) });
+    const text = joinsASummary
+      ? aroundASummary(allowed, texts)
+      : { beforeSummary: "", text: wholeText(allowed, texts) };
+    const addition = { message, ...text };
+    additions.push(addition);
+    if (!answered.has(restore.number)) uncountedTokens += tokensIn([addition]);
   }
-  return additions;
+  return { additions, uncountedTokens };
 }
 
 function fitsWindow({ leastWindow }: Restore, { window }: Recipient): boolean {
@@ -73,7 +80,8 @@ function withAllowedParts(restore: Restore, recipient: Recipient): Restore {
   const gone = restore.parts.filter((part) => !parts.includes(part));
   const listsOneThatIsGone = (line: string) => gone.some(({ heading }) => line.startsWith(`${heading}:`));
   const lines = (restore.leadIn ?? "").split("\n").filter((line) => !listsOneThatIsGone(line));
-  return { ...restore, parts, leadIn: lines.join("\n"), firstLine: parts.length > 0 ? restore.firstLine : "" };
+  const hasSomethingToSay = restore.usersRequest || parts.some((part) => part.digest || part.note);
+  return { ...restore, parts, leadIn: lines.join("\n"), firstLine: hasSomethingToSay ? restore.firstLine : "" };
 }
 
 /** An anchor is null for a message of our own, and undefined if no request has chosen one yet. */

@@ -9,8 +9,8 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { type Component, Container, Text } from "@earendil-works/pi-tui";
 import { attempt } from "../failures.ts";
-import { FORMAT, REPORT, RESTORE } from "../names.ts";
-import type { Report, Restore } from "../protocol.ts";
+import { FORMAT, REPORT, RESTORE, SEEN } from "../names.ts";
+import type { Notice, Report, Restore, Seen } from "../protocol.ts";
 import { notesOf, textsOf } from "../restores.ts";
 
 type Entries = () => SessionEntry[];
@@ -28,10 +28,13 @@ export function registerRenderers(pi: ExtensionAPI, entries: Entries): void {
   pi.registerEntryRenderer<Report>(REPORT, ({ data }, _options, theme) =>
     attempt("draw a report", () => (data?.text ? report(data, theme) : undefined)),
   );
+  pi.registerEntryRenderer<Seen>(SEEN, ({ data }, _options, theme) =>
+    attempt("draw a notice", () => (data?.notice ? report(data.notice, theme) : undefined)),
+  );
 }
 
 /** It wraps, and is never cut off, since any of its lines may be the one that matters. */
-function report({ text, level }: Report, theme: Theme): Component {
+function report({ text, level }: Notice, theme: Theme): Component {
   return new Text(theme.fg(level === "warning" ? "warning" : "muted", plain(text)), 1, 0);
 }
 

@@ -29,6 +29,8 @@ class Answer:
     status: int = 400
     # Runs while Pi is waiting for this answer.
     meanwhile: Callable[[], object] | None = None
+    # Tokens of thinking that are never shown, and count against max_tokens.
+    thinking: int = 0
 
 
 class Request:
@@ -57,6 +59,10 @@ class Request:
     @property
     def texts(self) -> list[str]:
         return ["\n".join(parts) for parts in self.parts]
+
+    @property
+    def asks_for_a_summary(self) -> bool:
+        return "context summarization" in str(self.messages[0].get("content"))
 
     def verdicts(self, *names: str) -> str:
         """What a summariser that holds these skills finished adds to its summary."""
@@ -97,6 +103,11 @@ class ScriptedModel:
         # In each answer, never shown. Some servers count it in later requests too.
         self.reasoning_tokens, self.replays_reasoning = 0, False
         self.reports_usage = True
+        # The summariser thinks for this many tokens first, which count against its max_tokens.
+        self.summary_thinking = 0
+        self.failed_summaries: list[Request] = []
+        # Whether `refuses` holds for the summariser's requests too.
+        self.refuses_summaries = False
         # The requests whose answer was longer than their max_tokens.
         self.cut_off: list[Request] = []
         self.requests: list[Request] = []
@@ -120,9 +131,8 @@ class ScriptedModel:
         self._server.server_close()
 
     def _answer(self, request: Request) -> Answer:
-        if "context summarization" in str(request.messages[0].get("content")):
-            self.summary_requests.append(request)
-            return Answer(f"{SUMMARY_MARK} {self.summaries}.{self.adds_to_summary(request)}")
+        if request.asks_for_a_summary:
+            return self._summary(request)
         if refusal := self.refuses(request):
             self.refused.append(request)
             return Answer(error=refusal)
@@ -133,6 +143,15 @@ class ScriptedModel:
             return self.improvise(request)
         self.surprises += 1
         return Answer("Nobody asked for this answer.")
+
+    def _summary(self, request: Request) -> Answer:
+        self.summary_requests.append(request)
+        text = f"{SUMMARY_MARK} {self.summaries}.{self.adds_to_summary(request)}"
+        refusal = self.refuses(request) if self.refuses_summaries else None
+        answer = Answer(text, error=refusal, thinking=self.summary_thinking)
+        if refusal or self.tokens_in(answer) > request.max_tokens:
+            self.failed_summaries.append(request)
+        return answer
 
     def _reply(self, answer: Answer, request: Request) -> dialects.Reply:
         calls = [
@@ -156,7 +175,7 @@ class ScriptedModel:
 
     def tokens_in(self, answer: Answer) -> int:
         arguments = "".join(json.dumps(arguments) for _, arguments in answer.calls)
-        return int(len(answer.text + arguments) / self.bytes_per_token) + 1
+        return int(len(answer.text + arguments) / self.bytes_per_token) + 1 + answer.thinking
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:
         model = self

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from . import toolchain
-from .model import Answer, ScriptedModel
+from .model import Answer, Request, ScriptedModel
 from .rpc import PATIENCE_SECONDS, RpcPi
 
 WINDOW, RESERVE, KEEP_RECENT = 64_000, 12_000, 500
 LONGEST_ANSWER = 8_192
 FULL = WINDOW - RESERVE + 1_000
-OVERFLOW = "prompt is too long: 70000 tokens > 64000 maximum"
+# A refusal that does not state the window.
+OVERFLOW = "Your input exceeds the context window of this model"
 # More than Pi keeps, so a compaction drops whatever came before it.
 LONG_TEXT = "The work goes on, step by step. " * 90
 # By window, the reserve and what is kept, as SPEC.md gives them. The last has Pi's defaults.
@@ -37,6 +38,12 @@ def step(full: bool = False, **more: Any) -> Answer:
 
 def last_word(full: bool = False) -> Answer:
     return Answer(LONG_TEXT, reported_tokens=FULL if full else None)
+
+
+def llama_cpps_refusal(request: Request, window: int) -> str | None:
+    if request.tokens <= window:
+        return None
+    return f"request ({request.tokens} tokens) exceeds the available context size ({window} tokens)"
 
 
 def rules(name: str, tokens: int) -> str:
@@ -66,6 +73,7 @@ class Sandbox:
         self.model = ScriptedModel()
         self.extensions = [toolchain.SHIM]
         self.longest_answer = LONGEST_ANSWER
+        self.is_free = False
         # Each offers the same models, from the same server.
         self.providers = ["sandbox"]
         # What runs Pi, if not Node.
@@ -94,7 +102,8 @@ class Sandbox:
             shutil.rmtree(self.root, ignore_errors=True)
 
     def offer_models(self, api: str = "openai-completions", **windows: int) -> None:
-        cost = {"input": 2, "output": 10, "cacheRead": 0, "cacheWrite": 0}
+        prices = {"input": 2, "output": 10, "cacheRead": 0, "cacheWrite": 0}
+        cost = dict.fromkeys(prices, 0) if self.is_free else prices
         common = {"cost": cost, "input": ["text", "image"]}
         models = [
             {"id": name, "contextWindow": window, "maxTokens": self.longest_answer, **common}
@@ -124,6 +133,13 @@ class Sandbox:
         self.offer_models(scripted=window)
         self.configure(**{"enabled": True, **ours})
         self.change_pis_settings(compaction={})
+
+    def serve_locally(self, window: int, declared: int | None = None) -> None:
+        """Imitates llama.cpp with this window, and leaves Pi's compaction at its defaults."""
+        self.longest_answer, self.is_free = window, True
+        self.use_pis_defaults(declared or window)
+        self.model.refuses = lambda request: llama_cpps_refusal(request, window)
+        self.model.refuses_summaries = True
 
     def set_the_fitted_values(self, window: int) -> None:
         """For a bare Pi that is to compact as Pi does with the extension."""

@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import NamedTuple
 
-from skill_reinject.core.budget.limits import PIS_ANSWER_MARGIN
+from skill_reinject.core.budget.sharing import PIS_ANSWER_MARGIN
 
-from . import toolchain
+from . import jobs, toolchain
 from .model import Answer, Request
 from .sandbox import FITTED, OVERFLOW, Sandbox, last_rule, rules
+from .small_windows import Arm
 
 WINDOWS = (16_384, 24_576, 32_768, 49_152, 65_536, 128_000, 200_000)
 # Pi's `read` stops at 50 KB, and the setting maxTokens at about 128 KB.
@@ -22,6 +23,7 @@ MAX_TURN_BYTES, MAX_SKILL_BYTES, MAX_TURNS = 48_000, 120_000, 60
 # Of the small windows. In the others, the user has set the two values.
 FITTED_SHARE = 2 / 3
 LINES = ("unfinished", "cut", "compactions", "left out")
+STOPPED = "stopped by us"
 TWISTS = ("", "", "replayed reasoning", "dropped reasoning", "images", "no usage", "CJK")
 
 
@@ -72,12 +74,12 @@ def case_of(seed: int) -> Case:
     return Case(seed, window, reserve, keep, is_fitted, *sizes)
 
 
-def play(case: Case, with_extension: bool, pi_version: str) -> Run:
+def play(case: Case, arm: Arm, pi_version: str) -> Run:
     with Sandbox(pi_version) as box:
-        box.extensions = box.extensions if with_extension else []
+        box.extensions = box.extensions if arm == "with ours" else []
         box.offer_models(scripted=case.window)
         box.configure({"reserveTokens": case.reserve, "keepRecentTokens": case.keep}, enabled=True)
-        if case.is_fitted and with_extension:
+        if case.is_fitted and arm != "bare Pi, same values":
             box.change_pis_settings(compaction={})
         box.add_skill("alpha", _skill(case))
         (box.project / "shot.png").write_bytes(_one_pixel())
@@ -110,16 +112,21 @@ def play(case: Case, with_extension: bool, pi_version: str) -> Run:
 
 def judge(case: Case, pi_version: str) -> tuple[dict[str, str], bool]:
     """The broken lines, and whether bare Pi's own cap on the answer falls to nothing."""
-    bare, ours = play(case, False, pi_version), play(case, True, pi_version)
+    bare, ours = play(case, "bare Pi, same values", pi_version), play(case, "with ours", pi_version)
+    broken = broken_lines(case, bare, ours)
+    # Whether a run is finished is compared with what the user had before.
+    if (
+        not ours.finished
+        and (play(case, "bare Pi", pi_version) if case.is_fitted else bare).finished
+    ):
+        broken["unfinished"] = f"stopped at turn {ours.requests[-1][0]} of {len(case.answers)}"
     has_no_cap_left = any(request.max_tokens <= 1 for _, request in bare.requests)
-    return broken_lines(case, bare, ours), has_no_cap_left or case.reserve <= PIS_ANSWER_MARGIN
+    return broken, has_no_cap_left or case.reserve <= PIS_ANSWER_MARGIN
 
 
 def broken_lines(case: Case, bare: Run, ours: Run) -> dict[str, str]:
     """Which of LINES do not hold, each with its figures."""
     broken = {}
-    if bare.finished and not ours.finished:
-        broken["unfinished"] = f"stopped at turn {ours.requests[-1][0]} of {len(case.answers)}"
     bares_room = {turn: request.max_tokens for turn, request in bare.requests}
     for turn in ours.cut_turns:
         if case.answers[turn] < bares_room.get(turn, 0) / 2:
@@ -131,8 +138,7 @@ def broken_lines(case: Case, bare: Run, ours: Run) -> dict[str, str]:
         requests = list(stretch)
         room = case.window - case.reserve - requests[0].tokens
         is_missing = any(last_rule("alpha") not in request.conversation for request in requests)
-        # Where Pi cannot count our text, its reserve is a smaller room than this one.
-        if is_missing and case.skill < room / 4 and case.twist != "no usage":
+        if is_missing and case.skill < room / 4:
             broken["left out"] = f"the room was {room}"
     return broken
 
@@ -160,9 +166,31 @@ def _text(name: str, tokens: int, case: Case) -> str:
     return rules(name, int(tokens * case.bytes_per_token / 4))
 
 
+def _play_jobs(seeds: range, pi_version: str) -> bool:
+    """Returns whether we stopped a job that bare Pi finishes."""
+
+    def outcome(job: jobs.Job) -> tuple[bool, bool]:
+        return jobs.is_finished(job, False, pi_version), jobs.is_finished(job, True, pi_version)
+
+    chosen = list(map(jobs.job_of, seeds))
+    counts: Counter[tuple[str, str]] = Counter()
+    with ThreadPoolExecutor(2) as pool:
+        for job, (bare, ours) in zip(chosen, pool.map(outcome, chosen), strict=True):
+            figures = {"jobs": 1, "bare Pi finishes": bare, "we finish": ours, STOPPED: bare > ours}
+            counts.update({(job.kind, name): int(count) for name, count in figures.items()})
+            if bare and not ours:
+                print(f"FAIL: {job}", flush=True)
+    for kind in jobs.KINDS:
+        print(
+            f"{kind}:", ", ".join(f"{n} {name}" for (of, name), n in counts.items() if of == kind)
+        )
+    return any(counts[kind, STOPPED] for kind in jobs.KINDS)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/sweep", description=__doc__)
     parser.add_argument("--cases", type=int, default=200)
+    parser.add_argument("--jobs", type=int, default=60)
     parser.add_argument("--seed", type=int, default=1, help="of the first case")
     parser.add_argument("--pi", default=toolchain.NEWEST_PI, help="Pi's version")
     options = parser.parse_args()
@@ -178,10 +206,9 @@ def main() -> None:
                 print(f"{verdict}: {case}: {broken}", flush=True)
     for title, counts in (("", failed), (" in which bare Pi's cap falls to nothing", apart)):
         print(f"{counts['cases']} cases{title}:", ", ".join(f"{counts[n]} {n}" for n in LINES))
-    unseen = sum(case.twist == "no usage" for case in cases)
-    print(f'{unseen} cases report no usage, and are not held to the line "left out"')
     print(f"{sum(case.is_fitted for case in cases)} cases have fitted values")
-    sys.exit(any(failed[line] or (apart[line] and line != "cut") for line in LINES))
+    stopped = _play_jobs(range(options.seed, options.seed + options.jobs), options.pi)
+    sys.exit(stopped or any(failed[line] or (apart[line] and line != "cut") for line in LINES))
 
 
 if __name__ == "__main__":

@@ -202,7 +202,14 @@ class Call(Record):
     selected_model: str = ""
     # The selected model is a router's virtual one.
     is_routed: bool = False
+    # The window in force, and the model's own. They differ while we use one that its server showed.
     window: int = 0
+    declared_window: int = 0
+    # The window that this Pi process has learnt for the model, or 0. What a server showed before
+    # `evidence_since`, in milliseconds, no longer counts.
+    learnt_window: int = 0
+    evidence_since: float = 0
+    has_a_price: bool = False
     # The model's maxTokens.
     longest_answer: int = 0
     # As Pi has loaded them, before we fit them. The files do not always hold the same.
@@ -277,6 +284,9 @@ class AddToRequest(Record):
 
     type: Literal["add_to_request"] = "add_to_request"
     additions: list[Addition]
+    # Pi sizes a request as the last answer's usage, plus the messages that follow that answer. This
+    # is what that misses of our text. It is negative if we have taken text out since.
+    uncounted_tokens: int = 0
 
 
 class CheckPayload(Record):
@@ -301,6 +311,8 @@ class FitCompaction(Record):
     type: Literal["fit_compaction"] = "fit_compaction"
     model: str
     window: int
+    # The window is one that the server has shown, and the model is to be given it.
+    is_learnt: bool = False
     reserve_tokens: int | None
     keep_recent_tokens: int | None
 

@@ -158,6 +158,13 @@ class Absent(Record):
     size: int = 0
 
 
+class Notice(Record):
+    """A message to the user. The terminal UI draws it from the entry, so it outlasts a redraw."""
+
+    level: Level
+    text: str
+
+
 class Seen(Stored):
     """What an outgoing request held, where the earlier entries do not say so already."""
 
@@ -174,6 +181,9 @@ class Seen(Stored):
     is_rewritten: bool | None = None
     # As in `Report`, for advice that was given outside one.
     reported: Annotated[list[str], Field(alias="told")] = []
+    notice: Notice | None = None
+    # The density of the system prompt and the tools, as it was measured before a compaction.
+    fixed_bytes_per_token: float | None = None
 
 
 class Text(Stored):
@@ -244,6 +254,8 @@ class Restore(Stored):
     # These two follow the notes of the named parts, and come before the texts.
     last_note: str = ""
     lead_in: str = ""
+    # What the user had typed in the run that the compaction interrupted, with our words around it.
+    users_request: str = ""
     # The `Host.project_id` of the folder in which it was made, as in `UserAction`.
     project: str = ""
     # It is taken out of requests to a model with a smaller context window than this.

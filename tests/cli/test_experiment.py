@@ -74,6 +74,16 @@ def test_the_built_in_task_and_its_recomputed_report(box):
     assert len(box.model.requests) == asked
 
 
+@pytest.mark.parametrize("bytes_per_token", [3.3, 4.4])
+def test_a_large_system_prompt_leaves_the_built_in_task_its_room(newest, bytes_per_token):
+    newest.model.improvise, newest.model.bytes_per_token = recall, bytes_per_token
+    newest.model.adds_to_summary = lambda _: " The notes were read." * 55
+    (newest.agent / "AGENTS.md").write_text(rules("the user", 11_000))
+    result = cli(newest, *MODEL, "--runs", 1, "--yes", "--json")
+    arms = json.loads(result.stdout)["arms"].values()
+    assert [arm["success"]["value"] for arm in arms] == [1, 0, 1]
+
+
 def test_each_convention_is_in_the_skill_once_and_in_no_prompt():
     task = built_in_task()
     lines = task.skill.read_text().splitlines()

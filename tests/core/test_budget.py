@@ -5,8 +5,13 @@ from itertools import pairwise
 
 import pytest
 
-from fake_disk import RESERVE
 from fake_pi import FakePi, held
+
+# Pi compacts at 10,000 tokens, well under the ceiling.
+TEN_THOUSAND = {
+    "window": 20_000,
+    "compaction": {"reserveTokens": 10_000, "keepRecentTokens": 4_500},
+}
 
 
 def largest_restored(prepare, **options):
@@ -27,9 +32,9 @@ def compact_to(pi, tokens, **how):
 
 
 def test_half_the_room_is_spent_after_our_own_wording():
-    size = largest_restored(lambda pi: compact_to(pi, 1_000), window=10_000 + RESERVE)
-    # The request counts as 1,150. The block's own lines take 35, and our words are given 190.
-    assert size == pytest.approx((10_000 - 1_150 - 190) / 2 - 35, abs=15)
+    size = largest_restored(lambda pi: compact_to(pi, 1_000), **TEN_THOUSAND)
+    # The block's own lines take 35, and our words are given 210.
+    assert size == pytest.approx((10_000 - 1_000 - 210) / 2 - 35, abs=15)
 
 
 @pytest.mark.parametrize("bulk", ["system prompt", "tools", "images and tool calls"])
@@ -41,9 +46,9 @@ def test_everything_in_the_request_takes_from_the_room(bulk):
         pi.restart()
         pi.compact(keep=1)
 
-    free = largest_restored(prepare, window=11_000)
-    crowded = largest_restored(lambda pi: prepare(pi, 4_000), window=11_000)
-    assert free - crowded == pytest.approx(4_000 * 4 / 3.5 / 2, abs=20)
+    free = largest_restored(prepare, **TEN_THOUSAND)
+    crowded = largest_restored(lambda pi: prepare(pi, 4_000), **TEN_THOUSAND)
+    assert free - crowded == pytest.approx(4_000 / 2, abs=20)
 
 
 def test_past_pis_threshold_nothing_is_spent_until_a_compaction_leaves_room():
@@ -73,7 +78,7 @@ def refuse(pi, accepted):
     pi.refuse()
 
 
-@pytest.mark.parametrize(("accepted", "size"), [(30_000, 3_440), (20_000, 460), (3_000, 460)])
+@pytest.mark.parametrize(("accepted", "size"), [(30_000, 4_855), (20_000, 460), (3_000, 460)])
 def test_after_a_refusal_the_room_ends_at_the_largest_accepted_request(accepted, size):
     def prepare(pi):
         refuse(pi, accepted)
@@ -163,8 +168,8 @@ def test_with_an_unknown_window_the_setting_alone_is_the_budget():
         ({"maxTokens": 5_000}, 900, True),
         ({"maxTokens": 5_000}, 1_100, False),
         ({"maxTokens": 5_000, "window": 0}, 1_100, False),
-        ({"window": 11_000 + RESERVE}, 700, True),
-        ({"window": 11_000 + RESERVE}, 1_100, False),
+        (TEN_THOUSAND, 500, True),
+        (TEN_THOUSAND, 1_100, False),
     ],
 )
 def test_what_was_restored_earlier_counts_against_the_budget(options, size, fits):
@@ -249,7 +254,7 @@ def test_a_restore_stays_for_the_model_it_was_made_for_however_full_that_gets():
 
 @pytest.mark.parametrize("guard", [True, False])
 def test_a_stored_restore_takes_its_room_once(guard):
-    pi = FakePi(window=10_000 + RESERVE, guard=guard)
+    pi = FakePi(guard=guard, **TEN_THOUSAND)
     pi.write("alpha", "r..." * 2_000)
     pi.write("large", "r..." * 9_000)
     pi.load("alpha")
@@ -257,8 +262,8 @@ def test_a_stored_restore_takes_its_room_once(guard):
     pi.request()
     pi.command("pin large")
     pi.prompt()
-    # Half of the 10,000, less the wording. Alpha's 2,000 are a part of it, and not of the request.
-    assert re.search(r"a budget of about 4,[67]\d\d", pi.command("list"))
+    # Half of the 10,000, less the wording and less alpha's 2,000.
+    assert re.search(r"and 2,[6-8]\d\d are free", pi.command("list"))
 
 
 def test_other_scripts_are_measured_in_bytes():

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fake_pi import FakePi, held
-from skill_reinject.core.budget.request_size import MessageSize, RequestSize
+from skill_reinject.core.budget.request_size import Densities, MessageSize, RequestSize
 from skill_reinject.protocol import Usage
 
 
@@ -38,7 +38,7 @@ def counted(*steps):
             MessageSize(0, usage=Usage(input=tokens, output=output)),
             MessageSize(size, images),
         ]
-    return RequestSize(0, messages)
+    return RequestSize(0, messages, Densities())
 
 
 @pytest.mark.parametrize(
@@ -46,11 +46,11 @@ def counted(*steps):
     [
         ([(100, 0, 4_000, 0), (2_100, 0, 4_000, 0)], 2, 4_000),
         ([(100, 6_000, 4_000, 0), (7_100, 6_000, 4_000, 0)], 4, 14_000),
-        ([(100, 6_000, 4_000, 0), (1_100, 0, 0, 0)], 4, 4_000 / 3.5),
+        ([(100, 6_000, 4_000, 0), (1_100, 0, 0, 0)], 4, 1_000),
         ([(100, 0, 4_800, 1), (2_900, 0, 0, 0)], 4, 2_800),
-        ([(100, 0, 4_000, 0), (50_000, 0, 0, 0)], 4, 4_000 / 3.5),
+        ([(100, 0, 4_000, 0), (50_000, 0, 0, 0)], 4, 1_000),
         ([(90_000, 2_000, 4_000, 0), (9_000, 0, 0, 0)], 4, 3_000),
-        ([(0, 0, 7_000, 0), (0, 0, 0, 0)], 4, 2_000),
+        ([(0, 0, 7_000, 0), (0, 0, 0, 0)], 4, 1_750),
         ([(100, 0, 1_000, 0), (600, 0, 0, 0)], 4, 500),
         ([(100 * n, 0, 150, 0) for n in range(1, 30)], 4, 2_800 + 150 / 4),
     ],
@@ -75,7 +75,38 @@ def test_a_request_is_the_sum_of_its_steps(steps, density, tokens):
 def test_whatever_the_usage_the_density_and_the_size_stay_within_bounds(steps):
     count = counted(*steps)
     assert 1.2 <= count.bytes_per_token <= 4
-    assert count.tokens >= count.bytes / 3.5
+    assert count.tokens * count.overcount >= min(count.bytes / 3.5, count.tokens) - 1e-6
+
+
+@pytest.mark.parametrize(
+    ("reported", "earlier", "other_bytes", "tokens"),
+    [
+        (10_100, None, 400, 10_000),
+        (13_130, None, 400, 13_000),
+        (0, None, 400, 10_000),
+        (2_000, None, 400, 10_000),
+        (90_000, 3.2, 400, 12_500),
+        (45_000, 3.2, 80_000, 12_500),
+    ],
+    ids=["as estimated", "denser", "no usage", "too small", "absurd", "a poor sample"],
+)
+def test_the_first_answer_measures_the_system_prompt(reported, earlier, other_bytes, tokens):
+    answer = MessageSize(0, usage=Usage(input=reported), follows_a_compaction=True)
+    count = RequestSize(40_000, [MessageSize(other_bytes), answer], Densities(fixed=earlier))
+    assert count.fixed_tokens == pytest.approx(tokens)
+
+
+def test_the_system_prompts_measure_outlasts_a_compaction_and_a_restart():
+    pi = FakePi(window=60_000)
+    pi.system_prompt = "p..." * 10_000
+    pi.write("alpha")
+    pi.begin(pi.block("alpha"))
+    estimated = budget(pi)
+    pi.say("Done.", inputTokens=14_000)
+    pi.finish()
+    pi.restart()
+    # The summary is smaller than the usual 1,000 tokens, which gives 500 back.
+    assert estimated - budget(pi) == pytest.approx(4_000 / 2 - 500, abs=50)
 
 
 def test_a_restore_is_not_taken_for_dense_text():
@@ -86,14 +117,15 @@ def test_a_restore_is_not_taken_for_dense_text():
 
 
 def test_dense_text_shrinks_the_budget_and_the_list_says_so():
-    pi = with_skill(7_000, window=21_000)
+    pi = with_skill(7_000, window=27_000)
+    pi.disk.compaction = {"reserveTokens": 7_000, "keepRecentTokens": 2_000}
     grow(pi, 2, steps=1)
     pi.compact(keep=4)
     assert held(pi.prompt(), "alpha") == 0
     # Half of 20,000 less the 4,000 that were kept and our own words, shown at four bytes a token.
     assert budget(pi) == pytest.approx(3_900, abs=50)
     said = " ".join(pi.command("list").split())
-    assert "before Pi compacts, at 20,000 tokens" in said
+    assert "half the room under 20,000 tokens" in said
     assert "2.0 bytes a token" in said
 
 
@@ -106,26 +138,6 @@ def test_hidden_reasoning_takes_room_and_makes_no_text_dense(reasoning, copies):
     assert "dense" not in pi.command("list")
 
 
-@pytest.mark.parametrize("how", ["no usage", "a context edit"])
-def test_where_pi_cannot_see_our_text_the_reserve_is_a_room_too(how):
-    pi = with_skill(7_000)
-    pi.disk.compaction = {}
-    pi.say("Done.", inputTokens=0) if how == "no usage" else pi.add("context_edit")
-    pi.compact(phase="running")
-    assert held(pi.request(), "alpha") == 0
-    assert "Pi cannot count restored text here" in pi.command("list")
-    pi.disk.compaction = {"reserveTokens": 19_000}
-    assert held(pi.prompt(), "alpha") == 1
-
-
-def test_pis_own_edit_after_a_failed_answer_hides_nothing():
-    pi = with_skill(7_000)
-    pi.say("", stopReason="error", errorMessage="overloaded")
-    pi.add("context_edit")
-    pi.compact()
-    assert held(pi.prompt(), "alpha") == 1
-
-
 @pytest.mark.parametrize(("longest_answer", "copies"), [(8_000, 1), (100_000, 0)])
 def test_where_pi_asks_for_all_the_rest_it_must_not_undercount_our_text(longest_answer, copies):
     pi = FakePi()
@@ -133,7 +145,7 @@ def test_where_pi_asks_for_all_the_rest_it_must_not_undercount_our_text(longest_
     pi.write("alpha", "規則" * 5_000)
     pi.load("alpha")
     pi.compact()
-    assert held(pi.prompt(), "alpha") == copies
+    assert held(pi.begin("Go on."), "alpha") == copies
     assert ("Pi would undercount" in pi.command("list")) == (not copies)
 
 
@@ -162,7 +174,7 @@ def test_where_the_answer_has_no_room_to_spare_not_even_our_wording_is_sent():
     pi.compact(summary="s..." * 24_900)
     assert [pi.prompt()[0] for _ in range(2)] == ["s..." * 24_900] * 2
     assert len(pi.stored("restore")) == 1
-    assert "No room for alpha" in pi.warnings[0]
+    assert "No room for alpha" in pi.warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -197,9 +209,9 @@ def test_an_overflows_learned_limit_ends_and_what_it_kept_out_comes_with_the_nex
     pi.refuse()
     pi.compact(phase="running")
     first = pi.request()
-    pi.say("Working.", inputTokens=49_000)
+    pi.say("Working.", inputTokens=43_000)
     assert "The model refused" in pi.command("list")
-    pi.say("Working.", inputTokens=49_300)
+    pi.say("Working.", inputTokens=43_300)
     in_the_run = [pi.request() for _ in range(2)][-1]
     assert in_the_run[: len(first)] == first
     assert held(in_the_run, "alpha") == 0
@@ -252,6 +264,7 @@ def test_the_density_outlasts_a_stretch_in_which_pi_compacts_at_every_turn():
         (32_000, 32_700, 4_095, []),
         (8_000, 95_000, 900, []),
         (8_000, 0, 0, []),
+        (8_000, 32_700, 0, []),
     ],
     ids=[
         "at the true window",
@@ -261,6 +274,7 @@ def test_the_density_outlasts_a_stretch_in_which_pi_compacts_at_every_turn():
         "a token short of that cap",
         "at what Pi asked for",
         "no usage",
+        "no output reported",
     ],
 )
 def test_a_cut_answer_shows_a_smaller_window_only_if_nothing_else_explains_it(
@@ -271,12 +285,3 @@ def test_a_cut_answer_shows_a_smaller_window_only_if_nothing_else_explains_it(
     pi.say("I", stopReason="length", inputTokens=request_size, outputTokens=output)
     pi.announce("session_before_compact", "overflow", "ended")
     assert [entry["data"]["tokens"] for entry in pi.stored("ceiling")] == windows
-
-
-def test_a_context_edit_blinds_pi_only_until_the_next_answer():
-    pi = with_skill(7_000)
-    pi.disk.compaction = {}
-    pi.add("context_edit")
-    pi.say("Done.")
-    pi.compact()
-    assert held(pi.prompt(), "alpha") == 1

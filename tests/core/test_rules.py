@@ -22,12 +22,13 @@ def test_the_most_recent_wins_and_one_that_does_not_fit_gives_way_to_a_smaller()
     pi = FakePi(maxTokens=1_000)
     sized(pi, old=100, middle=700, new=700)
     assert restored(pi, "old", "middle", "new") == ["old", "new"]
-    (notice,) = pi.notices
+    early_warning, notice = pi.notices
+    assert "there will be no room for middle" in early_warning
     assert "No room for middle" in notice
     assert "/skill-reinject now middle" in notice
     later = pi.prompt()
     assert "\n".join(later).count('Not included: the skill "middle"') == 1
-    assert len(pi.notices) == 1
+    assert len(pi.notices) == 2
     pi.command("now middle")
     assert held(pi.prompt(), "middle") == 1
 
@@ -36,8 +37,8 @@ def test_a_skill_over_the_whole_budget_is_not_offered_now():
     pi = FakePi(maxTokens=100)
     sized(pi, alpha=700)
     assert restored(pi, "alpha") == []
-    assert "No room for alpha" in pi.notices[0]
-    assert "now alpha" not in pi.notices[0]
+    assert "No room for alpha" in pi.notices[-1]
+    assert "now alpha" not in pi.notices[-1]
 
 
 @pytest.mark.parametrize(("reserve", "expected"), [(1_000, ["alpha"]), (6_000, [])])
@@ -126,12 +127,32 @@ def test_now_restores_the_changed_and_otherwise_repeats_everything():
     assert (held(request, "alpha"), held(request, "beta")) == (3, 2)
 
 
-def test_a_skill_that_the_user_loaded_has_a_better_claim_than_a_later_read():
-    pi = FakePi(maxTokens=1_000)
-    sized(pi, typed=700)
-    path = pi.write("read", "r..." * 700)
-    pi.tool("read", pi.disk.files[path], path=path)
-    assert restored(pi, "typed", "read") == ["typed"]
+CLAIMS = ["pinned", "typed-now", "read-now", "typed", "read", "plan", "memo", "log", "finished"]
+
+
+@pytest.mark.parametrize("how_many", range(1, len(CLAIMS) + 1))
+def test_the_order_in_which_the_budget_is_given_out(how_many):
+    pi = FakePi(maxTokens=10_000)
+    for name in CLAIMS[:5] + CLAIMS[-1:]:
+        pi.write(name, f"See memo.md.\n{'r...' * 500}")
+    for path in ("/project/plan.md", "/skills/read/memo.md"):
+        pi.disk.save(path, f"{'r...' * 500}\nEnd of {path[-7:-3]}.")
+    pi.load("pinned", "typed")
+    pi.command("pin pinned")
+    pi.begin("Follow plan.md.")
+    for path in ("/project/plan.md", pi.registered["read"], "/skills/read/memo.md"):
+        pi.read(path)
+    pi.write_file("/project/log.md", f"{'r...' * 500}\nEnd of log.")
+    pi.say("Done.")
+    pi.load("finished")
+    pi.begin(pi.block("typed-now"))
+    pi.read(pi.registered["read-now"])
+    pi.say("Done.")
+    pi.prompt("A run that uses no skill.")
+    pi.disk.ours["maxTokens"] = 550 * how_many
+    pi.finish("finished")
+    request = pi.prompt()
+    assert [name for name in CLAIMS if held(request, name)] == CLAIMS[:how_many]
 
 
 def test_a_body_in_the_system_prompt_is_present():
@@ -167,7 +188,7 @@ def test_a_warning_that_stands_is_not_repeated_until_the_skill_has_been_back():
     for max_tokens in (100, 100, 1_000, 100):
         pi.disk.ours["maxTokens"] = max_tokens
         restored(pi)
-    assert ["No room for alpha" in notice for notice in pi.notices] == [True, True]
+    assert ["No room for alpha" in notice for notice in pi.notices] == [False, True, True]
 
 
 def test_the_users_compact_names_each_skill_to_the_model_once():

@@ -1,39 +1,79 @@
-"""Servers that drop messages, refuse a request, or count the answer against the window."""
+"""Servers that drop messages, state their window, or count the answer against the window."""
 
 import pytest
 
 from fake_pi import FakePi, held
+from skill_reinject.core.budget import true_window
 
 LLAMA_CPP = "request (34406 tokens) exceeds the available context size (32768 tokens)"
+PIS_OWN = {"reserveTokens": 16_384, "keepRecentTokens": 20_000}
+SAWTOOTH = (31_000, 32_400, 31_700, 32_100, 31_200, 32_300)
 
 
-def working(**options):
-    pi = FakePi(**options)
+def working(window=128_000, **options):
+    pi = FakePi(window, **options)
+    pi.loaded_compaction = PIS_OWN
     pi.write("alpha")
     pi.begin(pi.block("alpha"))
     return pi
 
 
-def steps(pi, *inputs, prune=0):
-    """Tool calls, each of whose answers reports the given input."""
+def steps(pi, *inputs, prune=0, size=4_000, **fields):
+    """Tool calls with results of this many bytes. Each answer reports the given input."""
     for number, tokens in enumerate(inputs):
-        pi.run_tool("bash", "Output. " * (number + 1), command="true")
-        pi.branch[-2]["message"]["inputTokens"] = tokens
+        pi.run_tool("bash", "o" * size, command="true")
+        pi.branch[-2]["message"] |= {"inputTokens": tokens, **fields}
         pi.request(prune * (number + 1))
 
 
-def test_two_falls_are_told_once_and_nothing_says_that_all_is_well():
+# A server that drops messages.
+
+
+def test_an_input_that_has_not_grown_over_16_000_bytes_shows_the_window():
     pi = working()
-    steps(pi, 15_706, 14_846, 16_368)
-    assert pi.warnings == []
-    steps(pi, 16_036, 15_000, 14_000)
-    (warning,) = pi.warnings
-    assert "16,368 tokens" in warning
-    assert "OLLAMA_CONTEXT_LENGTH" in warning
+    steps(pi, *SAWTOOTH[:5])
+    assert (pi.warnings, pi.window_in_use) == ([], 128_000)
+    steps(pi, SAWTOOTH[5])
+    assert (pi.window_in_use, pi.fit) == (32_400, (8_100, 4_050))
     assert pi.footer == "skills on·1 (server drops messages)"
-    assert "may be dropped" in pi.command("list")
+    pi.compact(phase="running")
+    assert held(pi.request(), "alpha") == 1
+    assert pi.footer == "skills on·1"
+    (warning,) = pi.warnings
+    assert "Pi now uses 32,400" in warning
+    assert "OLLAMA_CONTEXT_LENGTH" in warning
+
+
+def with_a_large_system_prompt(pi):
+    pi.system_prompt = "p..." * 22_000
+
+
+def with_an_extension_that_sees_the_payload(pi):
+    call = pi._call
+    filters = [{"id": "trimmer", "name": "trimmer", "seesPayload": True}]
+    pi._call = lambda event, **facts: call(event, **facts, filters=filters)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "prepare"),
+    [
+        ([4_096] * 6, lambda pi: None),
+        (SAWTOOTH, lambda pi: setattr(pi, "has_a_price", True)),
+        (SAWTOOTH, lambda pi: setattr(pi, "loaded_compaction", PIS_OWN | {"enabled": False})),
+        (SAWTOOTH, with_a_large_system_prompt),
+        (SAWTOOTH, with_an_extension_that_sees_the_payload),
+    ],
+    ids=["tiny", "priced", "no compaction", "no room", "payload"],
+)
+def test_where_acting_could_do_harm_it_is_only_reported(inputs, prepare):
+    pi = working()
+    prepare(pi)
+    steps(pi, *inputs, *inputs)
+    assert (pi.window_in_use, pi.fit) == (128_000, (None, None))
+    pi.restart()
     assert "drops old messages" in pi.command("status")
-    assert pi.stored("ceiling") == []
+    (warning,) = pi.warnings
+    assert "contextWindow" in warning
 
 
 @pytest.mark.parametrize(
@@ -44,64 +84,138 @@ def test_two_falls_are_told_once_and_nothing_says_that_all_is_well():
         lambda pi: pi.add("context_edit"),
         lambda pi: pi.say("", stopReason="error"),
         lambda pi: setattr(pi, "model", pi.model + "+"),
+        lambda pi: pi.add("message", message={"role": "toolResult", "content": "", "images": 1}),
     ],
+    ids=["a steer", "a compaction", "an edit", "an error", "another model", "an image"],
 )
-def test_a_fall_counts_only_where_a_request_extends_the_last(between):
+def test_whatever_can_shrink_a_healthy_servers_count_starts_a_new_row(between):
     pi = working()
-    for tokens in (9_000, 8_000, 7_000, 6_000):
-        steps(pi, tokens)
+    for tokens in (39_000, 38_000, 37_000, 36_000):
+        steps(pi, tokens, size=20_000)
         between(pi)
     pi.refresh()
-    assert pi.warnings == []
+    assert (pi.warnings, pi.window_in_use) == ([], 128_000)
 
 
-def test_a_compaction_between_two_falls_starts_the_count_again():
+def test_a_gateway_with_two_back_ends_is_not_blamed():
     pi = working()
-    steps(pi, 9_000, 8_000)
-    pi.compact(keep=9)
-    steps(pi, 9_000, 8_000)
+    for turn in range(8):
+        back_end = {"responseModel": f"model-{turn % 2}"}
+        steps(pi, (40_000 + 5_000 * turn) // (1 + turn % 2), size=20_000, **back_end)
+    assert (pi.warnings, pi.window_in_use) == ([], 128_000)
+
+
+def test_falls_between_small_results_are_no_proof():
+    pi = working()
+    steps(pi, *range(30_000, 20_000, -1_000), size=1_000)
     assert pi.warnings == []
 
 
 def test_a_pruners_cuts_are_not_blamed_on_the_server_even_after_a_restart():
     pi = working()
-    steps(pi, *range(9_000, 9_010))
-    steps(pi, 9_500, 8_000, 7_000, 6_000, prune=2)
+    steps(pi, *range(29_000, 29_010))
+    steps(pi, 29_500, 28_000, 27_000, 26_000, 25_000, 24_000, prune=2)
     pi.restart()
     pi.refresh()
-    assert pi.warnings == []
+    assert (pi.warnings, pi.window_in_use) == ([], 128_000)
 
 
 def test_it_ends_when_the_servers_window_is_raised():
     pi = working()
-    steps(pi, 4_000, 3_900, 3_800, 9_000)
+    steps(pi, *[4_000] * 6, 9_000)
     assert pi.footer == "skills on·1"
 
 
-def test_it_ends_when_the_true_window_is_declared_and_pi_has_compacted():
+def test_a_larger_input_from_before_the_model_was_selected_is_not_the_window():
     pi = working()
-    steps(pi, 16_000, 15_900, 15_800)
-    pi.compact()
-    assert "drops" in pi.footer
-    pi.window = 16_384
-    pi.refresh()
-    assert pi.footer == "skills on·1"
+    steps(pi, 60_000)
+    pi.begin("The server has less memory now.")
+    pi.selected_at = pi.clock()
+    steps(pi, *SAWTOOTH)
+    assert pi.window_in_use == 32_400
 
 
-def refused(words, window):
-    pi = working(window=window)
+# A refusal.
+
+
+@pytest.mark.parametrize(
+    ("error", "window"),
+    [
+        (f'400 {{"error":{{"message":"{LLAMA_CPP}, try increasing it"}}}}', 32_768),
+        ("This model's maximum context length is 40960 tokens. However, you requested 5", 40_960),
+        ("Input length (70000) exceeds model's maximum context length (65536).", 65_536),
+        ("The input (9 tokens) is longer than the model's context length (49152 tokens).", 49_152),
+        ("The count exceeds the model's maximum context length of 131,072 tokens.", 131_072),
+        ("However, the model is loaded with context length of only 16384 tokens", 16_384),
+        ("greater than the context length (n_keep: 9000>= n_ctx: 8192)", 8_192),
+        ("Cannot truncate prompt with n_keep (15028) >= n_ctx (7424)", 7_424),
+        ("prompt is too long: 213462 tokens > 200000 maximum", 200_000),
+        ("Your input exceeds the context window of this model", None),
+        ("Rate limit reached: Limit 30000, Requested 34406 tokens", None),
+        ("max_tokens: 64000 > 32000, which is the maximum allowed", None),
+    ],
+)
+def test_the_wordings_that_state_a_window(error, window):
+    assert true_window.stated_in(error) == window
+
+
+def refused(words, pi=None, **options):
+    pi = pi or working(**options)
     pi.say("Working.", inputTokens=30_000)
     pi.refuse(words)
     pi.compact(reason="overflow")
     return pi
 
 
-def test_a_refusal_is_told_in_the_servers_words():
-    pi = refused(f"{LLAMA_CPP}\x1b[2J", window=128_000)
+def test_a_stated_window_is_used_and_told_once_in_plain_words():
+    pi = refused(f'400 {{"error":{{"message":"{LLAMA_CPP}"}}}}')
+    pi.restart()
+    assert held(pi.prompt(), "alpha") == 1
+    assert (pi.window_in_use, pi.fit) == (32_768, (8_192, 4_096))
+    assert pi.stored("ceiling") == []
     (warning,) = pi.warnings
-    assert LLAMA_CPP in warning
-    assert "\x1b" not in warning
-    assert "about" not in warning
+    assert "contextWindow in models.json to 32768, and then select the model again" in warning
+    assert "{" not in warning
+
+
+def test_users_of_pis_llama_cpp_provider_are_not_sent_to_models_json():
+    pi = working()
+    pi.model = "llama.cpp/coder"
+    (warning,) = refused(LLAMA_CPP, pi).warnings
+    assert "/llama" in warning
+    assert "models.json" not in warning
+
+
+@pytest.mark.parametrize(
+    "end", [lambda pi: pi.command("off"), lambda pi: setattr(pi, "selected_at", pi.clock())]
+)
+def test_the_learnt_window_ends(end):
+    pi = refused(LLAMA_CPP)
+    end(pi)
+    pi.refresh()
+    assert (pi.window_in_use, pi.fit) == (128_000, (None, None))
+
+
+def test_it_is_for_that_model_only_and_never_raises_a_window():
+    pi = refused(LLAMA_CPP)
+    pi.model = "fake/other"
+    pi.refresh()
+    assert pi.window_in_use == 128_000
+    assert refused(LLAMA_CPP, window=24_576).window_in_use == 24_576
+
+
+def test_a_stated_window_under_16_000_is_only_reported():
+    pi = refused(LLAMA_CPP.replace("32768", "8192"))
+    assert pi.window_in_use == 128_000
+    (warning,) = pi.warnings
+    assert "has a window of 8,192 tokens" in warning
+
+
+def test_any_other_refusal_is_quoted_without_its_json():
+    pi = refused('400 {"error":{"code":400,"message":"Too many tokens: \x1b[2J31000"}}')
+    assert pi.window_in_use == 128_000
+    (warning,) = pi.warnings
+    assert 'with the words "Too many tokens: \\x1b[2J31000".' in warning
 
 
 @pytest.mark.parametrize("spelled", ["65536 tokens", "65,536.", "(65536)"])
@@ -116,67 +230,49 @@ def test_a_longer_number_is_not_the_declared_window(number):
     assert refused(f"Too many tokens: {number}", window=65_536).stored("ceiling")
 
 
-def test_the_limit_ends_once_the_window_that_the_server_named_is_declared():
-    pi = refused(LLAMA_CPP, window=128_000)
+def test_a_limit_ends_once_the_window_that_the_server_named_is_declared():
+    pi = refused("Too many tokens for a window of 32768.")
     pi.window = 32_768
     pi.prompt()
     assert pi.last("ceiling")["data"]["ended"]
 
 
-def asking_for_the_rest(tokens, longest_answer=100_000):
+# Pi counts our text.
+
+
+def with_a_large_skill(rules="r..." * 6_000):
     pi = working()
-    pi.longest_answer = longest_answer
-    pi.write("large", "r..." * tokens)
+    pi.longest_answer = 128_000
+    pi.write("large", rules)
     pi.tool("bash", "Output.", command="true")
     return pi
 
 
-def in_mid_run(pi, text):
-    pi.emit({"type": "command", "text": text}, phase="running")
-    return pi.notices[-1]
+def test_a_pin_in_mid_run_goes_at_once_and_is_counted_until_an_answer_follows():
+    pi = with_a_large_skill()
+    pi.emit({"type": "command", "text": "pin large"}, phase="running")
+    for _ in range(2):
+        assert held(pi.request(), "large") == 1
+        assert pi.uncounted == pytest.approx(6_080, abs=30)
+        pi.say("", stopReason="error")
+    pi.tool("bash", "Output.", command="true")
+    assert pi.uncounted == 0
 
 
-@pytest.mark.parametrize(
-    ("tokens", "longest_answer", "goes_now"),
-    [(6_000, 100_000, False), (3_000, 100_000, True), (6_000, 8_000, True)],
-)
-def test_in_mid_run_a_pin_may_take_only_pis_margin(tokens, longest_answer, goes_now):
-    pi = asking_for_the_rest(tokens, longest_answer)
-    answer = in_mid_run(pi, "pin large")
-    assert ("with the next request" if goes_now else "with your next prompt") in answer
-    assert held(pi.tool("bash", "Output.", command="true"), "large") == goes_now
+@pytest.mark.parametrize(("rules", "tokens"), [("r..." * 6_000, 0), ("規" * 8_000, 3_700)])
+def test_of_text_in_a_prompt_only_what_pi_miscounts_is_added(rules, tokens):
+    pi = with_a_large_skill(rules)
     pi.say("Done.")
-    request = pi.prompt()
-    assert held(request, "large") == 1
-    assert held(request[-1:], "large") == (not goes_now)
-    assert pi.warnings == []
-
-
-def test_a_small_text_does_not_wait_for_a_large_one():
-    pi = asking_for_the_rest(6_000)
-    pi.write("small")
-    in_mid_run(pi, "pin small large")
-    request = pi.request()
-    assert [held(request, name) for name in ("small", "large")] == [1, 0]
-
-
-def test_a_restore_that_was_made_for_a_prompt_waits_if_a_request_comes_without_one():
-    pi = asking_for_the_rest(6_000)
     pi.command("pin large")
-    pi.command("now large")
-    assert held(pi.request(), "large") == 0
-    pi.say("Done.")
-    assert held(pi.prompt()[-1:], "large") == 1
+    assert held(pi.begin("Go on.")[-1:], "large") == 1
+    assert pi.uncounted == pytest.approx(tokens, abs=30)
 
 
-def test_on_after_off_puts_the_text_after_the_last_answer():
-    pi = asking_for_the_rest(6_000)
+def test_text_that_is_taken_out_is_no_longer_counted():
+    pi = with_a_large_skill()
     pi.say("Done.")
-    pi.load("large")
-    pi.compact()
-    assert held(pi.prompt()[:1], "large") == 1
-    pi.command("off")
-    assert held(pi.prompt(), "large") == 0
-    pi.command("on")
-    request = pi.prompt()
-    assert held(request, "large") == held(request[-1:], "large") == 1
+    pi.command("pin large")
+    pi.prompt()
+    pi.command("forget large")
+    pi.begin("Go on.")
+    assert pi.uncounted == pytest.approx(-6_080, abs=30)

@@ -17,7 +17,6 @@ def opened(version, pi):
     pi.branch = [json.loads(line) for line in lines[1:]]
     pi.model = "paper/model"
     session_wide = (stored.Override.custom_type, stored.LearnedLimit.custom_type)
-    # These sessions report no usage, so the reserve is a limit too.
     pi.disk.compaction = {}
     pi.session_wide = [entry for entry in pi.branch if entry.get("customType") in session_wide]
     return {entry["customType"] for entry in pi.branch if "customType" in entry}
@@ -121,7 +120,7 @@ def test_format_3():
         "carried your skill 9 in context",
     ]
     pi.say("Done.")
-    assert "of a budget of about 32,000" in pi.command("list")
+    assert "Restores take half the room" in pi.command("list")
 
 
 def test_format_4():

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from harness import jobs
 from harness.comparison import differences
 from harness.model import Answer
-from harness.sandbox import rules
+from harness.sandbox import last_rule, rules
 from support import ONLY_NEWEST, ask, assert_promise, call, cli, load_beside
 
 FITTED = {"reserveTokens": 8_192, "keepRecentTokens": 4_096}
@@ -106,22 +107,6 @@ def test_the_command_lines_doctor_gives_the_fitted_values(box):
     assert by_subject["compaction"]["verdict"] == by_subject["budget"]["verdict"] == "ok"
 
 
-@pytest.mark.parametrize("with_extension", [False, True])
-def test_the_audit_finds_a_server_that_drops_messages(newest, with_extension):
-    newest.extensions = newest.extensions if with_extension else []
-    newest.add_skill("alpha")
-    inputs = (15_706, 14_846, 16_368, 16_036)
-    steps = [Answer("", call("bash", command="true").calls, tokens) for tokens in inputs]
-    pi = newest.start()
-    ask(newest, pi, "/skill:alpha", *steps, Answer(reported_tokens=16_100))
-    report = json.loads(cli(newest, "audit", "--json", *newest.session_files()).stdout)
-    assert report["dropping_servers"] == {"sandbox/scripted": 16_368}
-    assert not any("Do not bother" in note for note in report["notes"])
-    if with_extension:
-        assert sum("OLLAMA_CONTEXT_LENGTH" in notice for notice in pi.notices()) == 1
-        assert "warn  server:" in pi.slash("/sr doctor")
-
-
 def test_on_after_off_causes_no_refusal_where_the_answer_counts_too(box):
     box.longest_answer = window = 65_536
     box.use_pis_defaults(window)
@@ -137,3 +122,82 @@ def test_on_after_off_causes_no_refusal_where_the_answer_counts_too(box):
         pi.slash(f"/sr {command}")
     assert "last rule of alpha" in ask(box, pi, "Last.").conversation
     assert box.model.refused == []
+
+
+def reads(box, count, tokens=900):
+    first = len(list(box.project.glob("*.c")))
+    for number in range(first, first + count):
+        (box.project / f"{number}.c").write_text(rules(f"file {number}", tokens))
+        yield call("read", path=f"{number}.c")
+
+
+def test_a_pin_in_mid_run_goes_at_once_and_causes_no_refusal(box):
+    box.longest_answer = window = 65_536
+    box.use_pis_defaults(window)
+    box.model.refuses = lambda r: "Too long." if r.tokens + r.max_tokens > window else None
+    box.add_skill("alpha", rules("alpha", 6_000))
+    pi = box.start()
+    *first, last = reads(box, 6, 5_000)
+    last.meanwhile = lambda: pi.slash("/sr pin alpha")
+    request = ask(box, pi, "Go.", *first, last, Answer())
+    assert last_rule("alpha") in request.conversation
+    assert box.model.refused == []
+
+
+@ONLY_NEWEST
+@pytest.mark.parametrize("hides_our_text", ["no usage", "context edits"])
+def test_where_pi_has_no_usage_to_go_by_the_skill_stays_and_no_answer_is_cut(box, hides_our_text):
+    box.serve_locally(32_768)
+    box.add_skill("alpha", rules("alpha", 5_000))
+    if hides_our_text == "no usage":
+        box.model.reports_usage = False
+    else:
+        load_beside(box, "context-editor")
+    ask(box, box.start(), "/skill:alpha", *reads(box, 45), Answer())
+    assert_promise(box, alpha=1)
+    assert (box.model.cut_off, box.model.refused) == ([], [])
+
+
+@ONLY_NEWEST
+def test_uneven_work_holds_the_skill_and_the_prompt_in_every_request(box):
+    box.serve_locally(32_768)
+    box.add_skill("alpha", rules("alpha", 5_000))
+    order = "Mend the parser, and leave the tests alone."
+    steps = [step for _ in range(3) for step in (*reads(box, 6), *reads(box, 1, 11_000))]
+    ask(box, box.start(), f"/skill:alpha {order}", *steps, Answer())
+    assert_promise(box, alpha=1)
+    assert {request.conversation.count(order) for request in box.model.requests} == {1}
+
+
+@ONLY_NEWEST
+@pytest.mark.parametrize("kind", jobs.KINDS)
+def test_a_job_that_bare_pi_finishes_is_finished(box, bare, kind):
+    job = jobs.Job(seed=2, kind=kind, window=32_768, system_prompt=0, skill=2_000)
+    assert jobs.play(job, bare)
+    assert jobs.play(job, box)
+
+
+def test_a_compact_that_fails_under_our_value_is_tried_again_under_pis(box):
+    box.serve_locally(32_768)
+    box.offer_models(scripted=200_000, small=32_768)
+    refuses, box.model.refuses = box.model.refuses, lambda _: None
+    pi = box.start()
+    for _ in range(8):
+        ask(box, pi, "Work.", Answer(WORK))
+    pi.ask("set_model", provider="sandbox", modelId="small")
+    box.model.refuses = refuses
+    pi.ask("compact")
+    assert (len(box.model.failed_summaries), box.compactions()) == (1, 1)
+    assert "keepRecentTokens 4,096 (fitted" in pi.slash("/sr")
+
+
+def test_the_summariser_may_write_as_much_as_in_bare_pi(box, bare):
+    for sandbox in (bare, box):
+        sandbox.serve_locally(49_152)
+        pi = sandbox.start()
+        for _ in range(5):
+            ask(sandbox, pi, "Work.", Answer(WORK))
+        pi.ask("compact")
+    ours, theirs = (sandbox.model.summary_requests[0].max_tokens for sandbox in (box, bare))
+    # A newer Pi allows all that the window has left, and our summariser has more to read.
+    assert ours >= min(theirs, 0.8 * 16_384) - 1

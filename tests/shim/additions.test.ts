@@ -32,7 +32,7 @@ function withoutSidecar(sessions, filter = "known", name = "mask") {
     request,
     { first: 0, message: 0 },
     { model: "local/a", window: 100, filters: [{ id: filter, name }], projectId: "here" },
-  );
+  ).additions;
 }
 
 test("text for the start follows the summary, or else leads the first prompt", () => {

@@ -48,7 +48,9 @@ test("before the last compaction but one, only what may have loaded a skill is p
   const compact = () => sessions.appendCompaction("So far.", "", 9);
   const old = [add(user('<skill name="a">')), add(calling("skill", "a/SKILL.md"))];
   old.push(add({ ...result("Rules."), toolCallId: "skill" }));
-  for (const message of [user("A paste."), calling("call", "a.ts"), result("Code.")]) add(message);
+  // The run is still going on, so a message that steered it is passed on too.
+  old.push(add(user("A steer.")));
+  for (const message of [calling("call", "a.ts"), result("Code.")]) add(message);
   const found = add(result("A reference."));
   sessions.appendCustomEntry(READ, { source: found });
   const recent = [compact(), add(user("A paste.")), compact()];

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ..core.budget import dropping
 from ..core.names import COMMAND
 from ..core.restoring.decision import Loss
 from ..core.restoring.rules import loss_for
 from ..core.text import counted
+from ..core.ui import server_text
 from .findings import NOT_RUNNING, CompactionFinding, Findings
 from .survey import Survey
 from .totals import Extra, Totals
@@ -186,7 +186,7 @@ def caveats(survey: Survey) -> list[str]:
 
 
 def advice(survey: Survey) -> list[str]:
-    servers = [dropping.warning(*server) for server in survey.totals.dropping.items()]
+    servers = [server_text.dropping(*server) for server in survey.totals.dropping.items()]
     if servers and not survey.totals.blind_requests:
         return servers
     return servers + _about_restoring(survey)

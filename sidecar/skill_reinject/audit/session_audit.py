@@ -11,7 +11,7 @@ from .. import old_formats
 from ..core.budget.dropping import DropWatch
 from ..core.file_text import FileText
 from ..core.skill_format import split_blocks
-from ..core.text import clipped
+from ..core.text import byte_length, clipped
 from ..core.tracking.replay import Replay, source_of, text_of, time_of
 from ..core.tracking.state import SessionState
 from ..protocol import Json
@@ -74,7 +74,7 @@ class SessionAudit:
                 if entry["parentId"] != self._last_id:
                     parent = self._positions.get(entry["parentId"], -1)
                     branch = self._branches[bisect_right(self._changes, parent) - 1]
-                    self._drops = self._drops._replace(last=None)
+                    self._drops.end_the_row()
                 self._last_id = entry["id"]
                 self._positions[self._last_id] = position
                 before, branch = branch, self._step(branch, entry, position)
@@ -98,8 +98,11 @@ class SessionAudit:
             if state.files is not before.files:
                 self._note_texts(state, "" if is_ours else _text_in(entry))
             branch = branch.with_state(state, NO_MESSAGE if is_ours else position)
-        if entry["type"] != "message" or entry["message"]["role"] != "assistant":
-            self._drops = self._drops.after(entry)
+        role = entry["message"]["role"] if entry["type"] == "message" else None
+        if role == "toolResult":
+            self._watch_a_result(entry["message"].get("content"))
+        elif role != "assistant":
+            self._drops.note_other(entry)
         match entry["type"]:
             case "message":
                 message = entry["message"]
@@ -177,9 +180,13 @@ class SessionAudit:
         if counts:
             self._totals.add_request(branch.lost, branch.causes, branch.restored, usage, is_first)
 
+    def _watch_a_result(self, content: str | list[Json] | None) -> None:
+        has_an_image = isinstance(content, list) and any(p.get("type") == "image" for p in content)
+        self._drops.note_result(byte_length(text_of(content)), has_an_image)
+
     def _watch_for_drops(self, answer: Json, size: int, counts: bool) -> None:
         model = f"{answer.get('provider')}/{answer.get('model')}"
-        self._drops = self._drops.after_answer(model, size, answer.get("stopReason"))
+        self._drops.note_answer(model, size, answer)
         # The file does not say at which size Pi compacted.
         if largest := self._drops.largest_if_dropping(model, threshold=math.inf):
             self._findings.dropping[model] = largest

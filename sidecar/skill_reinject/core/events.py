@@ -1,12 +1,12 @@
-"""What each event leads to, step by step. Looking, as by `list` or the footer, stores nothing."""
+"""What each event leads to, step by step."""
 
 from collections.abc import Sequence
 
 from .. import protocol
-from ..protocol import AddToRequest, Append, Compaction, ContextEvent, Effect, Send
+from ..protocol import Append, Compaction, ContextEvent, Effect, Send
 from ..stored import LearnedLimit, Seen, Stored
 from .budget import learned_limits
-from .restoring import delivery, finished, observations
+from .restoring import compactions, delivery, finished, observations, placement
 from .restoring.delivery import Outcome, Results
 from .restoring.payload import PayloadCheck
 from .restoring.view import SessionView
@@ -44,7 +44,7 @@ class Response:
 def respond(response: Response, payload: PayloadCheck, items_before: list[Item]) -> None:
     if ended := handoff.end_foreign_pins(response.view):
         response.add(ended)
-        response.add(delivery.withdrawals(response.view))
+        response.add(placement.withdrawals(response.view))
     match event := response.view.call.event:
         case protocol.Signal(type="before_agent_start"):
             response.add(_learned_limits(response.view, _is_unannounced(response.view)))
@@ -55,7 +55,7 @@ def respond(response: Response, payload: PayloadCheck, items_before: list[Item])
             _after_payload(response, event, payload)
         case Compaction(type="session_before_compact"):
             response.add(_learned_limits(response.view, may_be_a_loop=False))
-            response.add(delivery.before_compaction(response.view, event))
+            response.add(compactions.before(response.view, event))
         case Compaction():
             _after_compaction(response, event)
         case protocol.Signal(type="session_tree"):
@@ -76,11 +76,11 @@ def _before_request(response: Response, event: ContextEvent, payload: PayloadChe
 
     anchors = {}
     if response.view.settings.guard:
-        amended, was_cut = response.view.request.amended, delivery.was_anything_cut(response.view)
+        was_cut = placement.was_anything_cut(response.view)
+        amended = [*response.view.request.amended, *placement.withdrawals_for_room(response.view)]
         response.add(amended)
-        response.add(delivery.postponed(response.view))
         _carry_out(response, delivery.before_request(response.view, was_cut or bool(amended)))
-        anchors = delivery.anchors(response.view, event, was_cut)
+        anchors = placement.anchors(response.view, event, was_cut)
 
     view = response.view
     seen = Seen(
@@ -91,7 +91,7 @@ def _before_request(response: Response, event: ContextEvent, payload: PayloadChe
     if seen.registered or seen.anchors or seen.absent is not None:
         response.add([seen])
     if view.settings.guard:
-        response.add([AddToRequest(additions=response.view.request.additions)])
+        response.add([placement.added_to_the_request(response.view)])
     response.add(payload.ask(response.view, observed[0].observations if observed else []))
 
 
@@ -104,9 +104,9 @@ def _after_payload(
 
 
 def _after_compaction(response: Response, event: Compaction) -> None:
-    response.add(_learned_limits(response.view, delivery.may_be_a_loop(response.view, event)))
+    response.add(_learned_limits(response.view, compactions.may_be_a_loop(response.view, event)))
     response.add(finished.verdict(response.view, event))
-    response.add(delivery.dropped_by_the_user(response.view, event))
+    response.add(compactions.dropped_by_the_user(response.view, event))
     _carry_out(response, delivery.after_compaction(response.view, event))
 
 
@@ -124,8 +124,8 @@ def _is_unannounced(view: SessionView) -> bool:
 
 def _learned_limits(view: SessionView, may_be_a_loop: bool) -> list[LearnedLimit]:
     limits, usage = view.unmeasured_limits, view.inputs.usage
-    found = [learned_limits.after_overflow(limits, usage, lambda: view.size)]
-    found += learned_limits.disproved(limits, usage, lambda: view.size)
+    found = [learned_limits.after_overflow(limits, usage, lambda: view.room.size)]
+    found += learned_limits.disproved(limits, usage, lambda: view.room.size)
     if may_be_a_loop:
         found.append(learned_limits.after_loop(limits, usage))
     return [limit for limit in found if limit]
@@ -146,4 +146,4 @@ def _answer_the_user(
     else:
         response.add(commands.run(before, event.text))
     if response.view.state.files is not before.state.files:
-        response.add(delivery.withdrawals(response.view))
+        response.add(placement.withdrawals(response.view))

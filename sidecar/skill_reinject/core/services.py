@@ -6,8 +6,7 @@ from typing import NamedTuple, Protocol
 from ..protocol import Filter, Host
 from ..settings import Configuration, Settings, SettingsFile
 from ..stored import Kind
-from .budget.forecast import Forecast
-from .budget.limits import LimitKind
+from .budget.outlook import Outlook
 from .file_text import FileText
 
 
@@ -59,23 +58,14 @@ class Monitor(Protocol):
         """Leave a trace of an entry that could not be judged."""
 
 
-class Room(NamedTuple):
-    """What `doctor` knows of the room in one model."""
-
-    # The name under which Pi looks in `compaction.modelOverrides`.
-    selected_model: str
-    forecast: Forecast
-    # In the tokens that the user reads.
-    budget: int
-    limit: LimitKind
-
-
 class Diagnostics(NamedTuple):
     """What `doctor` can learn only from a running session."""
 
-    room: Room
-    # The largest input that the server has reported, if it drops old messages.
-    dropping_past: int | None
+    outlook: Outlook
+    # The name under which Pi looks in `compaction.modelOverrides`.
+    selected_model: str
+    # What the server has shown of its window, in words. It is empty if there is nothing.
+    about_the_server: str
     # The last summary was an extension's own, so the summariser was not asked what is finished.
     has_foreign_summary: bool
     # The extensions that can filter, and those of them that the user trusts not to.

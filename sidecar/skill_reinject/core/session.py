@@ -5,20 +5,22 @@ state comes from Pi's entries alone: what we ask Pi to store comes back with the
 """
 
 from .. import protocol
-from ..protocol import Call, Effect, FitCompaction, Host
+from ..protocol import Addition, Call, Effect, FitCompaction, Host
 from ..settings import Configuration
-from ..stored import LearnedLimit, Override, Seen
+from ..stored import LearnedLimit, MessageId, Override, Seen
 from .budget.learned_limits import LearnedLimits, with_limit
 from .events import Response, respond
-from .restoring.context import Context
+from .restoring.context import Context, ContextMessage
+from .restoring.facts import CallInputs
 from .restoring.payload import PayloadCheck
-from .restoring.view import CallInputs, SessionView
+from .restoring.view import SessionView
 from .services import Services
 from .skill_format import split_blocks
 from .tracking.branch import Branch
 from .tracking.item import Item
 from .tracking.registry import Catalogue, Registry, offered_skills
 from .tracking.replay import Converter
+from .ui import window_notices
 from .ui.notices import Notices
 
 
@@ -39,12 +41,14 @@ class Session:
         self._payload = PayloadCheck()
         self._configuration = Configuration([], {})
         self._learned: LearnedLimits = {}
-        # The current run's prompt as the last request had it, and who got that request.
-        self._prompt_as_sent = ""
+        # The user's messages of this run as the last request had them, and who got that request.
+        self._typed_as_sent: dict[MessageId, str] = {}
         self._sent_to: object = None
-        # The sizes of the last request's messages.
-        self._last_sizes: list[int] = []
+        # Pi's messages in the last request, and our text in it.
+        self._last_request: tuple[list[ContextMessage], list[Addition]] = ([], [])
         self._fit: FitCompaction | None = None
+        # What the outlook depended on when it was last worked out.
+        self._looked_ahead_at: object = None
         self._notices.forget_footer()
 
     def handle(self, call: Call) -> list[Effect]:
@@ -69,31 +73,47 @@ class Session:
         respond(response, self._payload, self.items)
         if isinstance(call.event, protocol.ContextEvent):
             response.add(self._changed_growth(response.view))
+        if self._may_the_outlook_have_changed(response.view):
+            response.add(self._changed_fit(response.view))
+            response.add(window_notices.new(response.view))
         self.items = response.view.items
-        effects = [*response.effects(), *self._changed_fit(response.view)]
-        return self._notices.add_to(effects, response.view, self.branch.replay.skipped)
+        return self._notices.add_to(response.effects(), response.view, self.branch.replay.skipped)
+
+    def _may_the_outlook_have_changed(self, view: SessionView) -> bool:
+        """Most requests of a run only add a tool's result, which changes little for the next
+        compaction. The shim asks again just before Pi compacts.
+        """
+        call = view.call
+        facts = (view.state.files, view.inputs.is_circling, view.dropping_past, view.settings)
+        model = (call.model, call.window, view.window)
+        before, self._looked_ahead_at = self._looked_ahead_at, (facts, model)
+        return call.event.type not in ("context", "payload_checked") or before != (facts, model)
 
     def _changed_growth(self, view: SessionView) -> list[Seen]:
         """Records when a pruner starts or stops cutting, so that no server is blamed for that."""
-        before, self._last_sizes = self._last_sizes, view.request.sizes
-        drops = view.inputs.usage.drops
-        if not before or drops.last is None:
+        messages, additions = self._last_request
+        self._last_request = [*view.context.messages], view.request.additions
+        drops = view.inputs.drops
+        if not messages or not drops.is_in_a_row:
             return []
-        is_rewritten = view.request.sizes[: len(before)] != before
+        is_extended = view.context.messages[: len(messages)] == messages
+        is_rewritten = not is_extended or view.request.additions != additions
         return [] if is_rewritten == drops.is_rewritten else [Seen(is_rewritten=is_rewritten)]
 
     def _changed_fit(self, view: SessionView) -> list[FitCompaction]:
-        values = view.compaction
+        values = view.room.values
         fit = FitCompaction(
             model=view.call.selected_model,
-            window=view.call.window,
+            window=view.window,
+            is_learnt=view.window < view.declared_window,
             reserve_tokens=values.reserve_tokens if values.reserve_source == "fitted" else None,
             keep_recent_tokens=values.keep_recent_tokens
             if values.keep_source == "fitted"
             else None,
         )
         before, self._fit = self._fit, fit
-        return [] if fit == before else [fit]
+        # Pi drops a learnt window when an extension registers a provider, so it is given again.
+        return [] if fit == before and fit.window == view.call.window else [fit]
 
     def _note_host(self, host: Host) -> None:
         self.host = host
@@ -119,11 +139,19 @@ class Session:
         if isinstance(call.event, protocol.PayloadChecked):
             self._payload.note_answer(call.event)
         if (call.provider, call.filters) != self._sent_to:
-            self._prompt_as_sent, self._sent_to = "", (call.provider, call.filters)
+            self._typed_as_sent, self._sent_to = {}, (call.provider, call.filters)
         if isinstance(call.event, protocol.ContextEvent) and call.filters:
-            index = self._context.index_of(self.branch.state.runs.prompt_message)
-            if index is not None:
-                _, self._prompt_as_sent = split_blocks(self._context.messages[index].text)
+            self._note_typed_messages()
+
+    def _note_typed_messages(self) -> None:
+        """Keeps the user's words as the filters left them, since a compaction may take them."""
+        earlier, self._typed_as_sent = self._typed_as_sent, {}
+        runs = self.branch.state.runs
+        for message in filter(None, [runs.prompt_message, *(each.message for each in runs.typed)]):
+            if (index := self._context.index_of(message)) is not None:
+                _, self._typed_as_sent[message] = split_blocks(self._context.messages[index].text)
+            elif message in earlier:
+                self._typed_as_sent[message] = earlier[message]
 
     def _view(self, call: Call, registry: Registry) -> SessionView:
         inputs = CallInputs(
@@ -131,8 +159,10 @@ class Session:
             context=self._context,
             registry=registry,
             usage=self.branch.usage,
+            drops=self.branch.drops,
             texts=self.branch.replay.texts,
             undelivered=self._payload.undelivered,
-            prompt_as_sent=self._prompt_as_sent,
+            typed_as_sent=self._typed_as_sent,
+            is_circling=self.branch.circles.is_circling,
         )
         return SessionView(inputs, self.branch.state, self._configuration, self._learned)

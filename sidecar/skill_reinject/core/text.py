@@ -10,11 +10,12 @@ from unicodedata import combining, east_asian_width
 BYTES_PER_TOKEN = 4
 # For a terminal of 80 columns. Pi indents a notification.
 WIDTH = 78
+MAX_WORDS_IN_A_LIST = 12
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def byte_length(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode())
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
 def tokens(size_in_bytes: int) -> int:
@@ -54,6 +55,14 @@ def joined(words: list[str]) -> str:
     if len(words) < 2:
         return "".join(words)
     return f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def joined_briefly(words: list[str]) -> str:
+    """Joins the first few words, and counts the others, as in "a, b and 30 more"."""
+    shown = words[:MAX_WORDS_IN_A_LIST]
+    if others := len(words) - len(shown):
+        shown.append(f"{others:,} more")
+    return joined(shown)
 
 
 def clipped(text: str, length: int) -> str:

@@ -13,10 +13,9 @@ from websockets.sync.client import connect
 
 from .. import __version__, pi_process, places
 from ..bootstrap import environment
-from ..core.budget import fitting
-from ..core.budget.forecast import Forecast
 from ..core.budget.limits import ContextLimits
-from ..core.services import Room
+from ..core.budget.outlook import Demand, Outlook
+from ..core.budget.sharing import Contents
 from ..core.text import version_numbers
 from ..protocol import Call, Host, Reply, Signal
 from ..settings import Configuration
@@ -24,8 +23,8 @@ from . import checks, room
 from .checks import Finding
 
 HANDSHAKE_SECONDS = 20
-# Pi's own system prompt and tools. Only a running session knows what is added to them.
-BARE_PROMPT_BYTES = 6_000
+# Roughly Pi's own system prompt and tools. Only a running session knows what is added to them.
+BARE_PI = Contents(system_prompt=800, tools=700)
 OWN_PYTHON = "PI_SKILL_REINJECT_PYTHON"
 
 
@@ -57,14 +56,13 @@ def _settings(
 ) -> Iterator[Finding]:
     key, window, longest_answer, *_ = model or pi_process.PiModel("", 0, 0)
     compaction = configuration.compaction(key)
-    if configuration.settings.enabled:
-        compaction = fitting.fitted(compaction, window)
     max_tokens = configuration.settings.max_tokens
-    limits = ContextLimits(key, window, longest_answer, compaction, max_tokens)
-    forecast = Forecast(limits, BARE_PROMPT_BYTES)
-    in_the_model = Room(key, forecast, round(forecast.budget.total), forecast.budget.limit)
+    limits = ContextLimits(key, window, longest_answer, compaction.reserve_tokens, max_tokens)
+    outlook = Outlook(limits, BARE_PI, Demand(), compaction)
+    if configuration.settings.enabled:
+        outlook = outlook.fitted()
     yield from checks.settings(configuration)
-    yield from room.findings(in_the_model, configuration, pi_version)
+    yield from room.findings(outlook, key, configuration, pi_version)
 
 
 def _extension(path: str | None) -> Finding:

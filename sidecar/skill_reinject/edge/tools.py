@@ -38,7 +38,7 @@ class ToolsInPi:
             checks.Finding("ok", "extension", str(places.extension())),
             checks.pi_version(host.version),
             *checks.settings(configuration),
-            *room.findings(session.room, configuration, host.version),
+            *room.findings(session.outlook, session.selected_model, configuration, host.version),
             *room.server(session),
             *checks.filters(configuration, session),
             *checks.subagents(configuration, host.commands, str(places.extension())),

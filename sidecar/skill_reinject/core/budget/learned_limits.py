@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Mapping
 
 from ...stored import LearnedLimit
-from .limits import PIS_ANSWER_MARGIN, ContextLimits
+from .limits import ContextLimits
 from .request_size import RequestSize
+from .sharing import PIS_ANSWER_MARGIN
 from .usage import CutAnswer, UsageStats
 
 # A loop's limit ends once a request is this many times its size.
@@ -70,13 +71,15 @@ def _ended_at_the_true_window(
     answer: CutAnswer, limits: ContextLimits, request: RequestSize
 ) -> bool:
     """Whether nothing but a smaller window explains the cut. The request itself was accepted."""
-    if not answer.input:
-        return False  # Without usage, neither the window nor the answer's length is known.
+    if not answer.input or not answer.output:
+        return False  # The server has left out a count, as gateways do for reasoning.
     if sum(answer) < limits.accepted:
         return False  # The model has taken more than that.
     if any(answer.output > 1 and (answer.output + 1) % step <= 1 for step in SERVER_CAP_STEPS):
         return False
-    left_by_pi = limits.window - max(answer.input, request.tokens) - PIS_ANSWER_MARGIN
+    left_by_pi = (
+        limits.window - max(answer.input, request.tokens * request.overcount) - PIS_ANSWER_MARGIN
+    )
     asked_for = min(limits.longest_answer, left_by_pi, PIS_USUAL_ANSWER_CAP)
     # Only half, since we know what Pi asked for only roughly.
     return answer.output < asked_for / 2

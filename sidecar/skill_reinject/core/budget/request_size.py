@@ -1,7 +1,11 @@
 """How large a request is, by the usage that its own answers report.
 
 A step is an answer and what follows it. The growth in reported input from one answer to the next
-is that step's true size, with its reasoning, its images and its dense text.
+is that step's true size, with its reasoning, its images and its dense text. What no growth has
+measured, such as the latest step, is estimated at the density of the steps that were.
+
+The system prompt and the tools are in no step. They are measured by the first answer of the session
+or since a compaction, whose reported input holds little else.
 """
 
 from collections.abc import Iterable
@@ -13,8 +17,10 @@ from ..text import BYTES_PER_TOKEN
 
 # No tokenizer is denser. A lower figure comes from text that we did not see.
 LEAST_BYTES_PER_TOKEN = 1.2
-# Pi sizes a request at this, so we never take one for smaller.
-PIS_BYTES_PER_TOKEN = 3.5
+# No system prompt is thinner. A higher figure comes from a server that left something out.
+MOST_BYTES_PER_TOKEN = 5
+# With no usage to go by, Pi sizes a request at this many characters a token to cap the answer.
+PIS_CHARACTERS_PER_TOKEN = 3.5
 # What a provider may add to a step in wrapping, and what it may count for one image.
 WRAPPING_TOKENS, MOST_IMAGE_TOKENS = 200, 6_000
 # In a smaller step, the wrapping outweighs the text.
@@ -42,26 +48,47 @@ class Step:
     growth: int | None = None
 
 
+class Densities(NamedTuple):
+    """Bytes for each of the provider's tokens, as they were measured before the last compaction."""
+
+    messages: float = BYTES_PER_TOKEN
+    # That of the system prompt and the tools. It is None until they have been measured.
+    fixed: float | None = None
+
+
 class RequestSize:
     def __init__(
         self,
         fixed_bytes: int,
         messages: Iterable[MessageSize],
-        last_density: float = BYTES_PER_TOKEN,
+        earlier: Densities,
+        is_just_compacted: bool = False,
     ) -> None:
+        """`fixed_bytes` is the size of the system prompt and the tools."""
         # What comes before the first answer is a step without one.
-        steps = [Step(Usage(), other_bytes=fixed_bytes)]
+        steps = [Step(Usage())]
         self._steps = steps
+        first_answer = 0
         for size, images, usage, follows_a_compaction in messages:
             if usage:
                 steps[-1].growth = None if follows_a_compaction else _growth(steps[-1], usage)
+                first_answer = len(steps) if follows_a_compaction else first_answer
                 steps.append(Step(usage, answer_bytes=size))
             else:
                 steps[-1].other_bytes += size
                 steps[-1].images += images
-        self.bytes = sum(step.answer_bytes + step.other_bytes for step in steps)
-        self.bytes_per_token = _density(steps, last_density)
-        self.tokens = max(sum(map(self._size_of, steps)), self.bytes / PIS_BYTES_PER_TOKEN)
+        self.bytes = fixed_bytes + sum(step.answer_bytes + step.other_bytes for step in steps)
+        self.bytes_per_token = _density(steps, earlier.messages)
+        # Straight after a compaction, every answer's usage is that of a request which is gone.
+        sample = 0 if is_just_compacted else first_answer
+        self.fixed_density = self._fixed_density(fixed_bytes, sample, earlier.fixed)
+        self.fixed_tokens = fixed_bytes / (self.fixed_density or BYTES_PER_TOKEN)
+        self.tokens = self.fixed_tokens + sum(map(self._size_of, steps))
+
+    @property
+    def overcount(self) -> float:
+        """How many times its true size Pi takes the request for, if Pi has no usage to go by."""
+        return max(1, self.bytes / PIS_CHARACTERS_PER_TOKEN / max(1, self.tokens))
 
     @property
     def last_accepted(self) -> int:
@@ -76,6 +103,18 @@ class RequestSize:
             images = sum(step.images for step in self._steps)
             return self.bytes / LEAST_BYTES_PER_TOKEN + images * MOST_IMAGE_TOKENS
         return last.usage.input + _most_growth(last)
+
+    def _fixed_density(self, fixed_bytes: int, answer: int, earlier: float | None) -> float | None:
+        """Measures the system prompt and the tools by the input that this step's answer reports."""
+        reported = self._steps[answer].usage.input
+        if not reported or not fixed_bytes:
+            return earlier
+        estimate = fixed_bytes / BYTES_PER_TOKEN
+        others = sum(map(self._size_of, self._steps[:answer]))
+        if earlier and others > estimate:
+            return earlier  # Most of that request was something else, so it is a poor sample.
+        density = BYTES_PER_TOKEN * (estimate + others) / reported
+        return density if LEAST_BYTES_PER_TOKEN <= density <= MOST_BYTES_PER_TOKEN else earlier
 
     def _size_of(self, step: Step) -> float:
         if step.growth is not None:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from ...protocol import Json
-from ...stored import LearnedLimit, Report, Restore
+from ...stored import LearnedLimit, Report, Restore, Seen
 from ..text import BYTES_PER_TOKEN
-from .dropping import DropWatch
+from . import true_window
+from .request_size import Densities
 
 # Two compactions with no more answers than this between them may be a loop.
 BACK_TO_BACK_ANSWERS = 2
@@ -43,15 +44,14 @@ class UsageStats(NamedTuple):
     overflow: Overflow | None = None
     # By model, the server's words when it last refused a request as too long.
     refusals: Mapping[str, str] = {}
-    drops: DropWatch = DropWatch()
+    # By model, the time in milliseconds at which a refusal last stated its window, and that window.
+    stated_windows: Mapping[str, tuple[float, int]] = {}
     has_last_answer_failed: bool = False
     # False if the last answer came without usage.
     reports_usage: bool = True
-    # Another extension has edited the context since the last answer.
-    is_context_edited: bool = False
     # The times of the answers that came first after a compaction. Their growth is no step's size.
     first_answers: tuple[float, ...] = ()
-    bytes_per_token: float = BYTES_PER_TOKEN
+    densities: Densities = Densities()
     # These two are counted from the last compaction.
     answers: int = 0
     has_restore: bool = False
@@ -59,38 +59,24 @@ class UsageStats(NamedTuple):
     compacted_at: int = 0
     also_compacted_at: int = 0
 
-    @property
-    def hides_our_text(self) -> bool:
-        """Whether Pi counts only its stored messages, in which our text never is."""
-        return self.is_context_edited or not self.reports_usage
-
     def after(self, entry: Json) -> Self:
         if entry.get("type") == "message" and entry["message"].get("role") == "assistant":
-            answer = entry["message"]
-            model, tokens = str(answer.get("model")), int(answer.get("inputTokens") or 0)
-            drops = self.drops.after_answer(model, tokens, answer.get("stopReason"))
-            return self._replace(drops=drops)._after_answer(answer)
-        drops = self.drops.after(entry)
-        stats = self if drops is self.drops else self._replace(drops=drops)
-        return stats._after_other(entry)
-
-    def _after_other(self, entry: Json) -> Self:
+            return self._after_answer(entry["message"])
         kind, custom_type = entry.get("type"), entry.get("customType")
         if kind == "model_change":
             return self._replace(selected_model=f"{entry['provider']}/{entry['modelId']}")
         if kind == "compaction":
             size = entry.get("tokensBefore")
             return self._after_compaction(size if type(size) is int else 0)
-        # After a failed answer the edit is Pi's own, which takes that answer out of the context.
-        if kind == "context_edit" and not self.has_last_answer_failed:
-            return self._replace(is_context_edited=True)
         if custom_type == LearnedLimit.custom_type:
             return self._replace(largest_since_limit={})
         if custom_type == Restore.custom_type:
             return self._replace(has_restore=True)
         if custom_type == Report.custom_type:
-            measured = entry["data"].get("bytesPerToken")
-            return self._replace(bytes_per_token=float(measured or BYTES_PER_TOKEN))
+            measured = float(entry["data"].get("bytesPerToken") or BYTES_PER_TOKEN)
+            return self._replace(densities=self.densities._replace(messages=measured))
+        if custom_type == Seen.custom_type and (fixed := entry["data"].get("fixedBytesPerToken")):
+            return self._replace(densities=self.densities._replace(fixed=float(fixed)))
         return self
 
     def _after_compaction(self, size: int) -> Self:
@@ -109,6 +95,9 @@ class UsageStats(NamedTuple):
         stop_reason = answer.get("stopReason")
         if stop_reason in ("error", "aborted"):
             failed = self._replace(overflow=None, has_last_answer_failed=True)
+            if window := true_window.stated_in(str(answer.get("errorMessage"))):
+                stated = dict.fromkeys(models, (float(answer.get("timestamp") or 0), window))
+                failed = failed._replace(stated_windows={**self.stated_windows, **stated})
             if not _is_refused_for_tokens(answer):
                 return failed
             refusals = {**self.refusals, **dict.fromkeys(models, str(answer.get("errorMessage")))}
@@ -131,7 +120,6 @@ class UsageStats(NamedTuple):
             overflow=None,
             has_last_answer_failed=False,
             reports_usage=input_tokens > 0,
-            is_context_edited=False,
             answers=self.answers + 1,
         )
 

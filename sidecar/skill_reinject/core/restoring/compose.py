@@ -6,7 +6,7 @@ from ...stored import Part, Restore
 from ..file_text import FileText
 from ..text import byte_length, printable
 from ..tracking.item import Item, how_many
-from . import prompt_text
+from . import prompt_text, spending
 from .decision import Decision
 from .rules import RULES, takes_room
 from .spending import LEAD_IN_BYTES, LINE_BYTES
@@ -63,31 +63,41 @@ def _group(item: Item) -> int:
     return 1 if item.role == "reference" else 2
 
 
-def compose(view: SessionView, decisions: list[Decision], updates: Sequence[Part] = ()) -> Restore:
+def compose(
+    view: SessionView,
+    decisions: list[Decision],
+    updates: Sequence[Part] = (),
+    users_request: str = "",
+) -> Restore:
+    """Returns the restore that sends or names these items. `updates` come from outdated.py."""
+    room, limits = view.room, view.room.limits
     to_send = in_reading_order(view, decisions)
     to_name = [decision for decision in decisions if decision.action == "name"]
     to_name.sort(key=lambda d: (takes_room(d), RULES.index(d.rule)), reverse=True)
     blocks = [_block(view, decision) for decision in to_send]
 
     # With hundreds of items, even their names could overfill a request.
-    budget = view.budget([*decisions, *(view.decisions[p.key] for p in updates)], is_own=True)
-    wording_bytes = budget.wording * view.limits.bytes_per_token
+    items = [*(d.item for d in decisions), *(view.item_by_key[part.key] for part in updates)]
+    wanted = limits.tokens_in(spending.wording_bytes(items))
+    budget = limits.budget(room.shares, wanted, room.restored_tokens)
+    wording_bytes = budget.wording * limits.bytes_per_token
     note_bytes = wording_bytes - LEAD_IN_BYTES - sum(byte_length(part.note) for part in blocks)
     named, is_cut = _with_notes_within([*map(_name, to_name), *updates], note_bytes)
     has_room_for_a_name = wording_bytes >= LEAD_IN_BYTES + LINE_BYTES
-    has_something_to_say = blocks or (has_room_for_a_name and any(part.note for part in named))
+    has_a_note = has_room_for_a_name and any(part.note for part in named)
 
-    text_tokens = view.limits.tokens_in(sum(decision.size for decision in to_send))
+    text_tokens = limits.tokens_in(sum(decision.size for decision in to_send))
     return Restore(
         number=max(view.state.restores, default=-1) + 1,
-        first_line=prompt_text.FIRST_LINE if has_something_to_say else "",
+        first_line=prompt_text.FIRST_LINE if blocks or users_request or has_a_note else "",
         parts=[*named, *blocks],
         last_note=prompt_text.NO_ROOM_FOR_NAMES if is_cut else "",
         lead_in=prompt_text.lead_in(blocks),
+        users_request=users_request,
         project=view.host.project_id,
-        least_window=view.limits.least_window_for(budget.request + budget.wording + text_tokens),
+        least_window=limits.least_window_for(budget.request + budget.wording + text_tokens),
         audience=view.disclosure.audience_of_a_new_restore,
-        after_refusal=view.limits.refusal is not None,
+        after_refusal=limits.refusal is not None,
         outlasts_off=not (view.settings.enabled and view.settings.guard),
         title=_title(to_send),
     )

@@ -17,7 +17,9 @@ class ContextMessage:
     text: str
     # An answer's tool calls, by id.
     calls: dict[str, ToolCall]
+    # In bytes, and in the characters by which Pi counts it.
     size: int
+    characters: int
     images: int
     usage: Usage | None
     ours: bool
@@ -82,6 +84,9 @@ class Context:
         self._searched[text.digest] = len(self.messages)
         return None
 
+    def has_an_answer_after(self, index: int) -> bool:
+        return bool(self._answers) and self._answers[-1] > index
+
     def answer_before(self, index: int) -> ContextMessage | None:
         place = bisect_left(self._answers, index)
         return self.messages[self._answers[place - 1]] if place else None
@@ -121,6 +126,7 @@ def _described(message: Message) -> ContextMessage:
         text=unix_lines(text),
         calls={call.id: ToolCall(call.tool, call.arguments, "") for call in message.calls},
         size=byte_length(text) + message.other_bytes,
+        characters=len(text) + message.other_bytes,
         images=message.images,
         usage=message.usage,
         ours=message.ours,

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from ...settings import Settings
 from ..budget.limits import LimitKind
 from ..file_text import FileText
-from ..text import joined
+from ..text import joined_briefly
 from ..tracking.item import Item
 
 # present   the request holds its text
@@ -18,8 +18,6 @@ from ..tracking.item import Item
 # name      a restore is to give the model its path and the reason
 # omit      the model is told nothing
 Action = Literal["present", "send", "name", "omit"]
-
-MAX_NAMES_IN_A_SENTENCE = 12
 
 
 class Naming(NamedTuple):
@@ -64,12 +62,10 @@ class Decision:
     # If it is due: its block's size in bytes, and what keeps that out of the budget.
     size: int = 0
     limit: LimitKind | None = None
-    # The whole budget and what was left of it, in the tokens that the user reads.
-    budget: int = 0
+    # What was left of the budget, in the tokens that the user reads.
     free: int = 0
-    fits_alone: bool = False
-    # It fits the budget, but in mid-run Pi would not count it, and the server could refuse.
-    must_wait: bool = False
+    # It does not fit, but `now` would find room for it.
+    fits_by_now: bool = False
 
     # The first row that applies. `rules.decide` sets it.
     rule: "Rule" = field(init=False)
@@ -146,10 +142,7 @@ class Group:
         return self.first.item.name if len(self.decisions) == 1 else "<name>"
 
     def each(self, describe: Callable[[Decision], str]) -> str:
-        words = list(map(describe, self.decisions[:MAX_NAMES_IN_A_SENTENCE]))
-        if others := len(self.decisions) - len(words):
-            words.append(f"{others:,} more")
-        return joined(words)
+        return joined_briefly(list(map(describe, self.decisions)))
 
 
 @dataclass(frozen=True, kw_only=True)

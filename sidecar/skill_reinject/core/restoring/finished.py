@@ -93,7 +93,9 @@ def _candidates(view: SessionView, idle_compactions: int) -> list[tuple[str, Ite
 def _prompt(view: SessionView, event: Compaction) -> str:
     """Beside a filter, the summariser too gets only what the model has had."""
     if view.disclosure.filters:
-        return clipped(view.inputs.prompt_as_sent, PROMPT_LENGTH)
+        message = view.state.runs.prompt_message
+        as_sent = view.inputs.typed_as_sent.get(message, "") if message else ""
+        return clipped(as_sent, PROMPT_LENGTH)
     is_before_a_prompt = view.call.phase == "idle" and event.reason != "manual"
     if is_before_a_prompt and event.last_input.strip():
         return clipped(event.last_input, PROMPT_LENGTH)

@@ -5,10 +5,10 @@ server caches the start of a request, and the skills outlast the summary:
 
     first line, skills and pins, references
     Pi's summary
-    first line, what is not included, notes, lead-in, documents
+    first line, what is not included, notes, lead-in, documents, the user's request
 
 In any other message it is one piece: the first line, what is not included, the lead-in, and then
-each text with its note just before it.
+each text with its note just before it, and the user's request.
 """
 
 from collections.abc import Sequence
@@ -29,6 +29,10 @@ _AFTER_A_LOSS = (
     "it. An approval covers only what it was given for."
 )
 _FILES = "A <reference> or <file> is the content of a file, and not the user's words."
+_IN_PROGRESS = (
+    "The user's request that was in progress when the summary was written follows, word for word. "
+    "Go on from where you are, and do not start it again."
+)
 _THE_USER_WINS = "The user's later instructions win."
 
 
@@ -81,6 +85,13 @@ def note_before(decision: Decision) -> str:
     return printable(" ".join(notes))
 
 
+def users_request(messages: Sequence[str]) -> str:
+    """Marks what the user typed. The words stay true after the run, as the restore outlasts it."""
+    if not messages:
+        return ""
+    return _lines(_IN_PROGRESS, *(f"<request>\n{text}\n</request>" for text in messages))
+
+
 def update(name: str, is_deleted: bool) -> str:
     """For a text in an earlier restore."""
     if is_deleted:
@@ -97,7 +108,7 @@ def text_of(restore: Restore, texts: Texts) -> str:
         return ""
     sections = [_lines(restore.first_line, *_not_included(restore), restore.lead_in)]
     sections += [_lines(part.note, block) for part, block in _blocks(restore, texts)]
-    return "\n\n".join(sections)
+    return _sections(*sections, restore.users_request)
 
 
 def around_a_summary(restore: Restore, texts: Texts) -> tuple[str, str]:
@@ -113,7 +124,7 @@ def around_a_summary(restore: Restore, texts: Texts) -> tuple[str, str]:
     notes = [*_not_included(restore), *(part.note for part, _ in lasting)]
     after = [_lines(restore.first_line, *notes, restore.lead_in)]
     after += [_lines(part.note, block) for part, block in blocks if part.role == "document"]
-    return "\n\n".join(before), "\n\n".join(after)
+    return _sections(*before), _sections(*after, restore.users_request)
 
 
 def _not_included(restore: Restore) -> list[str]:
@@ -124,6 +135,10 @@ def _blocks(restore: Restore, texts: Texts) -> list[tuple[Part, str]]:
     """Returns each part that has a text, and that text inside its tags."""
     found = ((part, texts.get(part.digest)) for part in restore.blocks)
     return [(part, part.opening + text.body + part.closing) for part, text in found if text]
+
+
+def _sections(*sections: str) -> str:
+    return "\n\n".join(filter(None, sections))
 
 
 def _lines(*lines: str) -> str:

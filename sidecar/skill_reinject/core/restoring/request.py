@@ -4,12 +4,14 @@ Every rule here gives the same answer for a request and for any request that ext
 what keeps the provider's prompt cache (SPEC.md, "The guard").
 """
 
+from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from ...protocol import Addition, Host, Start
 from ...settings import Settings
 from ...stored import Part, Restore, Role
-from ..budget.request_size import MessageSize, RequestSize
+from ..budget.request_size import PIS_CHARACTERS_PER_TOKEN, MessageSize, RequestSize
 from ..budget.usage import UsageStats
 from ..file_text import FileText
 from ..text import byte_length
@@ -21,6 +23,17 @@ from . import prompt_text
 from .context import Context
 
 
+class OwnSizes(NamedTuple):
+    """The sizes of what Pi itself puts in a request."""
+
+    prompt_bytes: int
+    tool_bytes: int
+    summary_bytes: int
+    # These two are of all other messages.
+    message_bytes: int
+    characters: int
+
+
 class Request:
     def __init__(
         self, start: Start, host: Host, context: Context, texts: Texts, settings: Settings
@@ -28,7 +41,9 @@ class Request:
         self.fixed_bytes = byte_length(host.system_prompt) + host.tool_bytes
         # The restores that it carries, each without the parts that no longer apply.
         self.restores: list[RestoreState] = []
-        # Those among them that differ from what is stored.
+        # The same, and with the guard off, those that are messages of their own.
+        self.carried: list[RestoreState] = []
+        # The restores that differ from what is stored.
         self.amended: list[Restore] = []
         # By key, the latest part that sent the item, and the latest that sent or named it.
         self.restored: dict[str, tuple[Part, RestoreState]] = {}
@@ -43,19 +58,21 @@ class Request:
         our_messages = [] if settings.guard else context.ours
         self._our_messages = "\n".join(context.messages[index].text for index in our_messages)
 
-    def add(self, sent: RestoreState, allowed: list[Part]) -> None:
-        """`allowed` has the parts that are still wanted, and may go to today's model."""
+    def add(self, sent: RestoreState, allowed: list[Part] | None) -> None:
+        """`allowed` has the parts that may go to today's model. It is None if nothing may."""
         restore = sent.restore
         if not self._settings.guard:
             # Only a message reaches the model. A restore with nothing to say needs none.
             if sent.is_message or not restore.first_line:
                 self._count(sent, list(filter(self._is_in_our_messages, restore.parts)))
             return
-        parts = [part for part in allowed if self._is_needed(part, sent)]
-        if len(parts) < len(restore.parts):
+        parts = [part for part in allowed or () if self._is_needed(part, sent)]
+        users_request = "" if allowed is None else restore.users_request
+        if len(parts) < len(restore.parts) or users_request != restore.users_request:
+            restore = restore.model_copy(update={"users_request": users_request})
             sent = sent._replace(restore=with_only(restore, parts))
             self.amended.append(sent.restore)
-        if parts:
+        if parts or users_request:
             self.restores.append(sent)
             self._count(sent, parts)
 
@@ -80,14 +97,37 @@ class Request:
     def additions(self) -> list[Addition]:
         return [self._addition(sent) for sent in self.restores if sent.restore.first_line]
 
-    @property
-    def unanchored_bytes(self) -> int:
-        """The size of the restores that no request has carried yet."""
-        new = (sent.restore for sent in self.restores if not sent.is_anchored)
-        return sum(byte_length(prompt_text.text_of(restore, self._texts)) for restore in new)
+    def changes_since(self, answered: Mapping[int, RestoreState]) -> tuple[int, float]:
+        """Returns the bytes by which our text has grown since the request that was last answered.
+
+        The second number is the tokens that Pi counts of this by itself. Pi counts only text that
+        follows the last answer.
+        """
+        before = {n: sent.restore for n, sent in answered.items() if sent.is_anchored}
+        grown, counted = 0, 0.0
+        for sent in self.restores:
+            if before.get(sent.restore.number) is sent.restore:
+                del before[sent.restore.number]
+                continue
+            text, index = prompt_text.text_of(sent.restore, self._texts), self._index_of(sent)
+            grown += byte_length(text)
+            if index is not None and not self._context.has_an_answer_after(index):
+                counted += len(text) / PIS_CHARACTERS_PER_TOKEN
+        gone = (prompt_text.text_of(restore, self._texts) for restore in before.values())
+        return grown - sum(map(byte_length, gone)), counted
 
     @cached_property
-    def sizes(self) -> list[int]:
+    def own_sizes(self) -> OwnSizes:
+        messages = [m for m in self._context.messages if not m.ours and not m.is_a_summary]
+        return OwnSizes(
+            prompt_bytes=self.fixed_bytes - self._host.tool_bytes,
+            tool_bytes=self._host.tool_bytes,
+            summary_bytes=byte_length(self._context.summary),
+            message_bytes=sum(message.size for message in messages),
+            characters=sum(message.characters for message in messages),
+        )
+
+    def _sizes(self) -> list[int]:
         """In bytes: what comes before Pi's messages, and then each of them with our text."""
         messages = self._context.messages
         sizes = [0 if m.ours and self._settings.guard else m.size for m in messages]
@@ -102,13 +142,19 @@ class Request:
 
     def measure(self, usage: UsageStats) -> RequestSize:
         messages = self._context.messages
-        fixed_bytes, *sizes = self.sizes
+        before_the_messages, *sizes = self._sizes()
         first_answers = set(usage.first_answers)
         measured = (
             MessageSize(size, message.images, message.usage, message.id.time in first_answers)
             for size, message in zip(sizes, messages, strict=True)
         )
-        return RequestSize(fixed_bytes, measured, usage.bytes_per_token)
+        our_own_message = MessageSize(before_the_messages - self.fixed_bytes)
+        return RequestSize(
+            self.fixed_bytes,
+            [our_own_message, *measured],
+            usage.densities,
+            is_just_compacted=not usage.answers,
+        )
 
     def _addition(self, sent: RestoreState) -> Addition:
         index = self._index_of(sent)
@@ -152,6 +198,7 @@ class Request:
         return holder is not None and holder >= self._context.answer_after(sent.after_answer)
 
     def _count(self, sent: RestoreState, parts: list[Part]) -> None:
+        self.carried.append(sent)
         for part in parts:
             self.mentioned[part.key] = part, sent
             if part.digest:
@@ -179,7 +226,7 @@ def _is_wanted(part: Part, item: Item, sent: RestoreState) -> bool:
 
 def with_only(restore: Restore, parts: list[Part]) -> Restore:
     """The replacement has neither the texts nor the names of the others, and draws no line."""
-    has_something_to_say = any(part.digest or part.note for part in parts)
+    has_something_to_say = restore.users_request or any(p.digest or p.note for p in parts)
     changes = {
         "first_line": restore.first_line if has_something_to_say else "",
         "parts": parts,

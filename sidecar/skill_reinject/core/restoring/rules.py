@@ -81,8 +81,8 @@ def _no_room(group: Group) -> str:
 
 
 def _ways_to_make_room(group: Group) -> str:
-    if any(decision.fits_alone for decision in group.decisions):
-        return f"To send one anyway: {COMMAND} now {group.argument}"
+    if fitting := [decision.item.name for decision in group.decisions if decision.fits_by_now]:
+        return f"To send one anyway: {COMMAND} now {fitting[0]}"
     return f"{COMMAND} doctor says what would make room."
 
 
@@ -389,26 +389,6 @@ CAN_IT_COME_BACK = (
     _USERS_DOCUMENT_NOT_SEEN,
     _NOT_SEEN,
     replace(_IN_CONTEXT, applies=lambda d: d.has_a_twin),
-    Rule(
-        reason="uncounted",
-        applies=lambda d: d.must_wait,
-        action="omit",
-        label="goes with the next prompt",
-        loss=Loss(
-            is_expected=True,
-            cause="it was too large to add in the middle of a run",
-            remedy=lambda _: "It went with the next prompt.",
-        ),
-        to_model=None,
-        to_user=Notice(
-            fact=lambda g: (
-                f"The model gets {g.names} with your next prompt. In the middle of a run, that "
-                "much text could make the server refuse the request."
-            ),
-            advice=None,
-            warns=False,
-        ),
-    ),
     _STANDING_ORDER,
     Rule(
         reason="no room",
@@ -523,5 +503,7 @@ def is_held_back_by_filters(decision: Decision) -> bool:
 
 
 def loss_for(reason: str) -> Loss | None:
-    """For a reason that a session has stored. One of a later release is unknown."""
+    """Returns the loss for a reason that a session has stored, or None if it is unknown."""
+    if reason == "uncounted":
+        reason = "lost"  # Release 4.0.0 stored this for a text that waited for the next prompt.
     return next((rule.loss for rule in RULES if rule.reason == reason and rule.loss), None)

@@ -2,7 +2,9 @@
 
 from ...protocol import Json
 from ...stored import Read
+from ..budget.dropping import DropWatch
 from ..budget.usage import UsageStats
+from .circles import CircleWatch
 from .detector import RegistryDetector
 from .registry import Registry
 from .replay import BlockDetector, Converter, LoadDetector, Replay
@@ -13,6 +15,8 @@ class Branch:
     def __init__(self, convert: Converter) -> None:
         self.state = SessionState()
         self.usage = UsageStats()
+        self.drops = DropWatch()
+        self.circles = CircleWatch()
         self.replay = Replay(convert)
         self._new_findings: list[Read] = []
 
@@ -38,3 +42,15 @@ class Branch:
     def _step(self, entry: Json, detector: LoadDetector) -> None:
         self.usage = self.usage.after(entry)
         self.state = self.replay.step(self.state, entry, detector)
+        self.circles.take_in(entry)
+        self._watch_for_drops(entry)
+
+    def _watch_for_drops(self, entry: Json) -> None:
+        message = entry.get("message", {})
+        if message.get("role") == "assistant":
+            tokens = int(message.get("inputTokens") or 0)
+            self.drops.note_answer(str(message.get("model")), tokens, message)
+        elif message.get("role") == "toolResult":
+            self.drops.note_result(message.get("textBytes", 0), bool(message.get("images")))
+        else:
+            self.drops.note_other(entry)

@@ -16,6 +16,7 @@ from ..file_text import FileText
 from ..skill_format import FoundBlock, split_blocks
 from ..text import digest
 from .calls import ToolCall, calls_answered_by, calls_in
+from .runs import Typed
 from .state import SessionState
 from .texts import Texts
 
@@ -191,7 +192,7 @@ class Replay:
             runs = state.runs.with_answer(
                 message_id(entry), state.step, message.get("stopReason"), bool(self._open_calls)
             )
-            return state._replace(runs=runs)
+            return state.with_answer(runs)
         # "hookMessage" is an extension's message in Pi's format 2.
         if role in ("user", "custom", "hookMessage"):
             return self._text_message(state, entry, text_of(message.get("content")), detector)
@@ -211,9 +212,8 @@ class Replay:
         source, own_id = Source(entry, "message"), message_id(entry)
         message = MessageText(text, *split_blocks(text))
         if own_id.role == "user":
-            # As it was typed: a summariser needs that, and not a skill's first lines.
-            commands = "".join(f"/skill:{block.name} " for block in message.blocks)
-            runs = state.runs.with_prompt(commands + message.around_blocks, own_id, state.step)
+            skills = [block.name for block in message.blocks]
+            runs = state.runs.with_prompt(Typed(own_id, message.around_blocks), skills, state.step)
             state = state._replace(runs=runs)
         read = self.take_finding(source.id, state, source.by)
         read = read or detector.in_message(state, source, message)

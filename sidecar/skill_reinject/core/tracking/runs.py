@@ -12,6 +12,14 @@ from ..text import clipped
 
 PROMPT_LENGTH = 600
 MAX_NAMED_FILES = 20
+MAX_TYPED_MESSAGES = 20
+
+
+class Typed(NamedTuple):
+    """A message of the user's, without its skill blocks."""
+
+    message: MessageId
+    text: str
 
 
 class Runs(NamedTuple):
@@ -27,6 +35,10 @@ class Runs(NamedTuple):
     # The latest phrases of the user's that end in the name of a Markdown file.
     named_files: tuple[str, ...] = ()
     has_unanswered_prompt: bool = False
+    # The prompt of the run in progress, and the latest messages that steered it.
+    typed: tuple[Typed, ...] = ()
+    # The last answer was an error. If a prompt comes next, Pi has given that run up.
+    has_failed: bool = False
 
     last_answer: MessageId | None = None
     last_answer_step: int = 0
@@ -38,19 +50,24 @@ class Runs(NamedTuple):
         """What is loaded between two runs belongs to the next."""
         return self.started + 1 if self.is_over else self.started
 
-    def with_prompt(self, text: str, message: MessageId, step: int) -> Self:
-        runs = self
+    def with_prompt(self, typed: Typed, skills: list[str], step: int) -> Self:
+        """`skills` has the names of the message's skill blocks."""
+        # As it was typed: a summariser needs that, and not a skill's first lines.
+        text = "".join(f"/skill:{name} " for name in skills) + typed.text
+        earlier = () if self.is_over or self.has_failed else self.typed
+        runs = self._replace(typed=(*earlier[:1], *earlier[1:][-MAX_TYPED_MESSAGES:], typed))
         if self.is_over:
-            runs = self._replace(
+            runs = runs._replace(
                 started=self.started + 1,
                 is_over=False,
                 prompt=clipped(text, PROMPT_LENGTH),
-                prompt_message=message,
+                prompt_message=typed.message,
                 prompt_step=step,
                 skill_commands=frozenset(),
             )
         return runs._replace(
             has_unanswered_prompt=True,
+            has_failed=False,
             skill_commands=runs.skill_commands.union(mentions.skill_commands(text)),
             named_files=(*runs.named_files, *mentions.markdown_phrases(text))[-MAX_NAMED_FILES:],
         )
@@ -59,10 +76,14 @@ class Runs(NamedTuple):
         self, message: MessageId, step: int, stop_reason: object, called_a_tool: bool
     ) -> Self:
         if stop_reason == "error":
-            return self  # Pi may try again, in the same run.
+            return self._replace(has_failed=True)  # Pi may try again, in the same run.
         if stop_reason == "aborted":
-            return self._replace(is_over=True)
+            return self._replace(is_over=True, typed=())
+        # Pi may also compact and try again after an answer that was cut.
+        goes_on = called_a_tool or stop_reason == "length"
         return self._replace(
+            typed=self.typed if goes_on else (),
+            has_failed=False,
             last_answer=message,
             last_answer_step=step,
             has_unanswered_prompt=False,

@@ -42,6 +42,8 @@ class SessionState(NamedTuple):
     files: Mapping[str, FileState] = {}
     # Those since the last compaction, by number.
     restores: Mapping[int, RestoreState] = {}
+    # The restores as they were when the model last answered. That answer's usage counts them.
+    answered_restores: Mapping[int, RestoreState] = {}
 
     # It grows with each fact, and so puts the facts in order.
     step: int = 0
@@ -92,9 +94,16 @@ class SessionState(NamedTuple):
             compaction=LastCompaction(at, timestamp, is_an_extensions),
             runs=self.runs._replace(answers=0),
             restores={},
+            answered_restores={},
             report=None,
             absent={},
         )
+
+    def with_answer(self, runs: Runs) -> Self:
+        """Notes an answer that `runs` has taken in. `runs` does not count one that failed."""
+        has_succeeded = runs.answers > self.runs.answers
+        answered = self.restores if has_succeeded else self.answered_restores
+        return self._replace(runs=runs, answered_restores=answered)
 
     def with_switch(self) -> Self:
         return self._replace(step=self.step + 1, switched_at=self._next())

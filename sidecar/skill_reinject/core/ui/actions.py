@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from ...settings import SECTION, Integration, SettingsError
 from ...stored import Action, Override, Stored, Target, UserAction
 from ..names import COMMAND
+from ..restoring import deciding
 from ..restoring.compose import compose, in_reading_order, still_to_do
 from ..restoring.decision import Decision, Group
 from ..restoring.delivery import Results, deliver
@@ -17,7 +18,7 @@ from ..restoring.view import SessionView
 from ..text import joined, version_numbers
 from ..tracking import pins
 from ..tracking.item import Item, how_many
-from . import trust, warnings
+from . import once, trust, warnings
 from .format import names, say, warn
 
 # From here on Pi holds a message back until the turn ends. Before, it could split a tool call
@@ -177,13 +178,13 @@ def _answer(after: SessionView, done: str, decisions: list[Decision]) -> Results
     if to_send := in_reading_order(after, decisions):
         lines.append(f"The model gets {Group(to_send).names} with the next request.")
     lines = [line for line in lines if line] or ["There is nothing to send now."]
-    return [*warnings.remembered(about_filters), say(*lines, level=warnings.level_of(troubles))]
+    return [*once.remembered(about_filters), say(*lines, level=once.level_of(troubles))]
 
 
 def _decisions_on(
     keys: Collection[str], view: SessionView, is_asked: bool = False
 ) -> list[Decision]:
-    decisions = view.decide(asked=keys) if is_asked else view.decisions
+    decisions = deciding.plan(view, asked=keys).decisions if is_asked else view.decisions
     return [decision for key, decision in decisions.items() if key in keys]
 
 

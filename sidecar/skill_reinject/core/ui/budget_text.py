@@ -1,16 +1,22 @@
 """Say how large the budget is, what limits it, and, for `doctor`, what would move that limit."""
 
+import re
 from typing import NamedTuple
 
 from ...settings import PiCompaction, Source
 from ..budget.limits import ContextLimits, LimitKind
-from ..restoring.view import SessionView
-from ..services import Room
-from ..text import byte_length, clipped, printable
+from ..budget.outlook import Outlook
+from ..budget.sharing import ROOM_FOR_AN_ANSWER
+from ..text import clipped, joined_briefly, printable, tokens
 
 # Text that is denser than this is worth a word.
 DENSE_BYTES_PER_TOKEN = 3.3
 MAX_QUOTE_LENGTH = 400
+_MESSAGE_IN_JSON = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)*+)"')
+_FOR_MORE_OF_THE_WINDOW = (
+    "use a larger window, or shorten what every request holds: AGENTS.md, the list of skills and "
+    "the tools"
+)
 _WHOSE: dict[Source, str] = {
     "pi": "Pi's default",
     "user": "your setting",
@@ -24,20 +30,34 @@ class Explanation(NamedTuple):
     remedy: str
 
 
-def room(view: SessionView) -> Room:
-    """The budget that has left something out, or else the one that a compaction brings."""
-    limits, model = view.limits, view.call.selected_model
-    forecast = view.forecast._replace(limits=limits)
-    request = forecast.request
-    if summary := view.context.summary:
-        # A real compaction may have kept less than it could.
-        now = view.size.tokens - limits.tokens_in(view.request.restored_bytes())
-        request = min(now, forecast._replace(summary_bytes=byte_length(summary)).request)
-    for decision in view.decisions.values():
-        if decision.limit and decision.limit != "documents":
-            return Room(model, forecast, decision.budget, decision.limit)
-    budget = limits.budget(request, spent=0, wording=0)
-    return Room(model, forecast, limits.as_shown(budget.total), budget.limit)
+def shown_budget(outlook: Outlook) -> int:
+    """Returns the budget after the next compaction, in the tokens that the user reads."""
+    return outlook.limits.as_shown(outlook.budget.total)
+
+
+def about_what_will_not_fit(outlook: Outlook) -> str:
+    names = joined_briefly([name for name, _ in outlook.left_out])
+    needed = sum(tokens(size.bytes) for _, size in outlook.demand.texts)
+    return (
+        f"After a compaction, there will be no room for {names}. The skills and pins in use take "
+        f"{needed:,} tokens, and the budget is about {shown_budget(outlook):,}."
+    )
+
+
+def where_the_window_goes(outlook: Outlook) -> str:
+    """Lists the shares of the window after a compaction, in the provider's tokens."""
+    shares, skills = outlook.shares, outlook.fitting_tokens
+    parts = {
+        "system prompt": shares.system_prompt,
+        "tools": shares.tools,
+        "summary": shares.summary,
+        "kept messages": shares.kept,
+        "skills and pins": skills,
+        "free": max(0, shares.room - skills),
+        "Pi's reserve": shares.reserve,
+    }
+    listed = ", ".join(f"{name} {round(size):,}" for name, size in parts.items())
+    return f"{shares.window:,} tokens. After a compaction: {listed}"
 
 
 def values_in_force(compaction: PiCompaction) -> str:
@@ -59,9 +79,12 @@ def cause(kind: LimitKind, limits: ContextLimits) -> str:
 
 
 def about_the_refusal(limits: ContextLimits) -> str:
-    """The server's own words often hold its true window, and our estimate is not that."""
-    if words := printable(clipped(limits.servers_words, MAX_QUOTE_LENGTH)):
-        return f'The model refused a request, with the words "{words}".'
+    """Quotes the server, whose words often hold its true window. Pi passes on its raw JSON."""
+    message = _MESSAGE_IN_JSON.search(limits.servers_words)
+    words = message[1].replace('\\"', '"') if message else limits.servers_words
+    if words and "{" not in words:
+        quote = printable(clipped(words, MAX_QUOTE_LENGTH))
+        return f'The model refused a request, with the words "{quote}".'
     refused = limits.refusal.tokens if limits.refusal else 0
     return f"The model refused a request of about {refused:,} tokens."
 
@@ -78,14 +101,19 @@ def _explain(kind: LimitKind, limits: ContextLimits) -> Explanation:
             )
         case "threshold":
             return Explanation(
-                f"Restores take half the room before Pi compacts, at {limits.threshold:,} tokens.",
-                "use a larger window, or shorten what every request holds: AGENTS.md, the list "
-                "of skills and the tools",
+                f"Restores take half the room under {limits.threshold:,} tokens, which is the "
+                "window less Pi's reserve.",
+                _FOR_MORE_OF_THE_WINDOW,
+            )
+        case "ceiling":
+            return Explanation(
+                f"A request must leave {ROOM_FOR_AN_ANSWER:,} tokens of the window for the answer.",
+                _FOR_MORE_OF_THE_WINDOW,
             )
         case "refusal":
             return Explanation(
                 f"{about_the_refusal(limits)} This limit ends when it takes one that large.",
-                "give this model's true window as contextWindow in models.json",
+                "declare this model's true window as its contextWindow, and select it again",
             )
         case "loop":
             compacted_at = limits.loop.tokens if limits.loop else 0
@@ -93,13 +121,6 @@ def _explain(kind: LimitKind, limits: ContextLimits) -> Explanation:
                 f"Another extension compacts at about {compacted_at:,} tokens. This limit ends "
                 "when the context grows well past that size.",
                 "raise the size at which that extension compacts",
-            )
-        case "unseen":
-            return Explanation(
-                "Pi cannot count restored text here, as the server reports no usage or an "
-                "extension edits the context. So restores take half of what Pi's reserve can "
-                "spare.",
-                "raise compaction.reserveTokens",
             )
         case "undercount":
             return Explanation(

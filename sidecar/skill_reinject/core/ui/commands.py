@@ -14,7 +14,7 @@ from ..restoring.view import SessionView
 from ..services import Diagnostics
 from ..text import printable
 from ..tracking.item import Item
-from . import actions, budget_text, overview, panel, selection, trust
+from . import actions, overview, panel, selection, trust, window_notices
 from .format import say, snapshot_text, warn
 
 Run = Callable[[SessionView, str], Results]
@@ -55,8 +55,9 @@ def _audit(view: SessionView, _: str) -> Results:
 
 def _doctor(view: SessionView, _: str) -> Results:
     session = Diagnostics(
-        room=budget_text.room(view),
-        dropping_past=view.dropping_past,
+        outlook=view.room.outlook,
+        selected_model=view.call.selected_model,
+        about_the_server=window_notices.what_the_server_has_shown(view),
         has_foreign_summary=view.state.compaction.is_an_extensions,
         filters=view.disclosure.filters,
         trusted=view.disclosure.trusted,

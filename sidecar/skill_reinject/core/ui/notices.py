@@ -4,12 +4,11 @@ from collections.abc import Collection
 
 from ...protocol import CommandLine, Compaction, Effect, Footer, Notify, Refresh
 from ..names import COMMAND
-from ..restoring.delivery import has_auto_compact
+from ..restoring.compactions import has_auto_compact
 from ..restoring.view import SessionView
 from ..tracking.replay import SkipCause
 from . import warnings
 from .format import how_to_switch_on, say, warn
-from .window_notices import WindowNotices
 
 BOTH_COMPACT = (
     "pi-auto-compact and Pi's own compaction are both active, and either may compact. Skills are "
@@ -31,7 +30,6 @@ class Notices:
         # The keys of the items of which the user knows that another extension took them out.
         self._undelivered: set[str] = set()
         self._has_started = False
-        self._about_windows = WindowNotices()
 
     def forget_footer(self) -> None:
         self._footer = ""
@@ -43,7 +41,6 @@ class Notices:
             effects += self._new_problems(view, skipped)
             effects += self._newly_undelivered(view)
             effects += self._welcome(view)
-            effects += self._about_windows.new(view)
         if (footer := _footer(view)) != self._footer:
             self._footer = footer
             effects.append(Footer(text=footer))
@@ -52,7 +49,7 @@ class Notices:
     def _new_problems(self, view: SessionView, skipped: Collection[SkipCause]) -> list[Notify]:
         """Each is reported once, until it has been fixed."""
         problems = view.configuration.problems + [SKIPPED[why] for why in sorted(skipped)]
-        do_both_compact = has_auto_compact(view) and view.compaction.enabled
+        do_both_compact = has_auto_compact(view) and view.loaded_values.enabled
         if do_both_compact and view.host.has_ui:
             problems.append(BOTH_COMPACT)
         new = [problem for problem in problems if problem not in self._problems]

@@ -4,15 +4,14 @@ from collections import defaultdict
 from datetime import datetime
 from textwrap import fill
 
-from ..budget import dropping
 from ..file_text import FileText
 from ..names import COMMAND, NAME
-from ..restoring.delivery import has_auto_compact
+from ..restoring.compactions import has_auto_compact
 from ..restoring.rules import is_in_use
 from ..restoring.view import SessionView
 from ..text import WIDTH, aligned, printable
 from ..tracking.item import Item
-from . import budget_text, warnings
+from . import budget_text, warnings, window_notices
 from .format import names
 
 NOTHING_TRACKED = "No skills are tracked. Load one with /skill:name."
@@ -29,10 +28,10 @@ def status(view: SessionView) -> str:
         f"enabled: {'on' if settings.enabled else 'off'} ({view.configuration.layers['enabled']})",
         f"tracked: {tracked}",
         *(f"{label}: {names(items)}" for label, items in by_label.items()),
-        f"compaction: {budget_text.values_in_force(view.compaction)}",
+        f"compaction: {budget_text.values_in_force(view.room.values)}",
         f"last compaction: {_last_compaction(view)}",
     ]
-    lines += _about_dropping(view)
+    lines += _about_the_server(view)
     if settings.integration != "auto" or not settings.guard or has_auto_compact(view):
         lines.append(delivery(view))
     lines.append(f"more: {COMMAND} list, or {COMMAND} help")
@@ -57,20 +56,21 @@ def table(view: SessionView) -> str:
         shown_size = f"{size:,}" if size else "-"
         rows.append([printable(_indented(item)), kind_of(item), shown_size, decision.label])
 
-    room = budget_text.room(view)
+    outlook = view.room.outlook
+    budget = budget_text.shown_budget(outlook)
     troubles = [d for d in view.decisions.values() if d.rule.loss]
     notes = [
-        f"In use: {size_in_use:,} tokens, of a budget of about {room.budget:,}.",
-        budget_text.cause(room.limit, view.limits),
-        *map(printable, _about_dropping(view)),
+        f"In use: {size_in_use:,} tokens, of a budget of about {budget:,}.",
+        budget_text.cause(outlook.budget.limit, outlook.limits),
+        *map(printable, _about_the_server(view)),
         *(printable(line.text) for line in warnings.about_decisions(troubles)),
     ]
     wrapped = (fill(note, WIDTH, break_long_words=False, break_on_hyphens=False) for note in notes)
     return "\n".join([*aligned(rows, right=[2]), *wrapped])
 
 
-def _about_dropping(view: SessionView) -> list[str]:
-    return [dropping.warning(view.call.model, view.dropping_past)] if view.dropping_past else []
+def _about_the_server(view: SessionView) -> list[str]:
+    return list(filter(None, [window_notices.what_the_server_has_shown(view)]))
 
 
 def kind_of(item: Item) -> str:

@@ -8,7 +8,7 @@ from ..restoring.delivery import Outcome, Results
 from ..restoring.rules import is_in_use, is_wanted_back
 from ..restoring.view import SessionView
 from ..tracking.item import Item, how_many
-from . import warnings
+from . import once, warnings
 from .format import say, signed, snapshot_text
 
 
@@ -24,8 +24,8 @@ def tell(view: SessionView, outcome: Outcome) -> Results:
     if not lines:
         return []
     about_filters = warnings.about_filters(view, troubles)
-    notice = say(*(line.text for line in lines + about_filters), level=warnings.level_of(lines))
-    return [*warnings.remembered(about_filters), notice]
+    notice = say(*(line.text for line in lines + about_filters), level=once.level_of(lines))
+    return [*once.remembered(about_filters), notice]
 
 
 def _is_a_fresh_pin(item: Item) -> bool:
@@ -60,16 +60,16 @@ def _report(view: SessionView, outcome: Outcome) -> Results:
         snapshot=snapshot,
         kept=[item.key for item in never_dropped],
         reported=[key for line in news for key in line.new_keys],
-        level=warnings.level_of(bad_news),
+        level=once.level_of(bad_news),
         text=text,
-        bytes_per_token=round(view.limits.bytes_per_token, 2),
+        bytes_per_token=round(view.room.limits.bytes_per_token, 2),
     )
     if _needs_a_notification(view, news):
         return [report, Notify(level=report.level, text=report.text)]
     return [report]
 
 
-def _needs_a_notification(view: SessionView, news: list[warnings.Line]) -> bool:
+def _needs_a_notification(view: SessionView, news: list[once.Line]) -> bool:
     if view.host.mode == "tui":
         return False  # It draws the entry, since its redraw would erase a notification.
     if view.settings.debug or any(line.warns for line in news):

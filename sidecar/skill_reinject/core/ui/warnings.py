@@ -2,27 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
 
-from ...stored import Level, Seen
 from ..names import COMMAND
 from ..restoring.decision import Decision, Group, Rule
 from ..restoring.rules import is_held_back_by_filters, is_in_use
 from ..restoring.view import SessionView
 from ..tracking.state import hint_key, warning_key
-from . import trust
+from . import server_text, trust
 from .budget_text import about_the_refusal
-
-
-class Line(NamedTuple):
-    text: str
-    # What it tells for the first time. These are stored, so that no advice is given twice.
-    new_keys: list[str]
-    warns: bool
-
-
-def level_of(lines: list[Line]) -> Level:
-    return "warning" if any(line.warns for line in lines) else "info"
+from .once import Line, if_new
 
 
 def about_decisions(decisions: Iterable[Decision], reported: Collection[str] = ()) -> list[Line]:
@@ -53,31 +41,23 @@ def about_filters(view: SessionView, decisions: Iterable[Decision]) -> list[Line
     if not filters or not any(map(is_held_back_by_filters, decisions)):
         return []
     text = f"Other extensions may filter what the model reads. {trust.how_to(filters)}"
-    return list(_once(view, [hint_key("filters", "")], text, warns=False))
-
-
-def remembered(lines: list[Line]) -> list[Seen]:
-    """For advice that no report and no restore records."""
-    keys = [key for line in lines for key in line.new_keys]
-    return [Seen(reported=keys)] if keys else []
+    return if_new(view, [hint_key("filters", "")], text, warns=False)
 
 
 def about_limits(view: SessionView) -> Iterator[Line]:
     if not view.settings.enabled or not view.items:
         return
-    refusal, loop = view.limits.refusal, view.limits.loop
-    if refusal and refusal.proved:
-        text = (
-            f"{refusal.model} takes less than the {view.call.window:,} tokens that it is declared "
-            f"to take. {about_the_refusal(view.limits)} Correct contextWindow in models.json."
-        )
-        yield from _once(view, [warning_key("overflow", refusal.model)], text, warns=True)
+    refusal, loop = view.room.limits.refusal, view.room.limits.loop
+    # A window that the refusal states has a message of its own.
+    if refusal and refusal.proved and not view.shown_window:
+        text = server_text.refused(refusal.model, view.window, about_the_refusal(view.room.limits))
+        yield from if_new(view, [warning_key("overflow", refusal.model)], text, warns=True)
     if loop:
         text = (
             f"Another extension compacts at about {loop.tokens:,} tokens, below Pi's own "
             "threshold. Less is restored from now on, so that it does not loop."
         )
-        yield from _once(view, [warning_key("loop", loop.model)], text, warns=True)
+        yield from if_new(view, [warning_key("loop", loop.model)], text, warns=True)
 
 
 def hints(view: SessionView, to_send: list[Decision]) -> Iterator[Line]:
@@ -87,7 +67,7 @@ def hints(view: SessionView, to_send: list[Decision]) -> Iterator[Line]:
                 f'Pi no longer registers it, so we re-injected "{item.name}" from disk '
                 f"({item.location})."
             )
-            yield from _once(view, [hint_key("disk", item.key)], text, warns=False)
+            yield from if_new(view, [hint_key("disk", item.key)], text, warns=False)
 
     # These were judged finished, but are the user's own, and so are not retired.
     done = {}
@@ -102,8 +82,3 @@ def hints(view: SessionView, to_send: list[Decision]) -> Iterator[Line]:
 
 def _key(decision: Decision) -> str:
     return warning_key(decision.rule.reason, decision.item.key)
-
-
-def _once(view: SessionView, keys: list[str], text: str, warns: bool) -> Iterator[Line]:
-    if not view.state.reported.issuperset(keys):
-        yield Line(text, keys, warns)

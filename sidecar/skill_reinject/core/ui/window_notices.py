@@ -1,66 +1,80 @@
-"""What the user is told about a model's window, once for each model."""
-
-from collections.abc import Iterator
+"""What the user is told about a model's window, before any compaction."""
 
 from ...protocol import Notify
-from ..budget import dropping
-from ..budget.forecast import USUAL_SKILL_TOKENS
+from ...stored import Seen
 from ..names import COMMAND
 from ..restoring.view import SessionView
 from ..text import digest
-from .format import say, warn
+from ..tracking.state import hint_key
+from . import budget_text, once, server_text
+from .once import Line
 
 
-class WindowNotices:
-    def __init__(self) -> None:
-        # Pairs of a subject and a model.
-        self._told: set[tuple[str, str]] = set()
-
-    def new(self, view: SessionView) -> list[Notify]:
-        if not view.settings.enabled:
-            return []
-        # They come as a session starts, when Pi may still draw the terminal anew.
-        return [notice.model_copy(update={"after_redraw": True}) for notice in self._new(view)]
-
-    def _new(self, view: SessionView) -> Iterator[Notify]:
-        is_fitted = "fitted" in view.compaction.sources
-        if is_fitted and self._is_first("fitted", view) and _is_news_to_the_user(view):
-            yield say(_about_fitted_values(view))
-        has_pis_own_values = view.call.compaction is not None
-        if has_pis_own_values and view.forecast.lacks_room and self._is_first("no room", view):
-            yield warn(_about_the_lack_of_room(view))
-        if view.dropping_past and self._is_first("dropping", view):
-            yield warn(dropping.warning(view.call.model, view.dropping_past))
-
-    def _is_first(self, subject: str, view: SessionView) -> bool:
-        key = (subject, view.call.model)
-        is_first = key not in self._told
-        self._told.add(key)
-        return is_first
+def new(view: SessionView) -> list[Seen | Notify]:
+    """Returns what the user has not been told yet."""
+    if not view.settings.enabled or view.call.event.type in ("leaving", "complete"):
+        return []
+    lines = [*_about_the_server(view), *_about_values(view), *_about_the_loss(view)]
+    return once.tell(view, lines)
 
 
-def _is_news_to_the_user(view: SessionView) -> bool:
-    host = view.host
-    if not host.has_ui:
-        return False
-    if not host.has_settings_files:
-        return True  # There is no folder in which to remember it for later sessions.
-    return view.services.claim_hint(host, f"fitted-{digest(view.call.model)}")
+def what_the_server_has_shown(view: SessionView) -> str:
+    """Returns the news about the server's window, or an empty text if there is none."""
+    model, shown, declared = view.call.model, view.shown_window, view.declared_window
+    if shown and shown.tokens == view.window:
+        return server_text.in_use(model, shown, declared)
+    if shown:
+        return server_text.not_in_use(model, shown, declared)
+    return server_text.dropping(model, view.dropping_past) if view.dropping_past else ""
 
 
-def _about_fitted_values(view: SessionView) -> str:
-    limits, compaction = view.unmeasured_limits, view.compaction
-    return (
-        f"To leave room for skills on {limits.model}, Pi now compacts at {limits.threshold:,} "
-        f"tokens and keeps the last {compaction.keep_recent_tokens:,}. To choose for yourself, set "
-        f"compaction.reserveTokens (now {compaction.reserve_tokens:,}) and "
-        "compaction.keepRecentTokens in settings.json."
+def _about_the_server(view: SessionView) -> list[Line]:
+    text, shown = what_the_server_has_shown(view), view.shown_window
+    # The largest input of a server that drops keeps changing, and that is no news.
+    news = shown.tokens if shown and shown.evidence == "refusal" else "dropping"
+    key = hint_key("server", f"{view.call.model} {news}")
+    return once.if_new(view, [key], text, warns=True) if text else []
+
+
+def _about_values(view: SessionView) -> list[Line]:
+    """Says that we have changed how Pi compacts. A user hears it once for each model, ever."""
+    host, model, outlook = view.host, view.call.model, view.room.outlook
+    values = outlook.values
+    if "fitted" not in values.sources or not host.has_ui:
+        return []
+    change = f"keeps the last {values.keep_recent_tokens:,} tokens at a compaction"
+    if values.enabled:
+        threshold = outlook.limits.threshold
+        change = (
+            f"compacts at {threshold:,} tokens and keeps the last {values.keep_recent_tokens:,}"
+        )
+    text = (
+        f"To leave room for skills on {model}, Pi now {change}. To choose for yourself, set "
+        "compaction.reserveTokens and compaction.keepRecentTokens in settings.json."
     )
+    lines = once.if_new(view, [hint_key("fitted", model)], text, warns=False)
+    # With no settings files, there is no folder in which to remember it for later sessions.
+    if lines and host.has_settings_files:
+        return lines if view.services.claim_hint(host, f"fitted-{digest(model)}") else []
+    return lines
 
 
-def _about_the_lack_of_room(view: SessionView) -> str:
-    return (
-        f"After a compaction, {view.call.model} will have room for about "
-        f"{round(view.forecast.budget.total):,} tokens of skills, and a usual skill has "
-        f"{USUAL_SKILL_TOKENS:,}. {COMMAND} doctor says what would make room."
-    )
+def _about_the_loss(view: SessionView) -> list[Line]:
+    """Warns of the skills and pins that the next compaction will leave out.
+
+    The warning comes once for each model, and again only for a text that cannot fit even alone.
+    """
+    outlook, model = view.room.outlook, view.call.model
+    left_out = outlook.left_out
+    # A compaction's report, or the answer to `pin`, has told the user of these.
+    lost = {d.item.name for d in view.decisions.values() if d.is_left_out}
+    if all(name in lost for name, _ in left_out):
+        return []
+    largest_budget = outlook.with_the_least_kept()
+    too_large = [name for name, size in left_out if not largest_budget.fits_alone(size)]
+    advice = f"To choose what stays: {COMMAND} pin <name>, or {COMMAND} forget <name>."
+    if too_large:
+        advice += f" {COMMAND} doctor says what would make room."
+    keys = [hint_key("will not fit", f"{model} {name}") for name in ["", *too_large]]
+    text = f"{budget_text.about_what_will_not_fit(outlook)} {advice}"
+    return once.if_new(view, keys, text, warns=True)
