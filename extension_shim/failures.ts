@@ -58,7 +58,7 @@ export function asError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(String(thrown));
 }
 
-/** The error's type and frames. Its message is left out, as it may quote the conversation. */
+/** Returns the error's type and frames. Its message is left out, as it may quote the conversation. */
 function where(thrown: unknown): string {
   const { name, message, stack = "" } = asError(thrown);
   const places = stack.replace(message, "").match(/[^\s(]+:\d+:\d+/g) ?? [];

@@ -34,7 +34,7 @@ export function textLength(messages: AgentMessage[]): number {
   return messages.flatMap(textOf).reduce((sum, part) => sum + part.length, 0);
 }
 
-/** The text of a request's system messages, which an extension can change like any other. */
+/** Returns the text of a request's system messages, which an extension can change like any other. */
 export function systemText(request: AgentMessage[]): string {
   const texts: string[] = [];
   // A later message replaces a section by its name, and null removes one.
@@ -61,7 +61,7 @@ export function flatArguments(given: object | undefined): Record<string, unknown
   return flat;
 }
 
-/** Null for a message that is no answer, or is one that failed. */
+/** Returns what an answer reports of its size. It is null for any other message, and for a failed answer. */
 export function usageOf(message: AgentMessage): Usage | null {
   if (message.role !== "assistant") return null;
   if (message.stopReason === "error" || message.stopReason === "aborted") return null;
@@ -76,7 +76,7 @@ export function imagesIn(message: AgentMessage): number {
   return Array.isArray(parts) ? parts.filter((part) => part?.type === "image").length : 0;
 }
 
-/** The size of all but `textOf`: images, thinking and tool calls. */
+/** Returns the size of all that `textOf` leaves out: images, thinking and tool calls. */
 export function otherBytes(message: AgentMessage): number {
   let bytes = imagesIn(message) * IMAGE_BYTES;
   if (message.role !== "assistant" || !Array.isArray(message.content)) return bytes;
@@ -101,7 +101,7 @@ export function isOurEntry(entry: SessionEntry | undefined): boolean {
   return String(entry.customType).startsWith(PREFIX);
 }
 
-/** The id of the entry that one of our `read` entries is about. Any other entry has none. */
+/** Returns the id of the entry that one of our `read` entries is about. Any other entry has none. */
 export function sourceOf(entry: SessionEntry): string | undefined {
   if (entry.type !== "custom" || entry.customType !== READ) return undefined;
   const { source } = Object(entry.data);

@@ -3,7 +3,7 @@ import { FORMAT } from "./names.ts";
 
 const KEY = Symbol.for("pi-skill-reinject/globals");
 
-/** The one value of this name in the whole Pi process. Every release must agree on its shape. */
+/** Returns the one value of this name in the whole Pi process. Every release must agree on its shape. */
 export function processGlobal<T>(name: string, create: () => T): T {
   const holder = globalThis as { [KEY]?: Map<string, unknown> };
   holder[KEY] ??= new Map();
@@ -11,7 +11,7 @@ export function processGlobal<T>(name: string, create: () => T): T {
   return holder[KEY].get(name) as T;
 }
 
-/** For a value that holds our code. After an update and /reload, the new release makes its own. */
+/** Returns a process-wide value that holds our code. A release with another stored format makes its own. */
 export function releaseGlobal<T>(name: string, create: () => T): T {
   return processGlobal(`${name}, format ${FORMAT}`, create);
 }

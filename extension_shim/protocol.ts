@@ -293,6 +293,7 @@ export interface Restore {
   afterRefusal: boolean;
   outlastsOff: boolean;
   title: string;
+  isAnnounced: boolean;
 }
 
 export interface Seen {

@@ -4,14 +4,14 @@ import { digestOf } from "./digest.ts";
 import { FORMAT, TEXT } from "./names.ts";
 import type { Addition, Part, Restore, Text } from "./protocol.ts";
 
-/** The data of an entry of this type, unless it is of another format. */
+/** Returns the data of an entry of this type, unless it is of another format. */
 export function dataOf<T>(entry: SessionEntry, customType: string): T | undefined {
   if (!("customType" in entry) || entry.customType !== customType) return undefined;
   const data = Object(entry.type === "custom" ? entry.data : entry.details);
   return data.v === FORMAT ? data : undefined;
 }
 
-/** The texts of this restore, by digest. One that does not match its digest is left out. */
+/** Returns the texts of this restore, by digest. One that does not match its digest is left out. */
 export function textsOf(restore: Restore, entries: Iterable<SessionEntry>): Map<string, string> {
   const wanted = new Set(restore.parts.map((part) => part.digest));
   const texts = new Map<string, string>();
@@ -53,7 +53,7 @@ function blocksOf(restore: Restore, texts: Map<string, string>): { part: Part; b
   });
 }
 
-/** What the model is told of the items that are only named. */
+/** Returns what the model is told of the items whose text is not included. */
 export function notesOf(restore: Restore): string {
   const named = restore.parts.filter((part) => !part.digest);
   return lines(...named.map((part) => part.note), restore.lastNote);

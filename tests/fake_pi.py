@@ -316,6 +316,8 @@ class FakePi:
             self.warnings += [effect.text] * (effect.level == "warning")
         elif effect.type == "append":
             self.add("custom", customType=effect.custom_type, data=effect.data)
+            if self.mode == "tui" and effect.data.get("notice"):
+                self.notices.append(effect.data["notice"]["text"])
             if effect.custom_type.endswith((":override", ":ceiling")):
                 self.session_wide.append(self.branch[-1])
         elif effect.type == "send" and effect.how == "steer":

@@ -56,11 +56,7 @@ def test_troubleshooting_has_every_state_that_list_shows_and_no_other():
     page = (ROOT / "docs" / "troubleshooting.md").read_text(encoding="utf-8")
     rows = page.partition("| `list` says |")[2].partition("\n\n")[0].splitlines()[2:]
     written = {state for row in rows for state in re.findall(r"`(.*?)`", row.split(" | ")[0])}
-    shown = set()
-    for rule in RULES:
-        is_lost = rule.loss is not None and not rule.loss.is_expected
-        shown.add(f"lost ({rule.label})" if is_lost else rule.label)
-    assert written == shown
+    assert written == {f"{rule.state} ({rule.why})" if rule.why else rule.state for rule in RULES}
 
 
 def test_every_command_and_setting_is_in_the_manual():

@@ -39,7 +39,7 @@ function changesIn(sessionManager: object): Changes | undefined {
   return session && changesBySession().get(session);
 }
 
-/** Null if Pi's own numbers cannot be had. The sidecar then reads the files. */
+/** Returns Pi's own values, or null if they are out of reach. The sidecar then reads the files. */
 export function loadedCompaction(sessionManager: object, model: Model<Api>): PiCompaction | null {
   const session = agentSessions().get(sessionManager);
   if (!session) return null;
@@ -92,7 +92,10 @@ export function usePisOwn(sessionManager: object, usesPisOwn: boolean): void {
   else applyFit(sessionManager, fit);
 }
 
-/** Call when Pi's own values have failed too. With no compaction, a learnt window would leave answers no room. */
+/**
+ * Ends the learnt window if a compaction has failed under Pi's own values too.
+ * Without a compaction, that window would leave no room for any answer.
+ */
 export function giveUpLearntWindow({ model, sessionManager }: ExtensionContext): void {
   const { fit, usesPisOwn } = changesIn(sessionManager) ?? {};
   if (!model || !usesPisOwn || !fit?.isLearnt) return;

@@ -56,7 +56,7 @@ export class FilterWatch {
   private known: Set<string> | undefined;
   private since = Date.now();
 
-  /** An extension can add a handler or a tool at any time, so this looks again at each call. */
+  /** Returns the filters as they are now. An extension can add a handler or a tool at any time. */
   look(sessionManager: object): { filters: Filter[]; filtersSince: number } {
     const filters = filtersOf(sessionManager);
     const { known } = this;

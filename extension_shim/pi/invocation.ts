@@ -8,7 +8,7 @@ export function isPisCommandLine(): boolean {
   return process.env.PI_CODING_AGENT === "true" && /^pi(-rpc)?$/.test(process.title);
 }
 
-/** False when in doubt, as in a program that embeds Pi: its arguments are its own. */
+/** Whether this start of Pi will open a session. It is false when in doubt, as in a program that embeds Pi. */
 export function sessionWillFollow(): boolean {
   const words = process.argv.slice(2);
   if (!isPisCommandLine() || SUBCOMMANDS.includes(words[0] ?? "")) return false;

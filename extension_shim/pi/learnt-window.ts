@@ -14,7 +14,7 @@ function learntByModel(): Map<string, Learnt> {
   return processGlobal("learnt windows", () => new Map());
 }
 
-/** For each of our copies, the model that it was made from. */
+/** Maps each of our copies to the model that it was made from. */
 function originals(): WeakMap<Model<Api>, Model<Api>> {
   return processGlobal("declared models", () => new WeakMap());
 }

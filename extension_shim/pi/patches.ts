@@ -20,7 +20,7 @@ export interface RequestObserver {
 }
 
 export interface CompactionObserver {
-  /** `compact` is one of Pi's own attempts, and may be called again. */
+  /** Runs one of Pi's attempts to compact. It may call `compact` a second time. */
   aroundCompaction<T>(compact: () => Promise<T>, isAutomatic: boolean): Promise<T>;
   onPrompt(): void;
 }
@@ -32,22 +32,22 @@ type FindObserver = (
 /** AgentSession, with the private method that every automatic compaction goes through. */
 type Internals = Pick<AgentSession, "sessionManager"> & { _runAutoCompaction(): Promise<boolean> };
 
-/** By session manager. Pi gives an extension no way to reach its AgentSession. */
+/** Maps a session manager to its AgentSession, which Pi gives an extension no way to reach. */
 export function agentSessions(): WeakMap<object, AgentSession> {
   return processGlobal("agent sessions", () => new WeakMap());
 }
 
-/** By session manager: whether the last call of compact() came while a run was going on. */
+/** Maps a session manager to whether the last call of compact() came while a run was going on. */
 export function interruptions(): WeakMap<object, boolean> {
   return processGlobal("interruptions", () => new WeakMap());
 }
 
-/** The model that a router chose last, by the abort signal of its run. */
+/** Maps the abort signal of a run to the model that a router chose last in that run. */
 export function routedModels(): WeakMap<AbortSignal, Model<Api>> {
   return processGlobal("routed models", () => new WeakMap());
 }
 
-/** Each load of the extension calls this, and replaces the patches of the one before. */
+/** Wraps Pi's methods. Each load of the extension calls this, and replaces the wrappers of the one before. */
 export function installPatches(find: FindObserver): void {
   attempt("wrap emitContext", () => patchContext(find));
   attempt("wrap emitBeforeProviderRequest", () => patchPayload(find));
@@ -98,7 +98,7 @@ function patchAutomaticCompaction(find: FindObserver): void {
   });
 }
 
-/** Pi sends no event when the user selects the model that is selected already. */
+/** Ends a learnt window when its model is selected. Pi sends no event if that model is selected already. */
 function patchSelection(): void {
   wrapMethod(AgentSession.prototype, "setModel", (_session, select, [model]) => {
     attempt("end a learnt window", () => forgetWindow(model));

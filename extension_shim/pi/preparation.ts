@@ -22,7 +22,10 @@ export function hasKnownShape({ preparation, branchEntries }: SessionBeforeCompa
   return known;
 }
 
-/** Pi moves its cut back over our entries, sees no turn start there, and would pay for a second summary. */
+/**
+ * Joins a turn that Pi has split only because of our entries.
+ * Pi moves its cut back over them, sees no turn start there, and would pay for a second summary.
+ */
 export function undoSplitAtOurEntries({ preparation, branchEntries }: SessionBeforeCompactEvent): void {
   const cut = branchEntries.findLastIndex((entry) => entry.id === preparation.firstKeptEntryId);
   const firstOfPis = branchEntries.slice(cut).find((entry) => !isOurEntry(entry));
@@ -35,7 +38,7 @@ export function undoSplitAtOurEntries({ preparation, branchEntries }: SessionBef
   preparation.isSplitTurn = false;
 }
 
-/** Before 1.4.0, Pi caps a summary at a share of the reserve, so ours would cut summaries short. */
+/** Gives the summariser Pi's own reserve. Before 1.4.0, a share of the reserve caps the summary's length. */
 export function giveTheSummariserItsReserve(preparation: Preparation, reserveTokens: number): void {
   preparation.settings = { ...preparation.settings, reserveTokens };
 }
@@ -46,7 +49,10 @@ export function leaveOutOurMessages(preparation: Preparation): void {
   preparation.turnPrefixMessages = preparation.turnPrefixMessages.filter((message) => !isOurs(message));
 }
 
-/** Only where earlier history is summarised anyway. Anywhere else, it would cause a request. */
+/**
+ * Adds our note to the history that is summarised, and returns whether it did.
+ * With no such history, the note would cause a request of its own, so it is left out.
+ */
 export function addNote(preparation: Preparation, text: string): boolean {
   if (preparation.messagesToSummarize.length === 0) return false;
   const note: AgentMessage = { role: "user", content: [{ type: "text", text }], timestamp: Date.now() };
@@ -54,7 +60,7 @@ export function addNote(preparation: Preparation, text: string): boolean {
   return true;
 }
 
-/** For a branch summary. Pi holds on to this very list, so it is changed in place. */
+/** Keeps our entries out of a branch summary. Pi holds on to this very list, so it is changed in place. */
 export function leaveOutOurEntries({ preparation }: SessionBeforeTreeEvent): void {
   const entries = preparation.entriesToSummarize;
   for (let index = entries.length - 1; index >= 0; index--) {

@@ -41,7 +41,7 @@ export function settingsSource(pi: ExtensionAPI, sessionManager: object): Source
   };
 }
 
-/** What the sections that concern us hold, other than what the files set. */
+/** Returns our settings and Pi's compaction settings, without the values that the files set. */
 function beyond(all: Settings, files: Settings[]): Settings {
   const given: Settings = {};
   for (const section of SECTIONS) {

@@ -5,7 +5,10 @@ import type { Addition, Start } from "../protocol.ts";
 
 const BEFORE_THE_USERS_WORDS = "(End of the added text. The user's own message follows.)";
 
-/** `isOwnSummary` says whether an extension wrote the last summary. It is asked only if need be. */
+/**
+ * Finds the message at the start of a request that can take our text.
+ * `isOwnSummary` says whether an extension wrote the last summary. It is asked only if need be.
+ */
 export function startOf(request: AgentMessage[], stored: AgentMessage[], isOwnSummary: () => boolean): Start {
   if (lacksTheSummary(request, stored) && isOwnSummary()) return startAfterStandIns(request, stored);
   const first = request[0]?.role === "system" ? 1 : 0;
@@ -21,7 +24,10 @@ function lacksTheSummary(request: AgentMessage[], stored: AgentMessage[]): boole
   return !request.filter(isSummary).some(({ summary }) => summary === last.summary);
 }
 
-/** What an extension has put in its summary's place may be swapped later, but only if it is untouched. */
+/**
+ * Finds a start that follows whatever an extension has put in its summary's place.
+ * That extension may swap its stand-in later, but only if we leave it untouched.
+ */
 function startAfterStandIns(request: AgentMessage[], stored: AgentMessage[]): Start {
   const isPis = (message: AgentMessage): boolean => {
     if (message.role === "system" || isSummary(message)) return false;
@@ -51,7 +57,7 @@ function isSame(one: AgentMessage, other: AgentMessage): boolean {
   return one.role === other.role && one.timestamp === other.timestamp;
 }
 
-/** Our text goes around a summary, and before the user's own words. */
+/** Puts our text in a message: around a summary, or before the user's own words. */
 function join(message: AgentMessage, additions: Addition[]): AgentMessage {
   if (additions.length === 0) return message;
   const ours = partsOf(additions);

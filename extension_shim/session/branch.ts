@@ -15,7 +15,7 @@ export function newest(manager: SessionManager, matches: (entry: SessionEntry) =
   return undefined;
 }
 
-/** What Pi would send now. */
+/** Returns the messages that Pi would send now. */
 export function storedContext(manager: SessionManager): AgentMessage[] {
   const tail: SessionEntry[] = [];
   let firstKept: string | undefined;
@@ -33,7 +33,7 @@ export function mayNeedRestore(manager: SessionManager): boolean {
   return newest(manager, isASign) !== undefined;
 }
 
-/** The oldest first. */
+/** Returns the entries since the last compaction, the oldest first. */
 export function sinceCompaction(manager: SessionManager): SessionEntry[] {
   const entries: SessionEntry[] = [];
   for (const entry of newestFirst(manager)) {

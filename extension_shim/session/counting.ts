@@ -39,7 +39,7 @@ export function countsOnlyStoredMessages(manager: SessionManager): boolean {
   return false;
 }
 
-/** The numbers of the restores that a request has carried before the model's last answer. */
+/** Returns the numbers of the restores that a request has carried before the model's last answer. */
 export function answeredRestores(manager: SessionManager): Set<number> {
   const numbers = new Set<number>();
   let isAnswered = false;

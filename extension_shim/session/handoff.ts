@@ -3,7 +3,7 @@ import { releaseGlobal } from "../process-globals.ts";
 import type { HandOver } from "../protocol.ts";
 import type { Relay } from "./relay.ts";
 
-/** By the file of the session that was left. */
+/** Maps the file of a session that was left to what that session hands over. */
 function waiting(): Map<string, HandOver> {
   return releaseGlobal("handoffs", () => new Map());
 }
@@ -15,7 +15,7 @@ export async function handOver(parent: Relay): Promise<void> {
   if (file && handed) waiting().set(file, handed);
 }
 
-/** `previousFile` is that of the session which Pi has just left. A plain /new has no parent. */
+/** Applies what the session in `previousFile` handed over, if this one is its child. A plain /new is not. */
 export function takeOver(child: Relay, previousFile: string, isFork: boolean): void {
   const handed = waiting().get(previousFile);
   waiting().delete(previousFile);

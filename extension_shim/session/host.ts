@@ -39,7 +39,7 @@ export class HostFacts {
     this.wasAskedAboutTrust = isTrustedByFlag || hasTrustRequiringProjectResources(ctx.cwd);
   }
 
-  /** Other extensions change the system prompt for each run, so only a request shows it whole. */
+  /** Keeps a request's system prompt. Other extensions change it for each run, so only a request shows it. */
   noteRequest(ctx: ExtensionContext, request: AgentMessage[]): void {
     const prompts = { systemPrompt: ctx.getSystemPrompt(), systemMessages: systemText(request) };
     this.lastRequest = { provider: ctx.model?.provider, prompts };
@@ -56,7 +56,7 @@ export class HostFacts {
       home: homedir(),
       ...source,
       sessionFile: ctx.sessionManager.getSessionFile() ?? null,
-      projectDir: this.trustedProjectDir(ctx, source.agentDir),
+      projectDir: this.approvedProjectDir(ctx, source.agentDir),
       skills: commands
         .filter((command) => command.source === "skill")
         .map((command) => ({ name: command.name.slice("skill:".length), location: command.sourceInfo.path })),
@@ -83,7 +83,7 @@ export class HostFacts {
     return Buffer.byteLength(JSON.stringify(tools.map((tool) => [tool.name, tool.description, tool.parameters])));
   }
 
-  private trustedProjectDir(ctx: ExtensionContext, agentDir: string): string | null {
+  private approvedProjectDir(ctx: ExtensionContext, agentDir: string): string | null {
     const projectDir = join(ctx.cwd, CONFIG_DIR_NAME);
     if (!ctx.isProjectTrusted()) return null;
     if (this.wasAskedAboutTrust) return projectDir;
@@ -93,7 +93,7 @@ export class HostFacts {
   }
 }
 
-/** As in Pi, the reserve is the selected model's, and the window that of the model that answers. */
+/** Describes the model. As in Pi, the reserve is the selected model's, and the window the answering one's. */
 export function modelFacts(ctx: ExtensionContext): ModelFacts {
   const selected = ctx.model;
   if (!selected) return { model: "", window: 0 };
@@ -113,7 +113,7 @@ export function modelFacts(ctx: ExtensionContext): ModelFacts {
   };
 }
 
-/** Until this run has been routed, the best guess is the model that answered last. */
+/** Returns the model that the router chose for this run, or until then the one that answered last. */
 function routedModel(ctx: ExtensionContext): ExtensionContext["model"] {
   const routed = ctx.signal && routedModels().get(ctx.signal);
   if (routed) return routed;

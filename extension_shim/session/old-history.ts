@@ -9,7 +9,7 @@ import { SKILL_BLOCK } from "../names.ts";
 
 const SKILL_FILE = /skill\.md/i;
 
-/** Both lists have the oldest entry first. */
+/** Returns the branch without the old entries that cannot matter. Both lists have the oldest first. */
 export function withoutOldHistory(branch: SessionEntry[]): SessionEntry[] {
   const secondLast = branch.filter((entry) => entry.type === "compaction").at(-2);
   if (!secondLast) return branch;
@@ -27,7 +27,7 @@ export function withoutOldHistory(branch: SessionEntry[]): SessionEntry[] {
   return needed.concat(branch.slice(recentStart));
 }
 
-/** The ids of the last final answer and of the user's messages after it. That run may still be going on. */
+/** Returns the ids of the last final answer and of the user's messages after it, whose run may go on. */
 function startOfLastRun(entries: SessionEntry[]): (string | undefined)[] {
   const end = entries.findLastIndex(endsARun);
   const typed = entries.slice(end + 1).filter((entry) => messageOf(entry)?.role === "user");

@@ -23,7 +23,7 @@ export function projectOf(cwd: string, manager: SessionManager): Project {
   return { projectId, timeInProject: [since, now] };
 }
 
-/** The inode tells two clones apart that have one path, as in two people's containers. */
+/** Identifies a folder. The inode tells two clones apart that have one path, as in two people's containers. */
 function idOf(folder: string): string {
   try {
     return digestOf(`${statSync(folder).ino} ${realpathSync(folder)}`);
@@ -32,7 +32,7 @@ function idOf(folder: string): string {
   }
 }
 
-/** Null if the file is gone, or is no session. */
+/** Reads a session's header. It returns null if the file is gone, or is no session. */
 function headerIn(file: string): SessionHeader | null {
   try {
     if (!statSync(file).isFile()) return null;

@@ -34,7 +34,7 @@ export class Relay {
     if (!supervisor.isUp) this.onSupervisorEvent(supervisor.state);
   }
 
-  /** Never rejects. */
+  /** Sends an event to the sidecar, and applies the effects that come back. It never rejects. */
   async forward(pending: PendingEvent, urgency: Urgency): Promise<Answer> {
     const { supervisor, ctx } = this;
     if (this.isOver()) return undefined;
@@ -54,20 +54,20 @@ export class Relay {
     return this.forward({ event: { type: "refresh", beforeRedraw } }, "never");
   }
 
-  /** Pi may compact before any other event, so a small model's values must be there by then. */
+  /** Waits for a small model's compaction values, since Pi may compact before any other event. */
   awaitFit(): Promise<void> | undefined {
     if (!isFitAwaited(this.ctx)) return undefined;
     return this.forward({ event: { type: "refresh", beforeRedraw: false } }, "unless setting up").then(() => {});
   }
 
-  /** One refresh, for which Pi waits only if it may bring the model's fitted values. */
+  /** Refreshes the footer. Pi waits for that only if the answer may bring the model's compaction values. */
   refreshForTheModel(): Promise<void> | undefined {
     const awaited = this.awaitFit();
     if (!awaited) void this.refresh();
     return awaited;
   }
 
-  /** Like `attempt`, for a step without which a skill may be missing: the user is warned, once. */
+  /** Runs a step without which a skill may be missing. If the step fails, the user is warned once. */
   tryOrWarn<T>(task: string, action: () => T): T | undefined {
     try {
       return action();
@@ -77,7 +77,7 @@ export class Relay {
     }
   }
 
-  /** A context throws once its session has been disposed of, and Pi offers no other sign of that. */
+  /** Whether the session has ended. Pi's only sign of a disposed session is that its context throws. */
   isOver(): boolean {
     try {
       return this.isClosed || !this.ctx.mode;

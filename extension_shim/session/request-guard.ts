@@ -26,7 +26,7 @@ export class RequestGuard implements RequestObserver {
     this.relay = relay;
   }
 
-  /** `handlers` turns the stored messages into the request: Pi's copy, after every extension. */
+  /** Returns the request with our text. `handlers` gives the request as every extension has left it. */
   async aroundContext(
     ctx: ExtensionContext,
     stored: AgentMessage[],
@@ -47,20 +47,23 @@ export class RequestGuard implements RequestObserver {
     return relay.tryOrWarn("add to a request", () => this.withOurText(request, start, answer)) ?? request;
   }
 
-  /** An extension may have rebuilt the payload without our text, or have masked a text in it. */
+  /** Checks the provider's payload, which an extension may have rebuilt without our text, or have masked. */
   async aroundPayload(handlers: () => Promise<unknown>): Promise<unknown> {
     const payload = await this.insidePatch(handlers);
     await catchErrors("check a payload", () => this.checkPayload(payload))();
     return payload;
   }
 
-  /** Pi's own event, for a version in which the patch no longer works. */
+  /** Adds our text from Pi's own event, in a version of Pi in which our wrapper no longer works. */
   async onContextEvent(ctx: ExtensionContext, request: AgentMessage[]): Promise<AgentMessage[]> {
     if (this.isInsidePatch) return request;
     return this.aroundContext(ctx, storedContext(ctx.sessionManager), async () => request);
   }
 
-  /** Likewise. Pi also shows the payload to nobody unless some extension handles this event. */
+  /**
+   * Checks the payload from Pi's own event, where our wrapper no longer works.
+   * The handler is needed in any case: Pi shows the payload to nobody unless some extension handles this event.
+   */
   async onPayloadEvent(payload: unknown): Promise<void> {
     if (!this.isInsidePatch) await this.checkPayload(payload);
   }
@@ -94,7 +97,10 @@ export class RequestGuard implements RequestObserver {
     return this.mayHoldALoad(request) ? "unless setting up" : "if history is cut";
   }
 
-  /** A load is judged while it is fresh: later, its file may have changed, or a filter's work be gone. */
+  /**
+   * Whether the request may have loaded a file, so that Pi should wait for the sidecar.
+   * A load is judged while it is fresh. Later, its file may have changed, or a filter's work may be gone.
+   */
   private mayHoldALoad(request: AgentMessage[]): boolean {
     if (request.some(({ role }) => role === "toolResult" || role === "bashExecution")) return true;
     const texts = request.flatMap(textOf);

@@ -18,7 +18,7 @@ export class RunPhase {
     return this.#phase;
   }
 
-  /** The one place where the phase changes. */
+  /** Moves to the phase that follows this event. */
   saw(event: keyof typeof PHASE_AFTER): void {
     this.#phase = PHASE_AFTER[event];
   }

@@ -14,17 +14,17 @@ export interface Session {
   compactions: Compactions;
 }
 
-/** By session manager, which is the one object that every view of a session has. */
+/** Maps each session manager to its session. The manager is the one object that every view of it has. */
 function sessions(): Map<object, Session> {
   return releaseGlobal("sessions", () => new Map());
 }
 
-/** Call before the first prompt. A session that we do not serve is left as it is. */
+/** Wraps Pi's methods for the sessions that we serve. Call it before the first prompt. */
 export function watchRequests(): void {
   installPatches((sessionManager) => sessions().get(sessionManager));
 }
 
-/** If the extension is loaded twice, the session belongs to the copy that saw it first. */
+/** Returns this context's session. If the extension is loaded twice, the first copy to see it serves it. */
 export function sessionFor(pi: ExtensionAPI, ctx: ExtensionContext): Session {
   let session = sessions().get(ctx.sessionManager);
   if (!session || session.relay.isOver()) {

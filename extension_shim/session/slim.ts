@@ -16,7 +16,7 @@ import type { SessionManager } from "./branch.ts";
 
 type Json = Record<string, unknown>;
 
-/** An entry that has been judged goes without its calls' arguments and its result's text. */
+/** Returns what the sidecar needs of an entry. A judged one goes without arguments and without its result. */
 export function slimEntry(entry: SessionEntry, isJudged: boolean, manager: SessionManager): Json | undefined {
   // A finding is sent ahead, in a field of its own.
   if (isOurEntry(entry)) return sourceOf(entry) ? undefined : { ...entry };

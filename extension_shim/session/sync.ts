@@ -67,7 +67,7 @@ export class SessionSync {
     return this.call(sidecar, ctx, pending);
   }
 
-  /** The next call opens the session again. */
+  /** Forgets what the sidecar has been told, so that the next call opens the session again. */
   forget(): void {
     this.opened = undefined;
   }

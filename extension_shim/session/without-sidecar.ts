@@ -48,7 +48,10 @@ function fitsWindow({ leastWindow }: Restore, { window }: Recipient): boolean {
   return window === 0 || window >= leastWindow;
 }
 
-/** As `Disclosure.may_send_again` in sources.py. A restore with no audience bypasses the filters. */
+/**
+ * Whether the restore may go to this provider behind these filters, as `may_send_again` in sources.py.
+ * A restore with no audience was made under `bypassFilters: true`.
+ */
 function isForAudience(restore: Restore, { model, filters }: Recipient): boolean {
   const { audience } = restore;
   if (audience === null) return true;
@@ -58,13 +61,19 @@ function isForAudience(restore: Restore, { model, filters }: Recipient): boolean
   return untrusted.every(({ id }) => audience.filters.includes(id));
 }
 
-/** Release 4.0.0, which stored no project, trusted a project's extension by a name that others share. */
+/**
+ * Whether the user trusted this extension when the restore was made.
+ * Release 4.0.0, which stored no project, trusted a project's extension by a name that others share.
+ */
 function wasTrusted({ id, name }: Filter, { audience, project }: Restore): boolean {
   if (!project && isAbsolute(name)) return false;
   return audience?.trusted?.includes(id) ?? false;
 }
 
-/** As `Disclosure.may_keep`. Where the sidecar would need the disk to be sure, the part is left out. */
+/**
+ * Whether this part may go out again, as `may_keep` in sources.py.
+ * Where the sidecar would need the disk to be sure, the part is left out.
+ */
 function mayKeep(part: Part, { audience, project }: Restore, { model, projectId }: Recipient): boolean {
   if (part.role === "skill" && !part.digest) return true;
   // A line about a pin from another folder would send the model to this folder's file.
@@ -84,7 +93,10 @@ function withAllowedParts(restore: Restore, recipient: Recipient): Restore {
   return { ...restore, parts, leadIn: lines.join("\n"), firstLine: hasSomethingToSay ? restore.firstLine : "" };
 }
 
-/** An anchor is null for a message of our own, and undefined if no request has chosen one yet. */
+/**
+ * Returns the index of the message that is to carry a restore, or null for a message of its own.
+ * `anchor` is undefined if no request has chosen a message yet.
+ */
 function indexOf(anchor: MessageId | null | undefined, request: AgentMessage[], start: Start): number | null {
   if (anchor === null) return null;
   const [role, time] = anchor ?? [];

@@ -130,7 +130,7 @@ function causeOfEnd(code: number | null, said: string): Error {
   return said ? new SetupError(said) : new Error("it stopped");
 }
 
-/** UTF-8 cannot carry them. Pi's own text is never sent back, so nothing is lost. */
+/** Replaces lone surrogates, which UTF-8 cannot carry. Pi's text is never sent back, so nothing is lost. */
 function withoutLoneSurrogates(json: string): string {
   if (!json.includes("\\ud")) return json;
   return json.replace(/\\\\|\\ud[89a-f]../g, (escaped) => (escaped.length > 2 ? "\ufffd" : escaped));

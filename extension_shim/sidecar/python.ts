@@ -35,7 +35,7 @@ export interface Python {
   ended: Promise<{ code: number | null; said: string }>;
 }
 
-/** Isolated, and outside the user's folder: nothing there or on PYTHONPATH is imported. */
+/** Starts Python isolated and outside the user's folder, so that it imports nothing from there. */
 export function launch([interpreter = "", ...options]: string[], ...words: string[]): Python {
   const cannotRun = (error: unknown): string => {
     const remedy = process.env[OWN_PYTHON] ? `correct or unset ${OWN_PYTHON}` : `set ${OWN_PYTHON}`;
@@ -73,7 +73,7 @@ export function launch([interpreter = "", ...options]: string[], ...words: strin
   return { child, ended };
 }
 
-/** The user's choice, or the interpreter that the wheel was installed into. */
+/** Returns the user's choice of Python, or else the one that the wheel was installed into. */
 export function givenInterpreter(): string | undefined {
   const chosen = process.env[OWN_PYTHON];
   if (chosen) return /[/\\]/.test(chosen) ? resolve(chosen) : chosen;
@@ -87,14 +87,14 @@ export function givenInterpreter(): string | undefined {
   return candidates.find((path) => existsSync(path)) ?? (WINDOWS ? "python" : basename(library));
 }
 
-/** environment.py derives the same name, for `doctor`. */
+/** Returns the folder of our own Python environment. environment.py derives the same name, for `doctor`. */
 export function managedEnvironment(): { folder: string; interpreter: string } {
   const lock = createHash("sha256").update(readFileSync(join(PACKAGE, "requirements.txt")));
   const folder = join(cacheFolder(), `env-${lock.digest("hex").slice(0, 12)}`);
   return { folder, interpreter: join(folder, WINDOWS ? "Scripts/python.exe" : "bin/python") };
 }
 
-/** The build outlives Pi if need be. Otherwise short `pi -p` runs would never complete it. */
+/** Builds our Python environment. The build outlives Pi, or short `pi -p` runs would never complete it. */
 export async function buildEnvironment(folder: string): Promise<void> {
   let tooOld = "";
   let fromUv = "";
@@ -110,7 +110,7 @@ export async function buildEnvironment(folder: string): Promise<void> {
   throw new SetupError(`${cause}${fromUv}, or set ${OWN_PYTHON}`);
 }
 
-/** If one command cannot even be started, the others are still tried. */
+/** Tries one way to build the environment. If it cannot even be started, the others are still tried. */
 async function attemptBuild(command: string[], folder: string): Python["ended"] {
   return attempt("start a Python", () => launch(command, "build", folder))?.ended ?? { code: null, said: "" };
 }

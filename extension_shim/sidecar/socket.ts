@@ -82,7 +82,7 @@ export class LoopbackSocket {
     return true;
   }
 
-  /** Each reader returns the bytes that it used, and sets how many the next one needs. */
+  /** Reads the answer to our handshake. Each reader returns the bytes that it used, and sets the next need. */
   private readUpgrade(data: Buffer): number {
     const end = data.indexOf("\r\n\r\n");
     if (end < 0) return this.waitFor(data.length + 1);
@@ -93,7 +93,7 @@ export class LoopbackSocket {
     return end + 4;
   }
 
-  /** The sidecar sends whole text frames: no fragments, no pings. */
+  /** Reads one frame. The sidecar sends only whole text frames, with no fragments and no pings. */
   private readFrame(data: Buffer): number {
     const mark = data.readUInt8(1);
     const start = HEAD_BYTES + lengthBytes(mark);

@@ -54,12 +54,12 @@ export class Supervisor {
     return this.#outage?.cause;
   }
 
-  /** A set-up that failed or took too long has delayed Pi once, and must not do so again. */
+  /** Whether Pi should wait for a start. A set-up that has failed or overrun must not delay Pi again. */
   get isWorthWaitingFor(): boolean {
     return !(this.trouble instanceof SetupError);
   }
 
-  /** Never rejects. It resolves to nothing once it has given up. */
+  /** Starts the sidecar if need be. It never rejects, and resolves to nothing once it has given up. */
   async connect(): Promise<SidecarProcess | undefined> {
     while (this.#state !== "unavailable" && this.#state !== "closed") {
       if (this.isUp) return this.#process;
@@ -91,19 +91,19 @@ export class Supervisor {
     this.#beginOutage(new SetupError(STILL_STARTING));
   }
 
-  /** True for the first caller in each outage, who then tells the user. */
+  /** Returns true for the first caller in each outage, who then tells the user. */
   claimWarning(): boolean {
     if (!this.#outage || this.#outage.reported) return false;
     this.#outage.reported = true;
     return true;
   }
 
-  /** After giving up, try again at each prompt or command. */
+  /** Allows a new start after we have given up. Each prompt and each command calls it. */
   tryAgain(): void {
     if (this.#state === "unavailable") this.forgetFailures();
   }
 
-  /** For when their cause may have gone. */
+  /** Resets the count of failures, for when their cause may have gone. */
   forgetFailures(): void {
     this.#failures = [];
     if (this.#state === "unavailable") this.#enter("down");

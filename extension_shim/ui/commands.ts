@@ -8,7 +8,7 @@ import { sessionFor } from "../session/sessions.ts";
 
 const NAMES = ["skill-reinject", "sr", "skills-reinject"];
 
-/** Only for the copy that serves the session. Pi renames a command that two extensions register. */
+/** Registers the slash commands. Only one copy of the extension may, or Pi would rename them. */
 export function registerCommands(relay: Relay): void {
   const handle = catchErrors("run a command", (text: string, ctx: ExtensionContext) =>
     run(sessionFor(relay.pi, ctx).relay, { type: "command", text }),

@@ -5,7 +5,7 @@ import type { Panel } from "../protocol.ts";
 
 const PANEL_ROWS = 12;
 
-/** Resolves, when the panel closes, to the rows whose value then differs. */
+/** Shows the settings panel. When it closes, this resolves to the rows whose value has changed. */
 export async function showPanel(ctx: ExtensionContext, { title, rows }: Panel): Promise<Map<string, string>> {
   const atFirst = new Map(rows.map((row) => [row.id, row.currentValue]));
   const changed = new Map<string, string>();

@@ -33,7 +33,7 @@ export function registerRenderers(pi: ExtensionAPI, entries: Entries): void {
   );
 }
 
-/** It wraps, and is never cut off, since any of its lines may be the one that matters. */
+/** Draws a report or a notice. It wraps and is never cut off, since any line may be the one that matters. */
 function report({ text, level }: Notice, theme: Theme): Component {
   return new Text(theme.fg(level === "warning" ? "warning" : "muted", plain(text)), 1, 0);
 }
@@ -48,6 +48,8 @@ function restored(
   const muted = (text: string) => new Text(theme.fg("muted", plain(text)), 1, 0);
   // Only the sidecar can read the texts of an earlier format.
   if (restore.v !== FORMAT) return muted(`[skill] ${restore.title}`);
+  // Pi would never draw an entry again for which there is no component, even when it is expanded.
+  if (!expanded && restore.isAnnounced) return new Container();
   if (!expanded) return muted(`[skill] ${restore.title} (${keyText("app.tools.expand")} to expand)`);
   const container = new Container();
   if (notesOf(restore)) container.addChild(muted(notesOf(restore)));
@@ -66,7 +68,7 @@ function expandedBlock(label: string, location: string, text: string): Component
   return block;
 }
 
-/** Session files and skills come from other people too. */
+/** Removes control characters, since session files and skills come from other people too. */
 function plain(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }

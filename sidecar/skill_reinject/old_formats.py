@@ -1,7 +1,8 @@
 """Convert our entries of formats 1 to 4 to today's, as a session is opened.
 
-Nothing else knows an earlier format, and the session's file is never rewritten. Formats 1 to 3
-spoke of paths and stored conclusions, so converting an entry takes the state up to it.
+The session's file is never rewritten. Other modules see only today's entries, though a few must
+allow for what those can hold, such as a restore that is a message. Formats 1 to 3 spoke of paths
+and stored conclusions, so converting an entry needs the session's state up to that entry.
 
 What those formats say that the model had beside a filter is not carried over: they name no provider
 and no filter, and format 4 could hold a text that was pieced together.
@@ -339,7 +340,11 @@ def _report_with_conclusions(data: Json, state: SessionState) -> list[Stored]:
             reasons[key] = "/compact"
         elif file.name in snapshot.left_out and snapshot.delivery_branch == "skip":
             reasons[key] = "off"
-        elif file.name in unexplained and file.is_vouched_for and "carried" not in file.dropped_at:
+        elif (
+            file.name in unexplained
+            and file.was_installed_or_typed
+            and "carried" not in file.dropped_at
+        ):
             reasons[key] = "excluded"
     return [report, stored.Dropped(reason="/compact", keys=held), _absent(reasons)]
 

@@ -195,7 +195,8 @@ class Call(Record):
     # Whether a message of the user's is waiting in Pi's queue.
     queued: bool = False
     filters: list[Filter] = []
-    # When the last of those was loaded, in milliseconds. It has not seen an older message made.
+    # When the newest filter was loaded, in milliseconds. Older messages never passed through it, so
+    # they may hold what it would hide.
     filters_since: float = 0
     # The model that answers, and the one that the user chose. They differ under a router.
     model: str = ""

@@ -128,7 +128,7 @@ class Read(Stored):
 
 
 class Observation(Record):
-    """What one provider has had of one item, as it stood in requests after every filter."""
+    """What one provider has received of one item, as requests held it after every filter."""
 
     key: str
     audience: Audience
@@ -206,7 +206,7 @@ class UserAction(Stored):
 
 
 class Dropped(Stored):
-    """Items that are only to be named from here on."""
+    """Items of which only the path is sent from here on."""
 
     custom_type = PREFIX + "dropped"
     reason: Drop
@@ -214,7 +214,7 @@ class Dropped(Stored):
 
 
 class Part(Record):
-    """One item in a restore: its text, or only a note that names it."""
+    """One item in a restore: its text, or only a note that gives its path."""
 
     key: str
     name: str
@@ -226,20 +226,20 @@ class Part(Record):
     # The note says that a text in an earlier restore is out of date.
     is_an_update: bool = False
 
-    # The rest is empty if the item is only named.
+    # The rest is empty if only the item's path is sent.
     digest: str = ""
     opening: str = ""
     closing: str = ""
     # The digest of the file's text, which differs from `digest` if that was masked or filled in.
     file_digest: Annotated[str, Field(alias="file")] = ""
-    # The provider that has had this text, and alone may get it. It is empty for a text from disk.
+    # The provider that has received this text, and alone may get it. It is empty for one from disk.
     had_by: str = ""
     # The words under which the lead-in lists it, such as "Skills restored".
     heading: str = ""
     # The model had it before, in this session or in the one that handed it over.
     was_lost: bool = False
-    # The user asked for it with `now`, so it is sent even beside another copy.
-    is_asked: bool = False
+    # The request held the text already, and the user asked for it again with `now`.
+    is_a_second_copy: Annotated[bool, Field(alias="isAsked")] = False
 
 
 class Restore(Stored):
@@ -265,8 +265,10 @@ class Restore(Stored):
     # It was made with the knowledge that the model has refused a request.
     after_refusal: bool = False
     outlasts_off: bool = False
-    # Its one line in the terminal.
+    # Its one line in the terminal. If a report or a command's answer has told the user of it
+    # already, the terminal shows the restore only when it is expanded.
     title: str = ""
+    is_announced: bool = False
 
     @property
     def blocks(self) -> list[Part]:

@@ -99,7 +99,7 @@ def test_bad_files_are_named_and_the_rest_are_reported(tmp_path):
     write(tmp_path / "future.jsonl", version=4)
     (tmp_path / "noise.jsonl").write_bytes(b"\xff\xfe\0")
     os.mkfifo(tmp_path / "pipe.jsonl")
-    result = run(tmp_path, good, tmp_path / "noise.jsonl", tmp_path / "absent.jsonl")
+    result = run(tmp_path, good, tmp_path / "noise.jsonl", tmp_path / "absent.jsonl", "--details")
     assert result.exit_code == 1
     assert "1 request, 0 without" in result.stdout
     assert "compaction unknown" in result.stdout
@@ -164,11 +164,30 @@ def test_only_sessions_that_lost_something_are_listed_unless_all_are_asked_for(t
     write(tmp_path / "calm.jsonl", ANSWER)
     assert "Do not bother" in run(tmp_path).stdout
     write(tmp_path / "hurt.jsonl", said("user", block("x" * 64)), ANSWER, COMPACTION, ANSWER)
-    text = run(tmp_path).stdout
+    brief = run(tmp_path).stdout
+    assert brief.startswith("At most 1 request (33%) lacked a skill")
+    assert "hurt.jsonl" not in brief
+    text = run(tmp_path, "--details").stdout
     assert "hurt.jsonl" in text
     assert "calm.jsonl" not in text
     assert f"\n{'x' * 64}\n" in text
     assert "calm.jsonl" in run(tmp_path, "--every-session").stdout
+
+
+def test_the_details_repeat_neither_an_outcome_nor_a_parents_history(tmp_path):
+    history = [said("user", block()), ANSWER, *[COMPACTION, ANSWER] * 2]
+    write(tmp_path / "parent.jsonl", *history)
+    fork = write(tmp_path / "z-fork.jsonl", *history, COMPACTION, ANSWER)
+    fork.write_text(
+        fork.read_text().replace('"id": "s"', '"id": "f", "parentSession": "parent.jsonl"')
+    )
+    lines = [line.strip() for line in run(tmp_path, "--details").stdout.splitlines()]
+    assert [line for line in lines if re.match(r"\d\. |\d compactions from", line)] == [
+        "1. at 900 tokens; lost alpha",
+        "2. at 900 tokens; the same",
+        "2 compactions from before a fork or --since left out",
+        "3. at 900 tokens; lost alpha",
+    ]
 
 
 def test_a_restore_is_priced_as_new_once_and_then_as_cached(tmp_path):
@@ -202,7 +221,7 @@ def test_tokens_stand_in_where_no_price_was_recorded(tmp_path):
 def test_a_sessions_name_stays_text(tmp_path):
     named = {"type": "session_info", "name": "<script>x</script>\x1b[2J"}
     path = write(tmp_path / "s.jsonl", named, ANSWER)
-    result = run(path, "--html", tmp_path / "page.html")
+    result = run(path, "--details", "--html", tmp_path / "page.html")
     assert "<script>x</script>\\x1b[2J" in result.stdout
     assert "<script>" not in (tmp_path / "page.html").read_text()
 

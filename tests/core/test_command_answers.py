@@ -4,11 +4,7 @@ import pytest
 
 from fake_pi import FakePi, held
 
-PINNED = (
-    "Pinned beta for this session. In other sessions, the setting skillReinject.pinned keeps it "
-    "once the model has read it. For rules from the first request on, use AGENTS.md.\n"
-    "The model gets beta with the next request."
-)
+PINNED = "Pinned beta for this session.\nThe model gets beta with the next request."
 
 
 @pytest.fixture
@@ -48,7 +44,7 @@ def test_with_nothing_tracked(pi):
 
 def test_on_names_what_it_brings_back(pi):
     pi.command("off")
-    assert pi.command("pin alpha").endswith("use AGENTS.md.")
+    assert pi.command("pin alpha").endswith("Pinned alpha for this session.")
     pi.compact()
     expected = "skill-reinject: On for this session.\nThe model gets alpha with the next request."
     assert pi.command("on") == expected
@@ -189,7 +185,10 @@ def test_the_status_and_the_list_name_what_is_finished_or_left_out():
     pi.prompt()
     status = pi.command("")
     assert "  delivery: auto, guard off, auto-compact detected" in status
-    assert "  lost (no room): large\n  excluded: shunned\n  finished: once\n" in status
+    assert (
+        "  lost (no room): large\n  let go (excluded): shunned\n  let go (finished): once\n"
+        in status
+    )
     assert "In use: 1,506 tokens" in pi.command("list")
     assert "  finished: once" in pi.command("debug")
     pi.command("off")
@@ -198,9 +197,9 @@ def test_the_status_and_the_list_name_what_is_finished_or_left_out():
 
 def test_the_list_says_when_a_file_has_gone(pi):
     del pi.disk.files["/skills/alpha/SKILL.md"]
-    assert "-  deleted since\n" in pi.command("list")
+    assert "-  in context (deleted since)\n" in pi.command("list")
     pi.compact()
-    assert "-  lost (file missing)\n" in pi.command("list")
+    assert "-  lost (its file is missing)\n" in pi.command("list")
 
 
 def test_now_with_nothing_lost_says_that_it_sends_a_second_copy(pi):

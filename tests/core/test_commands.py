@@ -1,6 +1,9 @@
+from typing import get_args
+
 import pytest
 
 from fake_pi import FakePi
+from skill_reinject.core.restoring.decision import State
 from skill_reinject.core.ui.commands import SUBCOMMANDS
 
 
@@ -31,7 +34,7 @@ def test_the_status(pi):
         "skill-reinject",
         "  enabled: on (session)",
         "  tracked: 2 (alpha-two, alpha)",
-        "  goes with the next request: alpha",
+        "  will be restored: alpha",
         "  compaction: reserveTokens 1,000 (your setting), keepRecentTokens 20,000 (Pi's default)",
         "  last compaction: auto, at 2027-01-15 08:00 UTC; never dropped alpha-two",
         "  delivery: defer, guard on",
@@ -55,13 +58,13 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
     pi.command("pin alpha")
     pi.write("alpha", "Edited.")
     assert pi.command("list").splitlines()[:9] == [
-        "name                                     kind           tokens  state",
-        "alpha                                    pinned skill        8  changed since",
+        "name                         kind           tokens  state",
+        "alpha                        pinned skill        8  in context (changed since)",
         "x" * 64,
-        "                                         pinned skill  225,035  lost (no room)",
+        "                             pinned skill  225,035  lost (no room)",
         "日本語の技能" * 5,
-        "                                         pinned skill  225,048  lost (no room)",
-        "alpha-two                                your skill         10  in context",
+        "                             pinned skill  225,048  lost (no room)",
+        "alpha-two                    your skill         10  in context",
         "In use: 450,101 tokens, of a budget of about 32,000.",
         "The setting maxTokens is the limit.",
     ]
@@ -69,11 +72,25 @@ def test_the_list_is_aligned_within_80_columns_and_cuts_no_name(pi):
 
 @pytest.mark.parametrize(
     ("typed", "advice"),
-    [("lsit", '"list"'), ("global of", '"off"'), ("integration imediate", '"immediate"')],
+    [
+        ("global of", 'Did you mean "off"?'),
+        ("integration imediate", 'Did you mean "immediate"?'),
+        ("debug on", 'set "debug": true under skillReinject in settings.json.'),
+    ],
 )
-def test_a_typo_gets_the_nearest_word_and_the_usage(pi, typed, advice):
-    answer = pi.command(typed)
-    assert f"Did you mean {advice}?" in answer
+def test_a_wrong_argument_gets_one_line(pi, typed, advice):
+    (line,) = pi.command(typed).splitlines()
+    assert line.endswith(advice)
+
+
+def test_help_explains_each_state_that_the_list_can_show(pi):
+    rows = pi.command("help list").splitlines()[1:-1]
+    assert [row[:20].strip() for row in rows] == list(get_args(State))
+
+
+def test_a_mistyped_subcommand_gets_the_nearest_word_and_the_usage(pi):
+    answer = pi.command("lsit")
+    assert 'Did you mean "list"?' in answer
     assert "Usage: /skill-reinject" in answer
     assert max(map(len, answer.splitlines()[1:])) < 79
 

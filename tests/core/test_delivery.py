@@ -114,7 +114,7 @@ def test_in_the_terminal_a_compaction_speaks_only_through_its_entry():
     pi.disk.ours["guard"] = "maybe"
     pi.compact(phase="running")
     assert not pi.notices
-    assert pi.last("report")["data"]["text"].startswith("skill-reinject [session_compact]")
+    assert "\nskill-reinject [session_compact]" in pi.last("report")["data"]["text"]
     assert pi.last("restore")["data"]["title"] == "1 skill restored"
     pi.request()
     assert "skillReinject.guard" in pi.notices[0]

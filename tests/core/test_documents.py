@@ -80,7 +80,7 @@ def test_three_are_sent_five_are_named_and_the_rest_cost_nothing():
     assert [name for name in names if held([summary], name)] == names[9:]
     assert [name for name in names if f"/project/{name}.md" in summary] == names[4:]
     assert (pi.footer, pi.warnings) == ("skills on·8", [])
-    assert pi.command("list").count("older, only named") == 5
+    assert pi.command("list").count("let go (an older document)") == 5
     assert "doc3" not in json.dumps([pi.last(kind) for kind in ("restore", "seen", "report")])
 
 

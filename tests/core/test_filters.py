@@ -219,11 +219,12 @@ def test_a_file_that_has_changed_is_to_be_read_first_and_the_user_is_told_why(pi
     assert summary.partition("A summary.\n")[2].split("\n")[1].startswith(READ_ALPHA)
     assert held([summary], "beta") == 1
     assert pi.warnings[0].splitlines()[:2] == [
-        "skill-reinject: The model is told to read alpha (changed on disk).",
+        "skill-reinject: The model is told to read alpha (changed on disk). "
+        "If it does not, ask it to.",
         "Other extensions may filter what the model reads. "
         "If these do not: /skill-reinject trust masker",
     ]
-    assert "lost (to be read)" in pi.command("list")
+    assert "lost (the model must read it)" in pi.command("list")
     pi.read(path)
     assert held(after_compaction(pi), "alpha") == 1
 
@@ -268,12 +269,13 @@ def test_now_promises_no_more_than_it_does_just_after_a_switch_of_provider(pi, c
 
 def test_a_pin_of_what_the_model_never_had_is_only_named(pi):
     pi.disk.save(PLAN, SECRET)
-    assert "The model is told to read PLAN.md (not read yet)" in pi.command("pin PLAN.md")
+    assert "The model will be told to read PLAN.md." in pi.command("pin PLAN.md")
+    assert "lost" not in pi.footer
     pi.say("Done.")
     request = pi.prompt()
     assert READ_PLAN in request[-1]
     assert SECRET not in "".join(request)
-    assert len(pi.warnings) == 1, "the user is told once"
+    assert (len(pi.notices), pi.warnings) == (1, [])
 
 
 def test_bypass_filters_sends_the_file_and_switching_it_off_takes_that_out(pi):

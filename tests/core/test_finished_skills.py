@@ -42,7 +42,7 @@ def test_a_finished_skill_is_a_line_and_is_not_lost():
         assert (held(request, "once"), held(request, "alpha")) == (0, 1)
         assert '"once" at /skills/once/SKILL.md. Its job is finished.' in request[0]
         assert pi.footer == "skills on·2"
-        assert "8  finished" in pi.command("list")
+        assert "8  let go (finished)" in pi.command("list")
         assert "- once" not in pi.finish()
         assert "once" not in pi.last("report")["data"]["text"]
 

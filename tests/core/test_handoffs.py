@@ -81,7 +81,7 @@ def test_tree_names_what_it_left_behind(pi):
 
 
 @pytest.mark.parametrize(
-    ("enabled", "state"), [(True, "goes with the next request"), (False, "lost (restoring is off)")]
+    ("enabled", "state"), [(True, "will be restored"), (False, "lost (restoring is off)")]
 )
 def test_a_fresh_pin_is_lost_only_if_it_cannot_be_sent(enabled, state):
     pi = FakePi(enabled=enabled)

@@ -82,6 +82,6 @@ def test_the_panel_never_gives_two_items_one_label():
 def test_the_status_says_restored_only_once_a_request_has_carried_it():
     pi = with_documents("plan.md")
     pi.compact()
-    assert "restored" not in pi.command("status")
+    assert "; restored" not in pi.command("status")
     pi.prompt()
     assert "restored plan.md" in pi.command("status")

@@ -45,7 +45,7 @@ def test_format_1():
     assert "delivery: defer" in status
     assert listed(pi) == [
         "alpha pinned skill 8 in context",
-        "stranger skill 10 not installed",
+        "stranger skill 10 let go (not installed)",
         "beta skill 8 in context",
         "large your skill 456 lost (no room)",
     ]
@@ -80,7 +80,7 @@ def test_format_2():
         "filled your skill 10 in context",
         "late skill 8 in context",
         "anchored skill 10 in context",
-        "once skill 8 finished",
+        "once skill 8 let go (finished)",
     ]
     assert "of a budget of about 500.\nThe model refused" in pi.command("list")
 
@@ -114,8 +114,8 @@ def test_format_3():
     assert pi.warnings == []
     assert listed(pi) == [
         "alpha your skill 9 in context",
-        "memo.md reference 3 partly unseen, only named",
-        "once skill 8 finished",
+        "memo.md reference 3 let go (not seen whole)",
+        "once skill 8 let go (finished)",
         "plan.md pinned file 3 in context",
         "carried your skill 9 in context",
     ]
@@ -137,10 +137,10 @@ def test_format_4():
     assert "/project/plan.md" in "".join(request)
     assert pi.warnings == []
     assert listed(pi) == [
-        "plan.md document 9 partly unseen, only named",
-        "once skill 8 finished",
+        "plan.md document 9 let go (not seen whole)",
+        "once skill 8 let go (finished)",
         "alpha your skill 9 in context",
-        "memo.md reference 3 partly unseen, only named",
+        "memo.md reference 3 let go (not seen whole)",
         "carried your skill 9 in context",
         "notes.md pinned file 4 in context",
     ]
@@ -180,4 +180,4 @@ def test_the_audit_keeps_its_figures(version, requests, restored, lacking, lost_
     found = audit(FIXTURES / f"format-{version}.jsonl")
     assert (found.requests, found.restored_requests) == (requests, restored)
     assert (found.blind_by_cause, found.notes) == (lacking, [])
-    assert [len(each.lost) for each in found.compactions] == lost_by_each_compaction
+    assert [len(each.removed) for each in found.compactions] == lost_by_each_compaction

@@ -282,6 +282,7 @@ def test_a_pin_that_the_model_never_reads_counts_as_lost():
     pi.disk.save(PLAN, STEPS)
     pi.command("pin plan.md")
     pi.prompt()
+    pi.refresh()
     assert pi.footer == "skills on·1 (1 lost)"
     absent = {"reason": "filtered", "counts": True, "size": len(STEPS.strip())}
     assert pi.last("seen")["data"]["absent"] == {"./plan.md": absent}

@@ -112,7 +112,11 @@ def test_each_kind_of_loss_has_a_line_before_the_good_news_and_the_footer_agrees
 def test_in_the_terminal_a_restore_in_mid_run_is_announced_once():
     pi = loaded("alpha", mode="tui")
     pi.compact(phase="running")
-    assert (report(pi)[1], pi.last("restore")["data"]["title"]) == ("", "1 skill restored")
+    assert (report(pi)[1], pi.last("restore")["data"]["title"]) == (
+        "Kept 1 skill.",
+        "1 skill restored",
+    )
+    assert pi.last("restore")["data"]["isAnnounced"]
 
 
 @pytest.mark.parametrize(

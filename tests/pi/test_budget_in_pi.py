@@ -97,7 +97,7 @@ def test_a_router_that_moves_to_a_small_model_is_not_refused(newest):
     assert small.tokens < 30_000
 
 
-@pytest.mark.parametrize(("reasoning", "skill", "copies"), [(3_000, 12_000, 1), (6_000, 16_000, 0)])
+@pytest.mark.parametrize(("reasoning", "skill", "copies"), [(3_000, 12_000, 1), (6_000, 24_000, 0)])
 def test_hidden_reasoning_is_no_dense_text_and_causes_no_loop(newest, reasoning, skill, copies):
     prepare(newest, 128_000, skill, log=1_600)
     newest.model.reasoning_tokens, newest.model.replays_reasoning = reasoning, True

@@ -162,7 +162,7 @@ def test_a_plan_comes_back_with_the_models_own_edit_and_not_with_anothers(box, m
     request = through_compaction(box, pi, "More.")
     assert copies(request, "plan") == 0
     assert "PLAN.md. You have not seen all of its current text." in request.conversation
-    assert "partly unseen, only named" in pi.slash("/sr list")
+    assert "let go (not seen whole)" in pi.slash("/sr list")
     assert_no_leak(box)
 
 

@@ -331,8 +331,8 @@ def test_documents_in_the_report_the_footer_the_list_and_the_audit(box, terminal
     terminal.sees("[skill] 3 documents restored")
     assert "skill-reinject:" not in terminal.screen, "nothing is lost, and one line is enough"
     terminal.enter("/sr list")
-    terminal.sees("README.md document 3 partly unseen, only named log.md document 8 in context")
-    terminal.sees("old.md document 8 older, only named In use")
+    terminal.sees("README.md document 3 let go (not seen whole) log.md document 8 in context")
+    terminal.sees("old.md document 8 let go (an older document) In use")
     assert "skills on·5" in terminal.screen
     assert "lost" not in terminal.screen
     terminal.enter("/sr audit")

@@ -52,7 +52,8 @@ class CompactionFinding:
     after_request: int
     tokens_before: int | None
     cost: float | None
-    lost: list[str]
+    # The skills in use that were out of the context afterwards, whether restored or not.
+    removed: list[str]
     kept: list[str]
     restored: list[str] = field(default_factory=list)
     finished: list[str] = field(default_factory=list)
@@ -93,9 +94,11 @@ class Findings:
 
     @property
     def lost_something(self) -> bool:
-        if self.blind_requests or self.dropping:
-            return True
-        return any(found.lost for found in self.compactions)
+        return bool(self.blind_requests or self.dropping)
+
+    @property
+    def had_something_to_restore(self) -> bool:
+        return self.lost_something or any(found.removed for found in self.compactions)
 
     @property
     def never_had_room(self) -> bool:
@@ -135,7 +138,7 @@ class Findings:
                     "tokens_before": found.tokens_before,
                     "cost": found.cost,
                     "used": found.used,
-                    "lost": found.lost,
+                    "lost": found.removed,
                     "kept": found.kept,
                     "restored": found.restored,
                     "finished": found.finished,

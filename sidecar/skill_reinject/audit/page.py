@@ -98,9 +98,12 @@ def _sessions(sessions: list[Findings]) -> list[str]:
     lost = sorted((s for s in sessions if s.lost_something), key=lambda s: -s.blind_requests)
     parts = [LEGEND]
     parts += [_session(findings, is_open=findings is lost[0]) for findings in lost]
-    if rest := [_session(s, is_open=False) for s in sessions if not s.lost_something]:
+    others = [findings for findings in sessions if not findings.lost_something]
+    others.sort(key=lambda findings: -findings.restored_requests)
+    if rest := [_session(each, is_open=not lost and each is others[0]) for each in others]:
         title = _element("summary", f"{counted(len(rest), 'session')} that lost nothing")
-        parts.append(f"<details>{title}{''.join(rest)}</details>")
+        opening = "<details>" if lost else "<details open>"
+        parts.append(f"{opening}{title}{''.join(rest)}</details>")
     return parts
 
 

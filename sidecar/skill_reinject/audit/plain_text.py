@@ -9,17 +9,25 @@ from .findings import Findings
 from .survey import Survey
 
 
-def render(survey: Survey, shown: list[Findings]) -> list[str]:
+def render(survey: Survey, shown: list[Findings] | None, hint: str) -> list[str]:
+    """Returns the answer, the table and the advice, and then the details of the `shown` sessions.
+
+    If `shown` is None, the `hint` says how to get those details.
+    """
     lines = [row for line in sentences.headline(survey.totals) for row in _wrapped(line)]
     if rows := sentences.skill_table(survey.totals):
         cells = [list(map(printable, row)) for row in rows]
-        lines += ["", *aligned(cells, right=range(1, len(rows[0]))), sentences.SKILL_KEY]
-    for findings in shown:
+        lines += ["", *aligned(cells, right=range(1, len(rows[0]))), *_wrapped(sentences.SKILL_KEY)]
+    notes = [*sentences.advice(survey), *sentences.caveats(survey), *sentences.damage(survey)]
+    if shown is None and survey.totals.compactions:
+        notes.append(hint)
+    lines += ["", *(row for note in notes for row in _wrapped(note))]
+    for findings in shown or ():
         lines += ["", *_session(findings)]
-    lines.append("")
-    if hidden := len(survey.sessions) - len(shown):
-        lines.append(f"{counted(hidden, 'session')} lost nothing. --every-session lists them too.")
-    return lines + [row for note in sentences.notes(survey) for row in _wrapped(note)]
+    if shown is not None and (hidden := len(survey.sessions) - len(shown)):
+        others = counted(hidden, "other session")
+        lines += ["", f"{others} had nothing to restore. --every-session lists them too."]
+    return lines
 
 
 def _session(findings: Findings) -> Iterator[str]:
@@ -27,10 +35,19 @@ def _session(findings: Findings) -> Iterator[str]:
     yield from _wrapped(sentences.title(findings))
     if findings.name:
         yield f"  {printable(path.name)}"
-    for fact in (sentences.requests(findings), sentences.cost(findings), *findings.notes):
+    for fact in (sentences.requests(findings), sentences.cost(findings)):
         yield from _wrapped(fact, "  ", "    ")
-    for number, found in enumerate(findings.compactions, 1):
-        yield from _wrapped(sentences.compaction(found), f"{number:>4}. ", " " * 6)
+    # A fork repeats its parent's compactions, and those are listed under the parent.
+    own = [(number, found) for number, found in enumerate(findings.compactions, 1) if found.counted]
+    if others := len(findings.compactions) - len(own):
+        yield f"  {counted(others, 'compaction')} from before a fork or --since left out"
+    last_outcome = None
+    for number, found in own:
+        outcome = sentences.outcome(found)
+        words = "the same" if outcome and outcome == last_outcome else outcome
+        facts = "; ".join(filter(None, [sentences.compaction(found), words]))
+        yield from _wrapped(facts, f"{number:>4}. ", " " * 6)
+        last_outcome = outcome
 
 
 def _wrapped(text: str, first_indent: str = "", indent: str = "") -> Iterator[str]:

@@ -183,7 +183,7 @@ class BranchState:
         if absent := self.state.absent.get(item.key):
             return _while_absent(absent.reason, absent.counts)
         rule = rules.first_rule((*rules.IS_IT_IN_USE, *rules.MAY_IT_COME_BACK), item)
-        is_not_installed = item.tracked and not item.trusted
+        is_not_installed = item.tracked and not item.is_vouched_for
         if not is_not_installed and (presence := self._presence_of(item)):
             return Status(presence)
         if item.state.is_only_a_document and not self._was_to_be_sent(item):
@@ -214,7 +214,8 @@ class BranchState:
 def _while_absent(reason: str, counts: bool) -> Status | None:
     if reason == "finished":
         return Status("finished")
-    return Status("lost", reason) if counts else None
+    # Earlier releases counted an excluded skill, which the user had let go.
+    return Status("lost", reason) if counts and reason != "excluded" else None
 
 
 def _is_the_only_copy(part: Part, sent: RestoreState, item: Item, loaded_at: list[int]) -> bool:
@@ -226,4 +227,4 @@ def _is_the_only_copy(part: Part, sent: RestoreState, item: Item, loaded_at: lis
     if not loaded_at:
         return True
     # It was restored after its last load, so a pruner had cut that, unless the user asked for two.
-    return not part.is_asked and max(loaded_at) < sent.at.step
+    return not part.is_a_second_copy and max(loaded_at) < sent.at.step

@@ -14,11 +14,13 @@ from .totals import Extra, Totals
 PRUNER_CAVEAT = (
     "A pruner's cuts leave no trace unless the extension was running, so those are not counted."
 )
-SKILL_KEY = "Lacked and restored count requests. ~ and the last column are estimates."
+SKILL_KEY = (
+    "Removed counts compactions. Lost counts the requests that lacked it, and restored those that "
+    "held it because it was put back. ~ and the last column are estimates."
+)
 # Only while restoring is on does a session record which skills are finished.
 _WITHOUT_VERDICTS = (NOT_RUNNING, "off")
 _NOT_RUNNING = Loss(
-    is_expected=False,
     cause="the extension was not running",
     remedy=lambda settings: (
         "It is switched on now, wherever Pi loads it."
@@ -68,9 +70,9 @@ def verdict(totals: Totals) -> str:
 
 def headline(totals: Totals) -> list[str]:
     lines = [
+        verdict(totals),
         f"In all: {counted(totals.sessions, 'session')}, {counted(totals.requests, 'request')}, "
         f"{counted(totals.compactions, 'compaction')}, {_spent(totals)}.",
-        verdict(totals),
     ]
     if held := totals.restored_requests:
         lines.append(
@@ -100,7 +102,7 @@ def figures(totals: Totals) -> list[tuple[str, str]]:
 
 
 def skill_table(totals: Totals) -> list[list[str]]:
-    """The headings, and then a row for each skill. It is empty if no skill was ever lost."""
+    """The headings, and then a row for each skill. It is empty if none was ever removed."""
     # A column has one unit, so one skill without a price puts all of them in tokens.
     lacked = [skill for skill in totals.skills.values() if skill.blind_requests]
     is_priced = all(skill.to_restore.cost for skill in lacked)
@@ -108,7 +110,7 @@ def skill_table(totals: Totals) -> list[list[str]]:
     for name, skill in totals.worst_first():
         extra = skill.to_restore
         to_restore = money(extra.cost) if is_priced else f"{extra.tokens:,}"
-        counts = (skill.times_lost, skill.blind_requests, skill.restored_requests, skill.reloads)
+        counts = (skill.times_removed, skill.blind_requests, skill.restored_requests, skill.reloads)
         rows.append(
             [
                 name,
@@ -118,7 +120,7 @@ def skill_table(totals: Totals) -> list[list[str]]:
             ]
         )
     last = "to restore" if is_priced else "tokens to add"
-    headings = ["skill or file", "tokens", "times lost", "lacked", "restored", "reloaded", last]
+    headings = ["skill or file", "tokens", "removed", "lost", "restored", "reloaded", last]
     return [headings, *rows] if rows else []
 
 
@@ -152,15 +154,24 @@ def cost(findings: Findings) -> str:
 def compaction(found: CompactionFinding) -> str:
     size = "an unknown size" if found.tokens_before is None else f"{found.tokens_before:,} tokens"
     price = f", summary {money(found.cost)}" if found.cost else ""
-    facts = [f"at {size}{price}{'' if found.used else ', never used'}"]
+    return f"at {size}{price}{'' if found.used else ', never used'}"
+
+
+def outcome(found: CompactionFinding) -> str:
+    """Says what became of the skills at a compaction. A skill that was restored is not lost."""
+    not_back = [name for name in found.removed if name not in found.restored]
     groups = {
-        "lost": found.lost,
+        "lost" if found.used else "removed": not_back,
+        "restored": found.restored,
         "kept": found.kept,
         "finished": found.finished,
-        "restored": found.restored,
     }
-    facts += [f"{word} {', '.join(names)}" for word, names in groups.items() if names]
-    return "; ".join(facts)
+    return "; ".join(f"{word} {', '.join(names)}" for word, names in groups.items() if names)
+
+
+def damage(survey: Survey) -> list[str]:
+    """Names each session of which a part could not be read."""
+    return [f"{title(each)}: {note}." for each in survey.sessions for note in each.notes]
 
 
 def notes(survey: Survey) -> list[str]:

@@ -63,8 +63,8 @@ class SessionAudit:
         for found in self._findings.compactions:
             if found.counted:
                 self._totals.restores += len(found.restored)
-                for name in found.lost:
-                    self._totals.skills[name].times_lost += 1
+                for name in found.removed:
+                    self._totals.skills[name].times_removed += 1
         return self._findings
 
     def _run_batch(self, entries: list[Json]) -> None:
@@ -98,20 +98,10 @@ class SessionAudit:
             if state.files is not before.files:
                 self._note_texts(state, "" if is_ours else _text_in(entry))
             branch = branch.with_state(state, NO_MESSAGE if is_ours else position)
-        role = entry["message"]["role"] if entry["type"] == "message" else None
-        if role == "toolResult":
-            self._watch_a_result(entry["message"].get("content"))
-        elif role != "assistant":
-            self._drops.note_other(entry)
+        if entry["type"] == "message":
+            return self._message(branch, entry, position)
+        self._drops.note_other(entry)
         match entry["type"]:
-            case "message":
-                message = entry["message"]
-                if message["role"] == "assistant":
-                    self._count_request(branch, entry)
-                elif message.get("usage"):
-                    self._spend(self._findings.other, entry, message["usage"])
-                if branch.texts and not message.get("excludeFromContext"):
-                    return branch.with_text(position, _text_in(entry))
             case "compaction":
                 return self._compact(branch, entry, position)
             case "custom_message":
@@ -131,6 +121,20 @@ class SessionAudit:
             case "usage":
                 self._spend(self._findings.other, entry, entry.get("usage"))
         return branch
+
+    def _message(self, branch: BranchState, entry: Json, position: int) -> BranchState:
+        message, text = entry["message"], _text_in(entry)
+        if message["role"] == "assistant":
+            self._count_request(branch, entry)
+        elif message["role"] == "toolResult":
+            self._drops.note_result(byte_length(text), _has_an_image(message.get("content")))
+        else:
+            self._drops.note_other(entry)
+        if message["role"] != "assistant" and message.get("usage"):
+            self._spend(self._findings.other, entry, message["usage"])
+        if not text or not branch.texts or message.get("excludeFromContext"):
+            return branch
+        return branch.with_text(position, text)
 
     def _note_texts(self, state: SessionState, shown: str) -> None:
         """Keeps each whole text that an entry has loaded, to find it in other messages too."""
@@ -180,13 +184,11 @@ class SessionAudit:
         if counts:
             self._totals.add_request(branch.lost, branch.causes, branch.restored, usage, is_first)
 
-    def _watch_a_result(self, content: str | list[Json] | None) -> None:
-        has_an_image = isinstance(content, list) and any(p.get("type") == "image" for p in content)
-        self._drops.note_result(byte_length(text_of(content)), has_an_image)
-
     def _watch_for_drops(self, answer: Json, size: int, counts: bool) -> None:
         model = f"{answer.get('provider')}/{answer.get('model')}"
-        self._drops.note_answer(model, size, answer)
+        has_dropped = self._drops.note_answer(model, size, answer)
+        if not has_dropped and model not in self._findings.dropping:
+            return
         # The file does not say at which size Pi compacted.
         if largest := self._drops.largest_if_dropping(model, threshold=math.inf):
             self._findings.dropping[model] = largest
@@ -220,7 +222,7 @@ class SessionAudit:
             after_request=self._findings.requests,
             tokens_before=before if type(before) is int else None,
             cost=recorded_cost(entry.get("usage")),
-            lost=branch.lost,
+            removed=branch.lost,
             kept=branch.names("loaded", "restored"),
             counted=self._spend(self._findings.compaction, entry, entry.get("usage")),
         )
@@ -248,10 +250,14 @@ def _text_in(entry: Json) -> str:
     return text_of(message.get("content") or message.get("output"))
 
 
+def _has_an_image(content: str | list[Json] | None) -> bool:
+    return isinstance(content, list) and "image" in [part.get("type") for part in content]
+
+
 def _correct(found: CompactionFinding, branch: BranchState, snapshot: Snapshot) -> None:
     """The extension's report knows better than we what was in use and what was kept."""
     absent = [name for name in branch.names("lost", "finished") if name in snapshot.tracked]
-    found.lost = [name for name in absent if name not in snapshot.finished]
+    found.removed = [name for name in absent if name not in snapshot.finished]
     found.finished = [name for name in absent if name in snapshot.finished]
     found.kept = branch.names("loaded", "restored")
 
@@ -259,7 +265,7 @@ def _correct(found: CompactionFinding, branch: BranchState, snapshot: Snapshot) 
 def _noting_restores(branch: BranchState) -> BranchState:
     if (found := branch.compaction) and branch.state.restores:
         back = set(found.restored + branch.restored)
-        found.restored = [name for name in found.lost if name in back]
+        found.restored = [name for name in found.removed if name in back]
     return branch
 
 

@@ -34,7 +34,8 @@ def _sum(extras: Iterable[Extra]) -> Extra:
 @dataclass
 class SkillTotal:
     tokens: int = 0
-    times_lost: int = 0
+    # The compactions after which it was out of the context, whether restored or not.
+    times_removed: int = 0
     blind_requests: int = 0
     restored_requests: int = 0
     # How often it was loaded again while it was lost.
@@ -43,8 +44,8 @@ class SkillTotal:
     restored: Extra = field(default_factory=Extra)
 
     @property
-    def was_ever_lost(self) -> bool:
-        return self.times_lost + self.blind_requests + self.restored_requests > 0
+    def was_ever_removed(self) -> bool:
+        return self.times_removed + self.blind_requests + self.restored_requests > 0
 
     def cost_at(self, price: float | None) -> float | None:
         return None if price is None else self.tokens * price
@@ -121,13 +122,13 @@ class Totals:
         return sum(skill.reloads for skill in self.skills.values())
 
     def worst_first(self) -> list[tuple[str, SkillTotal]]:
-        lost = [(name, skill) for name, skill in self.skills.items() if skill.was_ever_lost]
-        lost.sort(key=lambda pair: (-pair[1].blind_requests, -pair[1].times_lost, pair[0]))
+        lost = [(name, skill) for name, skill in self.skills.items() if skill.was_ever_removed]
+        lost.sort(key=lambda pair: (-pair[1].blind_requests, -pair[1].times_removed, pair[0]))
         return lost
 
     def as_json(self) -> Json:
         totals = ("sessions", "requests", "blind_requests", "compactions", "cost", "reloads")
-        by_skill = ("tokens", "times_lost", "blind_requests", "restored_requests", "reloads")
+        by_skill = ("blind_requests", "restored_requests", "reloads")
         return {
             "totals": {key: getattr(self, key) for key in totals},
             "blind_by_cause": dict(self.blind_by_cause),
@@ -136,6 +137,8 @@ class Totals:
             "skills": [
                 {
                     "name": name,
+                    "tokens": skill.tokens,
+                    "times_lost": skill.times_removed,
                     **{key: getattr(skill, key) for key in by_skill},
                     "restore_cost": skill.to_restore.cost,
                     "restored_cost": skill.restored.cost,

@@ -20,6 +20,7 @@ from . import discover
 from .configuration import configuration_for
 from .terminal import err, fail, say
 
+HINT = "For each session and compaction, add --details, or --html FILE for a page."
 SECONDS = {"h": 3_600, "d": 86_400, "w": 604_800}
 
 
@@ -28,6 +29,7 @@ def run(
     paths: list[Path],
     everywhere: bool,
     since: str | None,
+    details: bool,
     every_session: bool,
     as_json: bool,
     html: Path | None,
@@ -49,10 +51,12 @@ def run(
     if as_json:
         print(json.dumps({**result.as_json(), "notes": sentences.notes(result)}, indent=2))
     elif result.sessions:
-        shown = result.sessions
-        if not every_session:
-            shown = [each for each in shown if each.lost_something or Path(each.path) in named]
-        print("\n".join(plain_text.render(result, shown)))
+        shown = result.sessions if every_session else None
+        if details and not every_session:
+            shown = [
+                s for s in result.sessions if s.had_something_to_restore or Path(s.path) in named
+            ]
+        print("\n".join(plain_text.render(result, shown, HINT)))
     if not result.sessions and not result.errors:
         wider = "an earlier --since" if since and files else "--all"
         say(f"No sessions found. Name a session file or folder, or try {wider}.", console=err)

@@ -63,8 +63,11 @@ def audit(
     since: Annotated[
         str | None, typer.Option(help="Count from a date, or from an age such as 12h, 30d or 4w.")
     ] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="List each session in which a skill was removed.")
+    ] = False,
     every_session: Annotated[
-        bool, typer.Option("--every-session", help="Also list the sessions that lost nothing.")
+        bool, typer.Option("--every-session", help="List every session.")
     ] = False,
     as_json: AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Also write a page with charts.")] = None,
@@ -79,6 +82,7 @@ def audit(
         paths or [],
         everywhere,
         since,
+        details,
         every_session,
         as_json,
         html,

@@ -58,7 +58,10 @@ class FileText:
         return unquote(self.body).lower().replace("\\_", "_").replace("\\", "/")
 
     def name_at(self, location: str) -> str:
-        """The file may come from anyone, so only a name that Pi would accept is taken from it."""
+        """Returns the skill's name: the one that it declares, or else its folder's.
+
+        The file may come from anyone, so a declared name counts only if Pi would accept it.
+        """
         declared = _VALID_NAME.search(self.frontmatter)
         return declared[1] if declared else last_part(folder_of(location))
 

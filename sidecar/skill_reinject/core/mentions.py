@@ -43,7 +43,10 @@ def names_file(text: str, inside: str) -> bool:
 
 
 def starts_of_path(text: str, path: str) -> set[str]:
-    """What leads each mention of this path. The end of some longer path is no mention."""
+    """Returns what stands before each mention of this path, such as "../" or "$ROOT/".
+
+    The end of some longer path is no mention.
+    """
     path = path.lower().replace("\\", "/")
     if path not in text:
         return set()
@@ -55,7 +58,7 @@ def starts_of_path(text: str, path: str) -> set[str]:
 
 
 def markdown_phrases(text: str) -> list[str]:
-    """Each name of a Markdown file, in lower case, with the words of its line before it."""
+    """Returns each name of a Markdown file in lower case, with the words just before it."""
     phrases = []
     for ending in islice(_MARKDOWN_END.finditer(text), MAX_MENTIONS):
         line = _before(text, ending.end()).rpartition("\n")[2]
@@ -64,24 +67,30 @@ def markdown_phrases(text: str) -> list[str]:
 
 
 def skill_commands(text: str) -> list[str]:
-    """What follows each `/skill:`, up to a space. Only the registry knows where a name ends."""
+    """Returns what follows each `/skill:`, up to a space.
+
+    That may be more than a name, since only the registry knows where a name ends.
+    """
     return _SKILL_COMMAND.findall(text)[:MAX_MENTIONS]
 
 
 def skill_meant_by(command: str, names: Iterable[str]) -> str | None:
-    """The longest name that the command starts with, unless that is only a part of a word."""
+    """Returns the longest name that the command starts with, unless it ends inside a word."""
     fitting = [name for name in names if command.startswith(name)]
     whole = [name for name in fitting if not _MORE_OF_A_NAME.match(command, len(name))]
     return max(whole, key=len, default=None)
 
 
 def _before(text: str, end: int) -> str:
-    """As much of the text as one path can take, so that no pattern runs over more."""
+    """Returns the text just before `end`, cut to a path's length so that searches stay quick."""
     return text[max(0, end - MAX_PATH_LENGTH) : end]
 
 
 def skill_files_named_in(text: str) -> list[str]:
-    """A path may hold spaces, so its start is in doubt. The disk tells which reading is right."""
+    """Returns every reading of each path to a SKILL.md that the text holds.
+
+    A path may hold spaces, so its start is in doubt. The disk shows which reading is right.
+    """
     readings: list[str] = []
     for end in islice(_SKILL_END.finditer(text), MAX_MENTIONS):
         phrase = _BEFORE_A_PATH.split(_before(text, end.end()))[-1]

@@ -24,7 +24,7 @@ def is_windows(path: str) -> bool:
 
 
 def spellings(path: str) -> list[str]:
-    """The path as it is written, and then what Pi's tools or a user may mean by it."""
+    """Returns the path as it is written, and then what Pi's tools or a user may mean by it."""
     plain = [path, path.removeprefix("@")]
     plain += [_ODD_SPACES.sub(" ", spelling) for spelling in plain]
     # macOS puts these characters in the names that it makes, and nobody types them.
@@ -63,7 +63,7 @@ def folder_of(path: str) -> str:
 
 
 def folders_above(path: str) -> list[str]:
-    """The nearest first."""
+    """Returns the folders that hold the path, the nearest first."""
     folders: list[str] = []
     while (folder := folder_of(path)) != path:
         folders.append(folder)
@@ -81,7 +81,7 @@ def last_part(path: str) -> str:
 
 
 def parts(path: str) -> list[str]:
-    """The names of the folders and of the file."""
+    """Returns the names of the path's folders and of its file."""
     return [part for part in re.split(r"[/\\]", path) if part]
 
 
@@ -101,7 +101,7 @@ def is_markdown(path: str) -> bool:
 
 @lru_cache(maxsize=1_024)  # One tool call asks for the same paths many times.
 def relative(path: str, folder: str) -> str | None:
-    """With forward slashes, or None if the path does not lie inside the folder."""
+    """Returns the path from the folder, with forward slashes, or None if it lies outside."""
     flavour = PureWindowsPath if is_windows(folder) else PurePosixPath
     if not flavour(path).is_relative_to(folder):
         return None
@@ -109,13 +109,13 @@ def relative(path: str, folder: str) -> str | None:
 
 
 def portable(path: str, project: str) -> str:
-    """A path inside the project is kept relative to it, so that the project can move."""
+    """Makes a path inside the project relative to it, so that the project can move."""
     inside = relative(path, project)
     return path if inside is None else f"./{inside}"
 
 
 def short_name(location: str) -> str:
-    """The one word of a skill's path that a command to read it must contain."""
+    """Returns the one word of a skill's path that a command to read it must contain."""
     if is_skill_file(location):
         return last_part(folder_of(location))
     return posixpath.splitext(last_part(location))[0]

@@ -22,7 +22,10 @@ def is_a_path(pattern: str) -> bool:
 
 
 def matches_name(name: str, pattern: str) -> bool:
-    """A name with brackets matches itself, and accents match however they are stored."""
+    """Whether the name matches the pattern.
+
+    A name with brackets matches itself, and accents match however they are stored.
+    """
     name, pattern = normalize("NFC", name), normalize("NFC", pattern)
     return name == pattern or fnmatchcase(name, pattern)
 
@@ -47,7 +50,10 @@ class Pattern:
         return path is not None and self._matches_path(path)
 
     def matches_skill(self, name: str, location: str) -> bool:
-        """`**/*.md` is about documents, so a path must spell out a skill's own file name."""
+        """Whether the pattern matches a skill, by its name or by its path.
+
+        A path must spell out the skill's own file name, since `**/*.md` is meant for documents.
+        """
         is_spelled_out = self.typed.endswith(paths.last_part(location))
         return self.matches([name], location if is_spelled_out else None)
 
@@ -59,7 +65,7 @@ class Pattern:
         return inside is not None and _matches_parts(_split(inside), self._parts)
 
     def files_on_disk(self) -> Iterator[str]:
-        """Each file that it matches. Only folders that can lead to a match are entered."""
+        """Yields each file that the pattern matches, and enters only folders that can hold one."""
         return self._walk(self._start, _skipping_empty({0}, self._parts))
 
     def _walk(self, folder: str, reached: set[int]) -> Iterator[str]:

@@ -30,7 +30,7 @@ class Files(Protocol):
     def read(self, path: str, kind: Kind) -> FileText | Unreadable: ...
 
     def identity(self, path: str) -> Hashable:
-        """Equal for two paths to one file or folder, by a link or in another letter case."""
+        """Returns a value that is equal for two paths to one file, as by a link or letter case."""
 
     def is_link(self, path: str) -> bool: ...
 
@@ -39,23 +39,23 @@ class Files(Protocol):
     def exists(self, path: str) -> bool: ...
 
     def entries_in(self, folder: str) -> list[FolderEntry]:
-        """In the order of their names. It is empty for what is no readable folder."""
+        """Returns the folder's entries in the order of their names, or none if it is unreadable."""
 
 
 class SettingsStore(Protocol):
     def settings_files(self, host: Host) -> list[SettingsFile]:
-        """Lowest layer first."""
+        """Returns the settings files that apply, the lowest layer first."""
 
     def save_setting(self, host: Host, key: str, value: object) -> None:
-        """Write one global setting, or raise SettingsError."""
+        """Writes one global setting, or raises SettingsError."""
 
 
 class Monitor(Protocol):
     def still_working(self) -> None:
-        """Called often during long work, so that a busy sidecar is not taken for a frozen one."""
+        """Tells the shim that the sidecar is busy and not frozen. Call it often in long work."""
 
     def log_skipped(self, error: Exception) -> None:
-        """Leave a trace of an entry that could not be judged."""
+        """Logs an entry that could not be judged."""
 
 
 class Diagnostics(NamedTuple):
@@ -76,8 +76,8 @@ class Diagnostics(NamedTuple):
 
 
 class Tools(Protocol):
-    def audit(self, host: Host, settings: Settings) -> str:
-        """The audit of this session's file."""
+    def audit(self, host: Host, settings: Settings, with_details: bool) -> str:
+        """Returns the audit of this session's file."""
 
     def doctor(self, host: Host, configuration: Configuration, session: Diagnostics) -> str: ...
 

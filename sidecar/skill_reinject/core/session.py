@@ -20,8 +20,7 @@ from .tracking.branch import Branch
 from .tracking.item import Item
 from .tracking.registry import Catalogue, Registry, offered_skills
 from .tracking.replay import Converter
-from .ui import window_notices
-from .ui.notices import Notices
+from .ui import notices
 
 
 class Session:
@@ -32,7 +31,7 @@ class Session:
         self._services = services
         self._convert = convert
         self._catalogue = Catalogue([])
-        self._notices = Notices()
+        self._status = notices.Status()
         self._start_over()
 
     def _start_over(self) -> None:
@@ -49,7 +48,7 @@ class Session:
         self._fit: FitCompaction | None = None
         # What the outlook depended on when it was last worked out.
         self._looked_ahead_at: object = None
-        self._notices.forget_footer()
+        self._status.forget_footer()
 
     def handle(self, call: Call) -> list[Effect]:
         if call.host:
@@ -75,19 +74,21 @@ class Session:
             response.add(self._changed_growth(response.view))
         if self._may_the_outlook_have_changed(response.view):
             response.add(self._changed_fit(response.view))
-            response.add(window_notices.new(response.view))
+            response.add(notices.news(response.view))
         self.items = response.view.items
-        return self._notices.add_to(response.effects(), response.view, self.branch.replay.skipped)
+        return self._status.add_to(response.effects(), response.view, self.branch.replay.skipped)
 
     def _may_the_outlook_have_changed(self, view: SessionView) -> bool:
-        """Most requests of a run only add a tool's result, which changes little for the next
-        compaction. The shim asks again just before Pi compacts.
+        """Whether to work out our compaction values, and look for news, at this event.
+
+        Most requests of a run only add a tool's result, which changes neither. The shim asks again
+        just before Pi compacts.
         """
         call = view.call
         facts = (view.state.files, view.inputs.is_circling, view.dropping_past, view.settings)
         model = (call.model, call.window, view.window)
         before, self._looked_ahead_at = self._looked_ahead_at, (facts, model)
-        return call.event.type not in ("context", "payload_checked") or before != (facts, model)
+        return call.event.type != "context" or before != (facts, model)
 
     def _changed_growth(self, view: SessionView) -> list[Seen]:
         """Records when a pruner starts or stops cutting, so that no server is blamed for that."""

@@ -17,7 +17,7 @@ _PREAMBLE = re.compile(r"References are relative to .*\n\n")
 
 
 def skill_tags(name: str, location: str) -> tuple[str, str]:
-    """What `/skill:name` puts before and after a body."""
+    """Returns what `/skill:name` puts before and after a skill's body."""
     preamble = f"References are relative to {folder_of(location)}."
     return f'<skill name="{name}" location="{location}">\n{preamble}\n\n', "\n</skill>"
 
@@ -40,7 +40,7 @@ class _Span(NamedTuple):
 
 
 def split_blocks(text: str) -> tuple[list[FoundBlock], str]:
-    """A message's outermost blocks, and the text around them."""
+    """Returns a message's outermost skill blocks, and the text around them."""
     text = unix_lines(text)
     if "<skill name=" not in text:
         return [], text

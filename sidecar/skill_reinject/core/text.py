@@ -41,7 +41,7 @@ def version_numbers(version: str) -> tuple[int, ...]:
 
 
 def printable(text: str) -> str:
-    """One line, with control and direction characters spelled out."""
+    """Returns the text on one line, with control and direction characters spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -51,7 +51,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def joined(words: list[str]) -> str:
-    """Such as "a, b and c"."""
+    """Joins the words as in "a, b and c"."""
     if len(words) < 2:
         return "".join(words)
     return f"{', '.join(words[:-1])} and {words[-1]}"
@@ -66,13 +66,13 @@ def joined_briefly(words: list[str]) -> str:
 
 
 def clipped(text: str, length: int) -> str:
-    """On one line, and at most this long."""
+    """Returns the text on one line, cut to this length."""
     line = " ".join(text[: length * 4].split())
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
 def columns(text: str) -> int:
-    """The text's width in a terminal."""
+    """Returns the text's width in a terminal."""
     if text.isascii():
         return len(text)
     return sum(map(_columns_of_character, text))
@@ -86,7 +86,7 @@ def _columns_of_character(character: str) -> int:
 
 
 def aligned(rows: list[list[str]], right: Collection[int]) -> Iterator[str]:
-    """A table's lines. The columns in `right` hold numbers.
+    """Yields a table's lines. The columns in `right` hold numbers.
 
     The first column is never cut. A cell that is too wide for it gets a line of its own.
     """

@@ -6,18 +6,21 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
+from ..core.names import COMMAND
 from ..core.services import Diagnostics
 from ..core.text import printable
 from ..protocol import Host
 from ..settings import Configuration, Settings
 from .log import log_path
 
+HINT = f"For each compaction: {COMMAND} audit details"
+
 
 class ToolsInPi:
     def __init__(self, on_progress: Callable[[], None]) -> None:
         self._on_progress = on_progress
 
-    def audit(self, host: Host, settings: Settings) -> str:
+    def audit(self, host: Host, settings: Settings, with_details: bool) -> str:
         from ..audit import plain_text
         from ..audit.survey import survey
 
@@ -25,8 +28,9 @@ class ToolsInPi:
             return "There is nothing to audit: Pi has saved no file for this session."
         paths = [Path(host.session_file)]
         result = survey(paths, paths, lambda _: settings, progress=lambda _: self._on_progress())
+        shown = result.sessions if with_details else None
         errors = [printable(f"Not read: {path}: {why}") for path, why in result.errors.items()]
-        return "\n".join(errors or plain_text.render(result, result.sessions))
+        return "\n".join(errors or plain_text.render(result, shown, HINT))
 
     def doctor(self, host: Host, configuration: Configuration, session: Diagnostics) -> str:
         from .. import places

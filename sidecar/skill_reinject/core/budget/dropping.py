@@ -60,20 +60,22 @@ class DropWatch:
     def end_the_row(self) -> None:
         self._answerer = None
 
-    def note_answer(self, model: str, tokens: int, answer: Json) -> None:
-        """`tokens` is the input that the answer reports."""
+    def note_answer(self, model: str, tokens: int, answer: Json) -> bool:
+        """Takes in an answer that reports this input. Returns whether it shows a drop."""
         if not tokens or answer.get("stopReason") in ("error", "aborted"):
             self.end_the_row()
-            return
+            return False
         time, inputs = float(answer.get("timestamp") or 0), self._by_model[model]
         while inputs.peaks and inputs.peaks[-1][1] <= tokens:
             inputs.peaks.pop()
         inputs.peaks.append((time, tokens))
         if tokens > inputs.dropped_at * WELL_PAST:
             inputs.dropped_at = 0
-        if self._has_failed_to_grow((model, answer.get("responseModel")), tokens):
-            inputs.dropped_at = inputs.dropped_at or inputs.largest_since(0)
-            inputs.last_drop, inputs.is_compacted_since = time, False
+        if not self._has_failed_to_grow((model, answer.get("responseModel")), tokens):
+            return False
+        inputs.dropped_at = inputs.dropped_at or inputs.largest_since(0)
+        inputs.last_drop, inputs.is_compacted_since = time, False
+        return True
 
     def note_result(self, size_in_bytes: int, has_an_image: bool) -> None:
         self._result_bytes += size_in_bytes
@@ -81,7 +83,7 @@ class DropWatch:
             self.end_the_row()
 
     def note_other(self, entry: Json) -> None:
-        """Call this for any entry but an answer or a tool's result."""
+        """Takes in any entry but an answer or a tool's result."""
         kind, data = entry.get("type"), entry.get("data")
         if kind == "compaction":
             for inputs in self._by_model.values():

@@ -86,7 +86,10 @@ def _ended_at_the_true_window(
 
 
 def after_loop(limits: ContextLimits, usage: UsageStats) -> LearnedLimit | None:
-    """Call for a compaction that is neither Pi's own nor typed by hand."""
+    """Returns a limit if another extension has compacted twice in a row, just after a restore.
+
+    Call it only for a compaction that is neither Pi's own nor typed by hand.
+    """
     size, earlier_size = usage.compacted_at, usage.also_compacted_at
     if not size or not earlier_size:
         return None

@@ -92,12 +92,12 @@ class RequestSize:
 
     @property
     def last_accepted(self) -> int:
-        """For a server that reports no usage: the request that got the last answer."""
+        """An estimate of the request that got the last answer, for a server with no usage."""
         last = self._steps[-1]
         return (self.bytes - last.answer_bytes - last.other_bytes) // BYTES_PER_TOKEN
 
     def at_most(self, model: str) -> float:
-        """The most that any tokenizer could make of it, given what this model has reported."""
+        """Returns the most tokens that any tokenizer could make of the request."""
         last = self._steps[-1]
         if not last.usage.input or last.usage.model != model:
             images = sum(step.images for step in self._steps)
@@ -139,7 +139,10 @@ def _growth(step: Step, following: Usage) -> int | None:
 
 
 def _density(steps: list[Step], last_density: float) -> float:
-    """An answer's own tokens are left out, since they may be reasoning that we never see."""
+    """Returns the bytes for each token, measured on the results whose growth is known.
+
+    An answer's own tokens are left out, since they may be reasoning that we never see.
+    """
     sample_bytes = sample_tokens = 0
     for step in steps:
         if step.growth is None or step.images or step.other_bytes < LEAST_STEP_BYTES:

@@ -98,18 +98,21 @@ class Shares(NamedTuple):
         return ceiling(self.window) / self.overcount - self.request
 
     def half_of_the_room(self, wording: float) -> float:
-        """The budget for texts, if our own sentences take `wording`."""
+        """Returns the budget for texts, if our own sentences take `wording`."""
         return (self.room - wording) / 2
 
     def shortfall(self, texts: float, wording: float) -> float:
-        """How many tokens of kept messages must go for these texts to fit. It may be negative."""
+        """Returns how many tokens of kept messages must go for these texts to fit.
+
+        It is negative if they fit with room to spare.
+        """
         for_half_the_room = 2 * texts + wording - self.room
         for_the_ceiling = texts + wording - self.room_under_the_ceiling
         return max(for_half_the_room, for_the_ceiling)
 
 
 def ceiling(window: int) -> int:
-    """The largest request that may hold our text."""
+    """Returns the size of the largest request that may hold our text."""
     return window - ROOM_FOR_AN_ANSWER
 
 

@@ -132,7 +132,10 @@ def _raised(largest: Mapping[str, int], models: tuple[str, ...], tokens: int) ->
 
 
 def _is_refused_for_tokens(answer: Json) -> bool:
-    """Pi also calls it an overflow when a request has too many bytes, as images cause."""
+    """Whether the server refused the request for its tokens.
+
+    Pi also calls it an overflow when a request has too many bytes, as images can cause.
+    """
     if not answer.get("isOverflow"):
         return False
     error = str(answer.get("errorMessage"))

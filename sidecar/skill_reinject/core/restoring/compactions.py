@@ -84,7 +84,7 @@ def _is_to_be_postponed(view: SessionView, event: Compaction) -> bool:
 
 
 def dropped_by_the_user(view: SessionView, event: Compaction) -> list[Dropped]:
-    """Under `manual off`, records what the user's own /compact took, so that it stays out."""
+    """Records what the user's own /compact took, if `manual off` says that it stays out."""
     if view.settings.reinject_on_manual_compaction or cause_of(view, event).source != "manual":
         return []
     keys = [key for key, decision in view.decisions.items() if rules.is_wanted_back(decision)]

@@ -17,21 +17,21 @@ MAX_FINISHED_LINES = 20
 
 
 def still_to_do(view: SessionView, decisions: Iterable[Decision]) -> list[Decision]:
-    """Those that are to be sent, or to be named and have not been yet."""
+    """Returns the items whose text is to be sent, or whose path the model has yet to get."""
     to_do, finished = [], 0
     for decision in decisions:
-        if decision.action == "name" and decision.item.finished:
+        if decision.action == "path" and decision.item.finished:
             finished += 1
             if finished > MAX_FINISHED_LINES:
                 continue
-        is_named_already = decision.action == "name" and _is_named(view, decision)
-        if decision.action in ("send", "name") and not is_named_already:
+        is_named_already = decision.action == "path" and _is_named(view, decision)
+        if decision.action in ("send", "path") and not is_named_already:
             to_do.append(decision)
     return to_do
 
 
 def _is_named(view: SessionView, decision: Decision) -> bool:
-    """Whether a restore in the request names it, so that another line would add nothing."""
+    """Whether a restore in the request gives the item's path, so that no new line is needed."""
     item = decision.item
     if item.key not in view.request.mentioned:
         return False
@@ -72,7 +72,7 @@ def compose(
     """Returns the restore that sends or names these items. `updates` come from outdated.py."""
     room, limits = view.room, view.room.limits
     to_send = in_reading_order(view, decisions)
-    to_name = [decision for decision in decisions if decision.action == "name"]
+    to_name = [decision for decision in decisions if decision.action == "path"]
     to_name.sort(key=lambda d: (takes_room(d), RULES.index(d.rule)), reverse=True)
     blocks = [_block(view, decision) for decision in to_send]
 
@@ -100,6 +100,7 @@ def compose(
         after_refusal=limits.refusal is not None,
         outlasts_off=not (view.settings.enabled and view.settings.guard),
         title=_title(to_send),
+        is_announced=view.is_just_compacted or not any(d.is_missed for d in to_send),
     )
 
 
@@ -128,12 +129,16 @@ def _block(view: SessionView, decision: Decision) -> Part:
         had_by=view.disclosure.had_by(item),
         heading=prompt_text.heading(decision),
         was_lost=decision.is_missed or (item.is_new_here and item.was_carried),
-        is_asked=decision.is_present,
+        is_a_second_copy=decision.is_present,
     )
 
 
 def _name(decision: Decision) -> Part:
-    """Without a path that may be spelled, the part only records that the user has been told."""
+    """Returns the part that gives the model an item's path, and why its text is left out.
+
+    If a filter may hide that path, the part has no note. It then only records that the user has
+    been told.
+    """
     rule, naming = decision.rule, decision.naming
     note = printable(rule.to_model(decision)) if rule.to_model and naming.path else ""
     item = decision.item
@@ -141,7 +146,7 @@ def _name(decision: Decision) -> Part:
 
 
 def _with_notes_within(parts: list[Part], most_bytes: float) -> tuple[list[Part], bool]:
-    """The first note always stays. Also says whether any had to go."""
+    """Drops the notes that exceed the size, but never the first. Also says whether it did."""
     kept: list[Part] = []
     is_cut = False
     for part in parts:

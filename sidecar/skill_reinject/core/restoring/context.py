@@ -31,7 +31,7 @@ class ContextMessage:
 
     @cached_property
     def text_and_written(self) -> str:
-        """What the model wrote to a file is a copy of that file too."""
+        """The message's text, with all that its calls wrote, as that is a copy of a file too."""
         return "\n".join([self.text, *(call.written for call in self.calls.values())])
 
     @cached_property
@@ -73,7 +73,7 @@ class Context:
         return self._indexes.get(message) if message else None
 
     def first_holder(self, text: FileText) -> int | None:
-        """The index of the first message, other than a restore, that holds this text whole."""
+        """Returns the index of the first of Pi's own messages that holds this text whole."""
         if text.digest in self._found:
             return self._found[text.digest]
         for index in range(self._searched.get(text.digest, 0), len(self.messages)):
@@ -92,19 +92,22 @@ class Context:
         return self.messages[self._answers[place - 1]] if place else None
 
     def call_of(self, index: int) -> ToolCall | None:
-        """The call that this message answers, with that result as its output."""
+        """Returns the call that the message at `index` answers, with that result as its output."""
         result, answer = self.messages[index], self.answer_before(index)
         call = answer.calls.get(result.id.call) if answer else None
         return call._replace(output=result.text, failed=result.failed) if call else None
 
     def answer_after(self, answer: MessageId | None) -> int:
-        """The index of the next answer, or the end of the list. An unknown one is before all."""
+        """Returns the index of the answer that follows this one, or the length of the list.
+
+        An answer that the request does not hold counts as older than all its messages.
+        """
         index = self.index_of(answer)
         place = 0 if index is None else bisect_left(self._answers, index + 1)
         return self._answers[place] if place < len(self._answers) else len(self.messages)
 
     def latest_prompt(self, start: int) -> int | None:
-        """The index of the user's first message since the last answer, and from `start` on."""
+        """Returns the index of the user's first message since the last answer, from `start` on."""
         for index in range(max([start, *self._answers[-1:]]), len(self.messages)):
             if self.messages[index].id.role == "user":
                 return index

@@ -21,7 +21,10 @@ class Plan(NamedTuple):
 
 
 def plan(facts: SessionFacts, asked: Collection[str] = ()) -> Plan:
-    """`asked` has the keys of what `now` is to send, even if the request holds it already."""
+    """Decides every item, and whether the user's request in progress is to be restored.
+
+    `asked` has the keys of what `now` is to send, even if the request holds it already.
+    """
     decisions = {item.key: _undecided(facts, item, item.key in asked) for item in facts.items}
     to_size = [d for d in decisions.values() if rules.takes_room(rules.decide(d))]
     typed = facts.lost_request
@@ -47,7 +50,10 @@ def plan(facts: SessionFacts, asked: Collection[str] = ()) -> Plan:
 
 
 def _shares_of_the_next_request(facts: SessionFacts) -> Shares:
-    """Between runs, Pi may be about to compact, as after a switch to a smaller model."""
+    """Returns the shares of the request that will carry a restore.
+
+    Between runs, Pi may be about to compact first, as after a switch to a smaller model.
+    """
     room = facts.room
     is_idle = facts.call.phase == "idle" and not facts.is_just_compacted
     return room.outlook.shares if is_idle and room.is_past_the_threshold else room.shares
@@ -81,6 +87,8 @@ def _undecided(facts: SessionFacts, item: Item, is_asked: bool) -> Decision:
         is_asked=is_asked,
         is_present=is_in_a_message or is_restored,
         is_undelivered=is_taken_out and not is_in_a_message,
+        is_a_fresh_pin=item.is_an_unsent_pin
+        and item.state.pinned_at.run >= facts.state.runs.current,
         is_ordered=mention is not None and rules.is_an_order(mention),
         may_be_dropped=facts.dropping_past is not None,
     )

@@ -15,9 +15,12 @@ from ..tracking.item import Item
 
 # present   the request holds its text
 # send      a restore is to carry its text
-# name      a restore is to give the model its path and the reason
+# path      a restore is to give the model only its path, and the reason
 # omit      the model is told nothing
-Action = Literal["present", "send", "name", "omit"]
+Action = Literal["present", "send", "path", "omit"]
+# What `list` shows. "Lost" means the same in the footer and in the audit: a request lacks the item,
+# and neither the user nor the summariser has let it go.
+State = Literal["in context", "will be restored", "lost", "let go"]
 
 
 class Naming(NamedTuple):
@@ -54,6 +57,8 @@ class Decision:
     is_undelivered: bool = False
     # The server drops old messages, so the model may lack what the request holds.
     may_be_dropped: bool = False
+    # The user pinned it for this run, and the model has never received its text.
+    is_a_fresh_pin: bool = False
     # A restore in the request already tells the model to read it.
     is_ordered: bool = False
     # The same restore carries the same text for another item.
@@ -84,17 +89,17 @@ class Decision:
 
         The model wrote or edited such a file in passing, so its absence counts as no loss.
         """
-        return self.item.role == "document" and self.action == "name" and not self.item.is_users
+        return self.item.role == "document" and self.action == "path" and not self.item.is_users
 
     @property
     def is_missed(self) -> bool:
-        """Whether the request lacks what the model may need. The audit counts it."""
+        """Whether a request that went out now would lack it. The audit counts such requests."""
         return self.rule.loss is not None and not self.is_a_minor_document
 
     @property
     def is_left_out(self) -> bool:
         """Whether it is missing against the user's wish. Each compaction's report names it."""
-        return self.rule.loss is not None and not self.rule.loss.is_expected
+        return self.rule.state == "lost"
 
     @property
     def is_lost(self) -> bool:
@@ -102,17 +107,17 @@ class Decision:
         return self.is_left_out and not self.is_a_minor_document
 
     @property
+    def state(self) -> State:
+        return "let go" if self.is_a_minor_document else self.rule.state
+
+    @property
     def label(self) -> str:
-        """Its state in `list`."""
-        if self.is_lost:
-            return f"lost ({self.rule.label})"
-        if self.is_a_minor_document and self.rule.loss:
-            return f"only named ({self.rule.label})"
-        return self.rule.label
+        """Its state in `list`, with the reason, such as "lost (no room)"."""
+        return f"{self.state} ({self.rule.why})" if self.rule.why else self.state
 
     @property
     def described(self) -> str:
-        """For the model, such as `the skill "deploy" at /skills/deploy/SKILL.md`."""
+        """The item as the model reads of it, such as `the skill "deploy" at /s/deploy/SKILL.md`."""
         if self.item.role in ("skill", "reference"):
             return f'the {self.item.role} "{self.naming.name}" at {self.naming.path}'
         return f"the file {self.naming.path}"
@@ -157,10 +162,8 @@ class Notice:
 
 @dataclass(frozen=True, kw_only=True)
 class Loss:
-    """Makes a rule's items count as lost, and holds what the audit says of them."""
+    """What the audit says of the requests that lacked a rule's items."""
 
-    # The user chose it, or it ends by itself. Then only the audit counts it, and not the footer.
-    is_expected: bool
     # It completes "3 requests lacked a skill because".
     cause: str
     # The remedy may depend on whether today's settings have followed it already.
@@ -175,8 +178,10 @@ class Rule:
     reason: str
     applies: Callable[[Decision], object]
     action: Action
-    label: str
+    # What `list` shows. The reason is a few words, or empty.
+    state: State
+    why: str
     loss: Loss | None
-    # For `name`, the model's sentence. For `send`, the heading that follows "Skills" or "Files".
+    # For `path`, the model's sentence. For `send`, the heading that follows "Skills" or "Files".
     to_model: Callable[[Decision], str] | None
     to_user: Notice | None

@@ -54,7 +54,7 @@ def verdict(view: SessionView, event: Compaction) -> list[Dropped]:
 
 
 def _answers(summary: str, tag: str) -> Iterator[str]:
-    """What follows the tag, in each line that has no other words before it."""
+    """Yields what follows the tag in each line of the summary that starts with a verdict."""
     opening = re.compile(_MARKUP.join(["(?i:Finished skill)", re.escape(tag), ":", ""]))
     for line in summary.replace("\\", "").split("\n"):
         found = opening.search(line)
@@ -63,7 +63,10 @@ def _answers(summary: str, tag: str) -> Iterator[str]:
 
 
 def _is_only(name: str, answer: str) -> bool:
-    """Any further word may take the verdict back, as in "alpha (not finished)"."""
+    """Whether the answer is this name and nothing more.
+
+    Any further word may take the verdict back, as in "alpha (not finished)".
+    """
     return answer.startswith(name) and _is_punctuation(answer.removeprefix(name))
 
 
@@ -72,7 +75,10 @@ def _is_punctuation(text: str) -> bool:
 
 
 def _candidates(view: SessionView, idle_compactions: int) -> list[tuple[str, Item]]:
-    """Those last used in an earlier run, or before the previous compaction, with their names."""
+    """Returns the items that the summariser may judge, each with the name that it is given.
+
+    They were last used in an earlier run, or before the previous compaction.
+    """
     if not view.settings.enabled or view.settings.retire_finished == "off":
         return []
     run, compactions = view.state.runs.started, view.state.compaction.at.compactions
@@ -83,7 +89,7 @@ def _candidates(view: SessionView, idle_compactions: int) -> list[tuple[str, Ite
             continue
         if item.pinned or item.is_dropped("finished"):
             continue
-        # What is never restored needs no verdict, and untrusted words stay out of our note.
+        # What is never restored needs no verdict, and a stranger's words stay out of our note.
         name = view.source_of(item).naming(item).name
         if name and is_in_use(item):
             candidates.append((name, item))
@@ -91,7 +97,10 @@ def _candidates(view: SessionView, idle_compactions: int) -> list[tuple[str, Ite
 
 
 def _prompt(view: SessionView, event: Compaction) -> str:
-    """Beside a filter, the summariser too gets only what the model has had."""
+    """Returns the prompt that the work goes on with, which helps the summariser to judge.
+
+    Beside a filter, the summariser gets only words that the model has received.
+    """
     if view.disclosure.filters:
         message = view.state.runs.prompt_message
         as_sent = view.inputs.typed_as_sent.get(message, "") if message else ""

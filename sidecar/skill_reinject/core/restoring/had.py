@@ -1,7 +1,27 @@
-"""What a provider has had of an item, by what an outgoing request holds.
+"""Work out what a provider has received of an item, from what an outgoing request holds.
+
+A reference, a document, or anything beside a filter may be restored only as the provider has
+already received it (SPEC.md, "What may be sent"). This module keeps that account. Its result is an
+`Observation`: a whole text that a request held, and the edits that the model has made to it since.
+When a restore is made, `todays_text` holds that against the file. If the two agree, the file has
+nothing that the provider has not seen, and may be sent.
+
+For example, the model reads plan.md and then ticks a box with `edit`. The observation is the text
+that it read, and one edit. These add up to today's file, so the plan comes back. If the user has
+added a line by hand, they no longer do, and the model gets only the path.
+
+`after_request` rebuilds the text in up to three ways, and stops at the first that gives today's
+file:
+
+1. Load by load, in `_after_load`. This is the usual way. It runs for each new read, write or edit,
+   in the first request that carries it. Only this way accepts a text that a filter has masked.
+2. From pages, in `_in_pages`. No single result shows the whole file, but several do together. The
+   model's later edits are undone first, to get the text that those pages must cover.
+3. By replaying every call in the request that names the file, in `_todays_version`. This finds a
+   file that was read before it was tracked, or while another provider was in use.
 
 Nothing is ever cut out of a message, or pieced together. A text counts only if it is today's file,
-or is the one block or result that a filter made of that file (SPEC.md, "What may be sent").
+or is the one block or result that a filter made of that file.
 """
 
 from typing import NamedTuple
@@ -42,7 +62,10 @@ class FilteredRequest(NamedTuple):
         return index if index is not None and index >= self.first_fresh else None
 
     def calls_that_name(self, item: Item) -> dict[int, ToolCall]:
-        """By the index of its result, which is its output. A change that failed is left out."""
+        """Returns the calls that mention the item's file name, by the index of their result.
+
+        A `write` or an `edit` that failed is left out.
+        """
         name, calls = paths.last_part(item.location), {}
         for index in range(self.first_fresh, len(self.context.messages)):
             call = self.context.call_of(index)
@@ -54,7 +77,10 @@ class FilteredRequest(NamedTuple):
 
 
 def first_fresh_message(context: Context, filters_since: float) -> int:
-    """A stored result shows the work of that day's filters, and may be unmasked for today's."""
+    """Returns the index of the first message that has passed through all of today's filters.
+
+    An older result shows the work of that day's filters, and may hold what a newer one would hide.
+    """
     first = 0
     for index, message in enumerate(context.messages):
         # A message that an extension adds to each request may have no time at all.
@@ -67,7 +93,7 @@ def first_fresh_message(context: Context, filters_since: float) -> int:
 
 
 def todays_text(seen: Observation, item: Item, texts: Texts) -> FileText | None:
-    """The text that may be sent, if the provider has had the file as it is now."""
+    """Returns the text that may be sent, if the provider has received the file as it is now."""
     if not isinstance(item.file, FileText):
         return None
     if seen.digest_after_edits == item.file.digest:
@@ -80,7 +106,7 @@ def todays_text(seen: Observation, item: Item, texts: Texts) -> FileText | None:
 def after_request(
     seen: Observation, item: Item, loads: list[Copy], request: FilteredRequest
 ) -> Observation:
-    """Returns what the provider has had once this request, with these loads, has reached it."""
+    """Returns what the provider has received once this request, with these loads, reaches it."""
     after = seen
     for copy in loads:
         after = _after_load(after, item, copy, request)
@@ -113,7 +139,7 @@ def _after_load(seen: Observation, item: Item, copy: Copy, request: FilteredRequ
     unchanged = file if file and file.digest == copy.file_digest else None
     verbatim = _verbatim(item, copy, unchanged, shown, call, request)
     if not verbatim:
-        return seen  # A part, a diff or a stub takes nothing from what the model had before.
+        return seen  # A part, a diff or a stub takes nothing from what the model has received.
     seen = _with(seen, item, Version.of(verbatim), texts)
     # If the file has changed since, the text can only serve as the start of the model's edits.
     is_checked = unchanged is not None or bool(copy.filled_digest)
@@ -132,7 +158,7 @@ def _verbatim(
     call: ToolCall | None,
     request: FilteredRequest,
 ) -> FileText | None:
-    """The skill block or the whole `read` that this message is, if it is one."""
+    """Returns the skill block or the whole `read` that this message is, if it is one."""
     if call:
         if not call.is_uncut_read:
             return None
@@ -210,7 +236,7 @@ def _in_pages(file: FileText, calls: list[ToolCall]) -> Version | None:
 
 
 def _undone(call: ToolCall, text: FileText) -> FileText | None:
-    """The text from which this call's edits lead to the given one."""
+    """Returns the text from which this call's edits lead to the given one, if there is one."""
     edits = call.edits
     if not edits or not all(edit.old and edit.new for edit in edits):
         return None

@@ -1,6 +1,6 @@
 """Note what an outgoing request holds, where the stored entries do not say so already.
 
-This is the only way to know what the model has had, since any extension can change a request.
+This is the only way to know what the model has received, as any extension can change a request.
 """
 
 from ...stored import Absent, Audience, Load, Observation, Read, Seen
@@ -14,7 +14,10 @@ from .view import SessionView
 
 
 def found_copies(view: SessionView) -> list[Read]:
-    """A file may be in the conversation before it is tracked: read first, and pinned later."""
+    """Records the newly tracked files whose text the conversation holds already.
+
+    A file may be read first, and pinned later.
+    """
     loads = []
     for item in view.items:
         if not item.is_new_here or not isinstance(item.file, FileText):
@@ -35,7 +38,7 @@ def found_copies(view: SessionView) -> list[Read]:
 
 
 def had_by_the_provider(view: SessionView) -> list[Seen]:
-    """What it has now had of each item that is sent only as it was observed."""
+    """Records what the provider has now received of each item that is not read from disk."""
     due = []
     for item in view.items:
         source = view.source_of(item)
@@ -57,12 +60,15 @@ def had_by_the_provider(view: SessionView) -> list[Seen]:
 
 
 def newly_registered(view: SessionView) -> list[str]:
-    """A skill that Pi has once registered stays trusted."""
+    """Returns the keys of the skills that Pi has registered since they were loaded.
+
+    That is stored, so that such a skill still comes back when Pi no longer registers it.
+    """
     return [item.key for item in view.items if item.registered and not item.state.registered]
 
 
 def absent(view: SessionView) -> dict[str, Absent] | None:
-    """What the request lacks, for the audit. It is None if that has not changed."""
+    """Returns what the request lacks, for the audit, or None if that has not changed."""
     lacking = {}
     for key, decision in view.decisions.items():
         if decision.action != "present":
@@ -105,7 +111,7 @@ def _observe(
 
 
 def _only_what_is_new(observation: Observation, earlier: Observation | None) -> Observation:
-    """Each edit is stored once, so that our entries grow no faster than the work."""
+    """Removes the edits that are stored already, so that our entries grow only with the work."""
     if not earlier or not earlier.text_digest or earlier.text_digest != observation.text_digest:
         return observation
     known = len(earlier.edits)

@@ -9,7 +9,10 @@ from .view import SessionView
 
 
 def updates(view: SessionView) -> list[Part]:
-    """The text itself stays as it is, since a change to it would cost the prompt cache."""
+    """Returns a note for each restored text whose file has since been changed or deleted.
+
+    The text itself stays as it is, since a change to it would cost the prompt cache.
+    """
     parts = []
     for key, (block, _) in view.request.restored.items():
         item = view.item_by_key[key]

@@ -40,7 +40,7 @@ class PayloadCheck:
         self.undelivered = {self._openers[text] for text in event.missing if text in self._openers}
 
     def corrections(self, event: PayloadChecked) -> list[Seen]:
-        """The model has not had what the payload lacked."""
+        """Takes back each observation whose text the payload lacked, as the model never got it."""
         missing, corrected = set(event.missing), []
         for observation, words in self._observed:
             if words & missing:
@@ -50,7 +50,7 @@ class PayloadCheck:
 
 
 def _words_of(observation: Observation, view: SessionView) -> set[str]:
-    """The lines that this observation has added to what the model had."""
+    """Returns the lines that this observation has added to what the model received."""
     texts = [edit.new for call in observation.edits for edit in call]
     base = view.texts.get(observation.text_digest)
     if base and not observation.continues:

@@ -37,7 +37,7 @@ _THE_USER_WINS = "The user's later instructions win."
 
 
 def heading(decision: Decision) -> str:
-    """Such as "Skills restored"."""
+    """Returns the words under which the lead-in lists the item, such as "Skills restored"."""
     assert decision.rule.to_model, "a row that sends has a heading"
     return f"{decision.item.role.capitalize()}s {decision.rule.to_model(decision)}"
 
@@ -63,7 +63,7 @@ def lead_in(parts: Sequence[Part]) -> str:
 
 
 def tags(decision: Decision) -> tuple[str, str]:
-    """What goes before and after the item's text."""
+    """Returns what goes before and after the item's text."""
     name, path = decision.naming.name, decision.naming.path
     if decision.item.role == "skill":
         return skill_tags(name, path)
@@ -72,7 +72,7 @@ def tags(decision: Decision) -> tuple[str, str]:
 
 
 def note_before(decision: Decision) -> str:
-    """What the model should know as it reads this item's text."""
+    """Returns what the model should know as it reads this item's text."""
     item, name = decision.item, f'"{decision.naming.name}"'
     notes = []
     if item.role == "document":
@@ -93,7 +93,7 @@ def users_request(messages: Sequence[str]) -> str:
 
 
 def update(name: str, is_deleted: bool) -> str:
-    """For a text in an earlier restore."""
+    """Returns the note that a text in an earlier restore is out of date."""
     if is_deleted:
         return printable(f'The file of "{name}", whose text is above, has been deleted or moved.')
     return printable(

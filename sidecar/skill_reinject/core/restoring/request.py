@@ -59,7 +59,10 @@ class Request:
         self._our_messages = "\n".join(context.messages[index].text for index in our_messages)
 
     def add(self, sent: RestoreState, allowed: list[Part] | None) -> None:
-        """`allowed` has the parts that may go to today's model. It is None if nothing may."""
+        """Adds a stored restore to the request, without the parts that no longer apply.
+
+        `allowed` has the parts that may go to today's model. It is None if nothing may.
+        """
         restore = sent.restore
         if not self._settings.guard:
             # Only a message reaches the model. A restore with nothing to say needs none.
@@ -128,7 +131,7 @@ class Request:
         )
 
     def _sizes(self) -> list[int]:
-        """In bytes: what comes before Pi's messages, and then each of them with our text."""
+        """Returns the bytes before Pi's messages, and then those of each with our text."""
         messages = self._context.messages
         sizes = [0 if m.ours and self._settings.guard else m.size for m in messages]
         fixed_bytes = self.fixed_bytes
@@ -185,7 +188,7 @@ class Request:
         text = self._texts.get(part.digest)
         if not text:
             return False  # It is damaged, so the item is restored again from its file.
-        if part.is_asked:
+        if part.is_a_second_copy:
             return True
         if self.has_restored(text):
             return False
@@ -211,21 +214,25 @@ def wanted_parts(sent: RestoreState, items: Items) -> list[Part]:
 
 
 def _is_wanted(part: Part, item: Item, sent: RestoreState) -> bool:
-    """What has gone out stays for the cache's sake, unless it is forgotten or no longer trusted."""
+    """Whether a part is to stay in its restore.
+
+    A part that has gone out stays for the cache's sake, unless its item is forgotten or nobody
+    vouches for it any more.
+    """
     if item.state.forgotten_at > sent.at:
         return False
-    if part.digest and not item.trusted:
-        return False  # Never go on sending a text that has lost its trust.
+    if part.digest and not item.is_vouched_for:
+        return False  # Nobody stands behind this text any more, as after `unpin`.
     if item.tracked or part.is_an_update:
         return True
     if not sent.is_anchored:
         return False  # No request has carried it, so dropping it is free.
     # Dropping it now costs the prompt cache. Pay that only for a reference whose skill has gone.
-    return item.trusted or not item.state.owners
+    return item.is_vouched_for or not item.state.owners
 
 
 def with_only(restore: Restore, parts: list[Part]) -> Restore:
-    """The replacement has neither the texts nor the names of the others, and draws no line."""
+    """Returns a replacement for the restore that has only these parts, and draws no line."""
     has_something_to_say = restore.users_request or any(p.digest or p.note for p in parts)
     changes = {
         "first_line": restore.first_line if has_something_to_say else "",

@@ -1,9 +1,33 @@
 """What becomes of an item at a request: one table, in which the first row that applies decides.
 
-A row says what we do, whether that is a loss, and what `list`, the model, the user and the audit
-are told. So a new row needs no code elsewhere. Reasons are stored in sessions, and the report, the
-audit and old_formats.py look for a few by name, so none may be renamed. SPEC.md has the same table
-in words.
+A row has a test, an action, and the words for everyone who is told: `list`, the model, the user and
+the audit. The rows come in five groups, and each asks one question:
+
+    IS_IT_THERE        Does the request hold the item already?
+    IS_IT_IN_USE       Is it still a part of the work?
+    MAY_IT_COME_BACK   Has the user held it back?
+    CAN_IT_COME_BACK   Is there a text that may be sent, and room for it?
+    WHY_IT_IS_SENT     It is sent. Under which heading?
+
+Where two rows apply, the earlier one wins. So a finished skill whose file is missing is simply
+finished, and the user is not warned about a file that nobody needs.
+
+A row only reads a `Decision`, and other modules fill that in. The table therefore runs up to twice
+for an item:
+
+1. deciding.py sets the facts that need no budget, and runs the table. This shows which items want
+   room.
+2. spending.py takes those in the order of their claims. It sets `limit` and `has_a_twin`, and runs
+   the table again.
+
+For example, a compaction has removed the skill `deploy`. The first run passes every test and ends
+at the last row, "lost", which would send it. If the budget then has too little left, `limit` is
+set, and the second run stops at "no room". The model gets the skill's path, and the user a warning.
+
+`is_in_use` and the audit run single groups, whose tests look at nothing but the item.
+
+A row's `reason` is stored in sessions and printed in the audit's JSON, so none may be renamed.
+SPEC.md has the same table in words.
 """
 
 from collections.abc import Callable
@@ -19,7 +43,7 @@ READ_IT = "Read it if the work needs it."
 
 
 def not_included(why: str, then: str = READ_IT) -> Callable[[Decision], str]:
-    """The usual sentence for the model about an item that is only named."""
+    """Makes the usual sentence for the model about an item of which only the path is sent."""
     return lambda d: f"Not included: {d.described}. {why} {then}".rstrip()
 
 
@@ -90,20 +114,18 @@ _EXCLUDED = Rule(
     reason="excluded",
     applies=lambda d: d.item.excluded and not d.is_asked,
     action="omit",
-    label="excluded",
-    loss=Loss(
-        is_expected=True,
-        cause="it was excluded",
-        remedy=lambda _: "If that was not meant, pin the skill.",
-    ),
+    state="let go",
+    why="excluded",
+    loss=None,
     to_model=None,
     to_user=None,
 )
 _FINISHED = Rule(
     reason="finished",
     applies=lambda d: d.item.finished,
-    action="name",
-    label="finished",
+    action="path",
+    state="let go",
+    why="finished",
     loss=None,
     to_model=not_included("Its job is finished."),
     to_user=Notice(fact=lambda g: f"Finished, so not kept: {g.names}.", advice=None, warns=False),
@@ -112,7 +134,8 @@ _IN_CONTEXT = Rule(
     reason="in context",
     applies=lambda d: not d.is_due,
     action="present",
-    label="in context",
+    state="in context",
+    why="",
     loss=None,
     to_model=None,
     to_user=None,
@@ -120,8 +143,9 @@ _IN_CONTEXT = Rule(
 _OLDER_DOCUMENT = Rule(
     reason="older document",
     applies=lambda d: d.item.standing == "older",
-    action="name",
-    label="older, only named",
+    action="path",
+    state="let go",
+    why="an older document",
     loss=None,
     to_model=not_included("You worked with it earlier."),
     to_user=None,
@@ -129,10 +153,10 @@ _OLDER_DOCUMENT = Rule(
 _BAD_FILE = Rule(
     reason="file",
     applies=lambda d: d.item.problem,
-    action="name",
-    label="file not usable",
+    action="path",
+    state="lost",
+    why="its file is unusable",
     loss=Loss(
-        is_expected=False,
         cause="its file was missing, unreadable or not registered",
         remedy=lambda _: f"Fix the file, or run {COMMAND} forget with its name.",
     ),
@@ -144,20 +168,20 @@ _BAD_FILE = Rule(
     ),
 )
 _FILTER_LOSS = Loss(
-    is_expected=False,
-    cause="another extension can filter, and the model had not had that text",
+    cause="another extension can filter, and the model had not received that text",
     remedy=lambda _: "The model was told to read it, if its path was known to be safe.",
 )
 _NO_TEXT = Rule(
     reason="filtered",
     applies=lambda d: not d.text,
-    action="name",
-    label="to be read",
+    action="path",
+    state="lost",
+    why="the model must read it",
     loss=_FILTER_LOSS,
     to_model=_order_to_read,
     to_user=Notice(
         fact=lambda g: f"The model is told to read {g.each(_with_why_it_has_no_text)}.",
-        advice=None,
+        advice=lambda _: "If it does not, ask it to.",
         warns=True,
     ),
 )
@@ -166,8 +190,9 @@ _STANDING_ORDER = replace(_NO_TEXT, applies=lambda d: d.is_ordered and d.limit)
 _NOT_SEEN = Rule(
     reason="not had",
     applies=lambda d: not d.item.is_chosen and not d.text,
-    action="name",
-    label="partly unseen, only named",
+    action="path",
+    state="let go",
+    why="not seen whole",
     loss=None,
     to_model=not_included("You have not seen all of its current text."),
     to_user=Notice(
@@ -179,9 +204,9 @@ _NOT_SEEN = Rule(
 _USERS_DOCUMENT_NOT_SEEN = replace(
     _NOT_SEEN,
     applies=lambda d: d.item.is_users and not d.text,
-    label="partly unseen",
+    state="lost",
+    why="not seen whole",
     loss=Loss(
-        is_expected=False,
         cause="it was your document, and the model had not seen all of its current text",
         remedy=lambda _: "Pin a document that you edit by hand.",
     ),
@@ -192,12 +217,22 @@ _USERS_DOCUMENT_NOT_SEEN = replace(
     ),
 )
 _TO_BE_READ = (
+    # The answer to `pin` says that the model will read it. It is lost only if the model does not.
+    replace(
+        _NO_TEXT,
+        applies=lambda d: d.is_a_fresh_pin and not d.text,
+        state="will be restored",
+        why="once it is read",
+        to_user=Notice(
+            fact=lambda g: f"The model will be told to read {g.names}.", advice=None, warns=False
+        ),
+    ),
     replace(
         _NO_TEXT,
         applies=lambda d: d.is_provider_new,
         to_user=Notice(
             fact=lambda g: f"You changed provider, so the model is told to read {g.names} again.",
-            advice=None,
+            advice=lambda _: "If it does not, ask it to.",
             warns=True,
         ),
     ),
@@ -209,9 +244,9 @@ IS_IT_THERE = (
         reason="not delivered",
         applies=lambda d: d.is_undelivered and not d.is_asked,
         action="omit",
-        label="not delivered",
+        state="lost",
+        why="not delivered",
         loss=Loss(
-            is_expected=False,
             cause="the restore was not delivered",
             remedy=lambda _: (
                 "Another extension rebuilt the request, or the sidecar was down. "
@@ -229,19 +264,21 @@ IS_IT_THERE = (
         ),
     ),
     replace(
-        _IN_CONTEXT, applies=lambda d: not d.is_due and d.may_be_dropped, label="may be dropped"
+        _IN_CONTEXT,
+        applies=lambda d: not d.is_due and d.may_be_dropped,
+        why="the server may drop it",
     ),
-    replace(_IN_CONTEXT, applies=lambda d: not d.is_due and d.item.changed, label="changed since"),
-    replace(
-        _IN_CONTEXT, applies=lambda d: not d.is_due and d.item.is_missing, label="deleted since"
-    ),
+    replace(_IN_CONTEXT, applies=lambda d: not d.is_due and d.item.changed, why="changed since"),
+    replace(_IN_CONTEXT, applies=lambda d: not d.is_due and d.item.is_missing, why="deleted since"),
     _IN_CONTEXT,
-    # Until a compaction, the model has whatever it edited the file by.
+    # The model edited this file without reading all of it. The lines that it used are still in the
+    # context, so there is nothing to restore until a compaction.
     Rule(
         reason="only edited",
         applies=lambda d: d.item.is_only_edited and d.item.is_used_lately and not d.is_asked,
         action="omit",
-        label="just edited",
+        state="in context",
+        why="the lines just edited",
         loss=None,
         to_model=None,
         to_user=None,
@@ -253,7 +290,8 @@ IS_IT_IN_USE = (
         reason="untracked",
         applies=lambda d: not d.item.tracked,
         action="omit",
-        label="not tracked",
+        state="let go",
+        why="no longer tracked",
         loss=None,
         to_model=None,
         to_user=None,
@@ -261,9 +299,10 @@ IS_IT_IN_USE = (
     _EXCLUDED,
     Rule(
         reason="untrusted",
-        applies=lambda d: not d.item.trusted,
-        action="name",
-        label="not installed",
+        applies=lambda d: not d.item.is_vouched_for,
+        action="path",
+        state="let go",
+        why="not installed",
         loss=None,
         to_model=not_included("You only read it, and it is not one of the user's skills.", then=""),
         to_user=Notice(
@@ -275,8 +314,9 @@ IS_IT_IN_USE = (
     Rule(
         reason="user only",
         applies=lambda d: d.item.is_for_the_user_only,
-        action="name",
-        label="for you only",
+        action="path",
+        state="let go",
+        why="only you may invoke it",
         loss=None,
         to_model=not_included("You only read it, and only the user may invoke it.", then=""),
         to_user=Notice(
@@ -288,11 +328,11 @@ IS_IT_IN_USE = (
     replace(
         _OLDER_DOCUMENT,
         applies=lambda d: d.item.standing == "older" and d.item.state.document == "touched",
-        label="a command's, only named",
+        why="changed by a command",
         to_model=not_included("A command of yours changed it."),
     ),
     _OLDER_DOCUMENT,
-    # A reference goes the way of its skills, and needs no line of its own.
+    # A reference is let go together with its skills, and needs no line of its own.
     replace(_FINISHED, applies=_follows_finished_skills, action="omit", to_user=None),
     replace(_EXCLUDED, applies=_has_no_skill_in_use),
     _FINISHED,
@@ -302,8 +342,9 @@ MAY_IT_COME_BACK = (
     Rule(
         reason="carried",
         applies=lambda d: d.item.is_dropped("carried"),
-        action="name",
-        label="handed over, only named",
+        action="path",
+        state="let go",
+        why="from the last session",
         loss=None,
         to_model=not_included("It was in use in the session that this one continues."),
         to_user=None,
@@ -312,9 +353,9 @@ MAY_IT_COME_BACK = (
         reason="off",
         applies=lambda d: not d.item.settings.enabled and not d.is_asked,
         action="omit",
-        label="restoring is off",
+        state="lost",
+        why="restoring is off",
         loss=Loss(
-            is_expected=False,
             cause="restoring was off",
             remedy=lambda settings: (
                 "It is on now."
@@ -332,10 +373,10 @@ MAY_IT_COME_BACK = (
     Rule(
         reason="/compact",
         applies=_is_held_after_compact,
-        action="name",
-        label="your /compact",
+        action="path",
+        state="lost",
+        why="your /compact",
         loss=Loss(
-            is_expected=False,
             cause="your own /compact had removed it",
             remedy=lambda settings: (
                 "Skills are now restored after /compact too."
@@ -352,13 +393,13 @@ MAY_IT_COME_BACK = (
     ),
 )
 
-# A restore names its items from the bottom row up, so what the model must read comes first.
+# A restore lists what it leaves out from the bottom row up, after the orders to read.
 CAN_IT_COME_BACK = (
-    replace(_BAD_FILE, applies=lambda d: d.item.is_missing, label="file missing"),
+    replace(_BAD_FILE, applies=lambda d: d.item.is_missing, why="its file is missing"),
     replace(
         _BAD_FILE,
         applies=lambda d: d.item.problem == UNREGISTERED,
-        label="not registered",
+        why="not registered",
         to_user=Notice(
             fact=lambda g: f"Not kept: {g.names} (not registered, and requireRegistered is set).",
             advice=lambda g: f"Start Pi with --skill {g.first.item.location}",
@@ -366,12 +407,13 @@ CAN_IT_COME_BACK = (
         ),
     ),
     _BAD_FILE,
-    # The request that first carries a load or an edit shows what the model has had.
+    # Only the request that first carries a load or an edit shows what the model has received.
     Rule(
         reason="unchecked",
         applies=lambda d: d.is_unchecked,
         action="omit",
-        label="decided at the next request",
+        state="will be restored",
+        why="if seen whole",
         loss=None,
         to_model=None,
         to_user=None,
@@ -393,10 +435,10 @@ CAN_IT_COME_BACK = (
     Rule(
         reason="no room",
         applies=lambda d: d.limit,
-        action="name",
-        label="no room",
+        action="path",
+        state="lost",
+        why="no room",
         loss=Loss(
-            is_expected=False,
             cause="there was no room for it",
             remedy=lambda _: (
                 f"{COMMAND} list says what limits the budget. "
@@ -409,8 +451,9 @@ CAN_IT_COME_BACK = (
     Rule(
         reason="filtered",
         applies=lambda d: d.naming.is_withheld,
-        action="name",
-        label="path withheld",
+        action="path",
+        state="lost",
+        why="a filter hides its path",
         loss=_FILTER_LOSS,
         to_model=None,
         to_user=Notice(
@@ -427,7 +470,8 @@ WHY_IT_IS_SENT = (
         reason="carried",
         applies=lambda d: d.item.is_new_here and d.item.was_carried,
         action="send",
-        label="goes with the next request",
+        state="will be restored",
+        why="",
         loss=None,
         to_model=lambda _: "carried over from the session that this one continues",
         to_user=None,
@@ -436,7 +480,8 @@ WHY_IT_IS_SENT = (
         reason="pinned",
         applies=lambda d: d.item.is_new_here and d.item.pinned,
         action="send",
-        label="goes with the next request",
+        state="will be restored",
+        why="",
         loss=None,
         to_model=lambda _: "pinned by the user",
         to_user=None,
@@ -445,7 +490,8 @@ WHY_IT_IS_SENT = (
         reason="asked",
         applies=lambda d: d.item.is_new_here or d.is_present,
         action="send",
-        label="goes with the next request",
+        state="will be restored",
+        why="",
         loss=None,
         to_model=lambda _: "sent at the user's request",
         to_user=None,
@@ -454,9 +500,9 @@ WHY_IT_IS_SENT = (
         reason="lost",
         applies=lambda _: True,
         action="send",
-        label="goes with the next request",
+        state="will be restored",
+        why="",
         loss=Loss(
-            is_expected=True,
             cause="it was waiting for the next prompt",
             remedy=lambda _: f"{COMMAND} now sends it at once.",
         ),
@@ -469,12 +515,13 @@ RULES = (*IS_IT_THERE, *IS_IT_IN_USE, *MAY_IT_COME_BACK, *CAN_IT_COME_BACK, *WHY
 
 
 def decide(decision: Decision) -> Decision:
+    """Sets the decision's rule to the first row that applies, and returns the decision."""
     decision.rule = next(rule for rule in RULES if rule.applies(decision))
     return decision
 
 
 def first_rule(rules: tuple[Rule, ...], item: Item) -> Rule | None:
-    """For the rows that look at nothing but the item."""
+    """Returns the first of these rows that applies. Their tests may look only at the item."""
     decision = Decision(item)
     return next((rule for rule in rules if rule.applies(decision)), None)
 
@@ -484,12 +531,12 @@ def is_in_use(item: Item) -> bool:
 
 
 def is_wanted_back(decision: Decision) -> bool:
-    """Whether it is due, and nobody has let it go. It may still be impossible to send."""
+    """Whether the request lacks the item, and nobody has let it go. It may still be unsendable."""
     return decision.action != "present" and decision.rule in (*CAN_IT_COME_BACK, *WHY_IT_IS_SENT)
 
 
 def takes_room(decision: Decision) -> bool:
-    """An order to read costs what the text would."""
+    """Whether the item spends budget. An order to read does, since the text will follow it."""
     return decision.action == "send" or decision.rule in (_STANDING_ORDER, *_TO_BE_READ)
 
 

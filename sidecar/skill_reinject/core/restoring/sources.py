@@ -26,10 +26,10 @@ from .spelling import is_in_system_prompt
 
 class TextSource(Protocol):
     def text(self, item: Item) -> FileText | None:
-        """What a restore may hold. Without a text, the item can only be named."""
+        """Returns the text that a restore may hold. If there is none, only the path can be sent."""
 
     def naming(self, item: Item) -> Naming:
-        """How the model may be told of the item."""
+        """Returns the name and the path under which the model may be told of the item."""
 
     def is_unchecked(self, item: Item) -> bool:
         """Whether only the next request can show which text may be sent."""
@@ -65,7 +65,7 @@ class AsObserved:
         self._audience = audience
 
     def observation(self, item: Item) -> Observation | None:
-        """What this provider has had of the item, behind today's filters."""
+        """Returns what this provider has received of the item, behind today's filters."""
         seen = item.state.observation_for(self._audience.provider)
         return seen if seen and seen.audience.has_every_filter_of(self._audience) else None
 
@@ -120,7 +120,7 @@ class Disclosure:
         return self._from_disk if item.is_chosen else self._as_observed
 
     def had_by(self, item: Item) -> str:
-        """As in `Part`."""
+        """Returns the one provider that may get the item's text, or "" if the text is from disk."""
         return "" if self.source_of(item) is self._from_disk else self._audience.provider
 
     @property
@@ -130,7 +130,10 @@ class Disclosure:
     # without-sidecar.ts repeats these two, for the restores that it sends by itself.
 
     def may_send_again(self, restore: Restore) -> bool:
-        """Beside a filter, even a restore's names and paths are for one audience only."""
+        """Whether a stored restore may go to this provider, behind today's filters.
+
+        Beside a filter, even a restore's names and paths are for one audience only.
+        """
         if not self.filters:
             return True
         then = restore.audience or Audience()
@@ -138,7 +141,7 @@ class Disclosure:
         return is_same_provider and then.has_every_filter_of(self._audience)
 
     def may_keep(self, part: Part, restore: Restore, item: Item) -> bool:
-        """For a part of a restore that may be sent again."""
+        """Whether this part of a restore may go out again, given that the restore may."""
         if not part.digest:
             # The model may have skipped a part of any other file on purpose.
             return item.is_chosen or not rules.is_an_order(part)
@@ -150,7 +153,10 @@ class Disclosure:
         return self.source_of(item) is self._from_disk
 
     def may_quote(self, description: str, item: Item) -> bool:
-        """For a skill's description, which Pi puts in the system prompt."""
+        """Whether the summariser may be given a skill's description.
+
+        Beside a filter, it may only if the system prompt has carried those words.
+        """
         if self.source_of(item) is self._from_disk:
             return True
         return is_in_system_prompt(description, self._host)

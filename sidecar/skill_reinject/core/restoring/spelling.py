@@ -22,7 +22,7 @@ def is_in_system_prompt(words: str, host: Host) -> bool:
 
 
 def name_and_path(item: Item, request: FilteredRequest) -> tuple[str, str]:
-    """Both are empty if the request gives no way to speak of the item."""
+    """Returns a name and a path that the request has held, or two empty texts."""
     path = _path(item, request)
     if not path:
         return "", ""
@@ -32,7 +32,7 @@ def name_and_path(item: Item, request: FilteredRequest) -> tuple[str, str]:
 
 
 def as_the_user_gave_it(item: Item) -> str:
-    """The path of a file that the user has pinned, or named to `now`. It goes out unfiltered."""
+    """Returns the path that the user gave to `pin` or `now`. It goes out unfiltered."""
     return item.location if item.kind == "skill" else item.target.location.removeprefix("./")
 
 
@@ -67,7 +67,10 @@ def _in_the_models_call(item: Item, request: FilteredRequest) -> str | None:
 
 
 def _is_spelled(path: str, request: FilteredRequest) -> bool:
-    """Part by part, since a model changes to a folder first, or starts from the project."""
+    """Whether the request holds each part of the path.
+
+    It seldom holds the whole, since a model changes to a folder first, or starts from the project.
+    """
     return all(_is_in_request(part, request) for part in paths.parts(path))
 
 

@@ -53,7 +53,7 @@ def _run_of_last_use(skill: Item) -> int:
 
 
 def _claim(item: Item, latest_run: int) -> int:
-    """The lowest number has the first claim."""
+    """Returns the item's rank in the budget. The lowest number is served first."""
     if item.pinned:
         return 0
     if item.is_dropped("finished"):

@@ -1,4 +1,4 @@
-"""A text that the model has had, with its own changes to the file applied to it."""
+"""A text that the model has received, with its own changes to the file applied to it."""
 
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -30,13 +30,13 @@ class Version(NamedTuple):
         return version
 
     def digest(self, item: Item) -> str:
-        """That of the item's file, if this is its text. A skill's frontmatter does not count."""
+        """Returns this text's digest. A skill's frontmatter does not count."""
         if isinstance(item.file, FileText) and self.body == item.file.body:
             return item.file.digest
         return FileText(self.body, item.kind).digest
 
     def after(self, edits: list[Edit]) -> "Version | None":
-        """None if they do not apply exactly."""
+        """Returns the version after one call's edits, or None if they do not apply exactly."""
         body = _applied(edits, self.body)
         return None if body is None else Version(self.base, [*self.edits, edits], body)
 
@@ -55,7 +55,7 @@ class Version(NamedTuple):
         return self.after(edits)
 
     def _added_by(self, command: str, file: FileText) -> str:
-        """The lines that follow this text in the file, as far as the command spells each out."""
+        """Returns the lines that follow this text in the file, as far as the command has them."""
         if not file.body.startswith(self.body):
             return ""
         following = file.body.removeprefix(self.body).split("\n")
@@ -64,7 +64,10 @@ class Version(NamedTuple):
 
 
 def _applied(edits: list[Edit], body: str) -> str | None:
-    """As Pi's `edit` does it: each old text must be in the original once, and none may overlap."""
+    """Applies the edits as Pi's `edit` does, or returns None if they do not apply exactly.
+
+    Each old text must be in the original once, and no two may overlap.
+    """
     if len(edits) == 1 and not edits[0].old:
         return body + edits[0].new
     # The body has lost its outer line ends, and an edit may include them.

@@ -34,7 +34,7 @@ class Branch:
         self._new_findings += detector.findings
 
     def caught_up(self) -> list[Read]:
-        """Call when the branch's last entry has been taken in. Returns what is to be stored."""
+        """Returns the findings to store. Call it when the branch's last entry has been taken in."""
         findings, self._new_findings = self._new_findings, []
         self.replay.drop_findings()
         return findings

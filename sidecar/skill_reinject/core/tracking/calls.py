@@ -62,7 +62,7 @@ class ToolCall(NamedTuple):
         return not _CUT_SHORT.search(self.output)
 
     def _number(self, name: str) -> object:
-        """Small models put numbers in quotes, and Pi takes those too."""
+        """Returns a numeric argument. Small models put numbers in quotes, which Pi takes too."""
         value = self.arguments.get(name)
         with suppress(ValueError):
             return float(value) if isinstance(value, str) else value
@@ -76,7 +76,10 @@ class ToolCall(NamedTuple):
 
     @property
     def argument_text(self) -> str:
-        """To look for names in. A command may have a backslash before each space of a path."""
+        """The arguments as one text in which to look for names.
+
+        A command may have a backslash before each space of a path.
+        """
         text = " ".join(str(value)[:MAX_ARGUMENT_LENGTH] for value in self.arguments.values())
         return text.replace("\\ ", " ")
 
@@ -95,7 +98,7 @@ class ToolCall(NamedTuple):
 
     @property
     def edits(self) -> list[Edit]:
-        """Of a call to `edit`. It is empty if the arguments have any other shape."""
+        """The edits of a call to `edit`, or none if its arguments have any other shape."""
         try:
             pairs = self.arguments.get("edits") or []
             if isinstance(pairs, str):
@@ -108,7 +111,7 @@ class ToolCall(NamedTuple):
 
 
 def unescaped(text: str) -> str:
-    """A script often returns what it read inside JSON."""
+    """Undoes JSON's escapes, since a script often returns what it read inside JSON."""
     return text.replace("\\n", "\n").replace('\\"', '"')
 
 
@@ -122,7 +125,10 @@ def calls_in(answer: Json) -> dict[str, Json]:
 
 
 def calls_answered_by(message: Json, arguments: Json, output: str) -> list[ToolCall]:
-    """The model's own call comes first. A message that is no result for the model has none."""
+    """Returns the calls that a result answers: the model's own, and then any nested ones.
+
+    A message that is no result for the model has none.
+    """
     role = message.get("role")
     if role == "bashExecution" and not message.get("excludeFromContext"):
         return [ToolCall("bash", {"command": message.get("command")}, message.get("output") or "")]

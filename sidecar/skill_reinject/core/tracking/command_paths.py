@@ -23,7 +23,10 @@ class NamedPath(NamedTuple):
 
 
 def paths_in_command(call: ToolCall, registry: Registry, only_prose: bool) -> list[NamedPath]:
-    """Each word is tried from the project, and from each folder that the command changes to."""
+    """Returns every path that the command's words may mean.
+
+    Each word is tried from the project, and from each folder that the command changes to.
+    """
     words, host = call.words, registry.host
     folders = [host.cwd]
     for command, folder in pairwise(words):
@@ -45,7 +48,10 @@ def _as_glob(word: str) -> str:
 
 
 def _as_opened(word: str, folder: str, registry: Registry) -> str:
-    """To a command, `link/..` is the folder above the link's target, and not above the link."""
+    """Returns the path that a command opens for this word.
+
+    To a command, `link/..` is the folder above the link's target, and not above the link.
+    """
     home, files = registry.host.home, registry.files
     as_written = paths.absolute(word, folder, home)
     before, dots, after = paths.unnormalised(word, folder, home).rpartition("/../")
@@ -58,7 +64,10 @@ def _as_opened(word: str, folder: str, registry: Registry) -> str:
 
 
 def _expanded(path: str, registry: Registry) -> list[NamedPath]:
-    """Only the last part is expanded, since a glob in a folder's name could walk the whole disk."""
+    """Returns the files that a glob in the path's last part matches.
+
+    A glob in a folder's name is not expanded, since that could walk the whole disk.
+    """
     folder, glob = paths.folder_of(path), paths.last_part(path)
     if "*" not in glob or "\n" in path:
         return [NamedPath(path)]

@@ -34,7 +34,7 @@ def is_a_whole_copy(file: FileText, copy: FileText) -> bool:
 
 
 def lines_of_a_use(file: FileText) -> float:
-    """Fewer of the file's lines than this are a glance."""
+    """Returns how many of the file's lines a result must show to be more than a glance."""
     return min(USE_LINES, USE_SHARE * file.lines)
 
 
@@ -43,7 +43,10 @@ def shows_any_line(file: FileText, text: str) -> bool:
 
 
 def keeps_a_line(file: FileText, text: str) -> bool:
-    """A copy that a filter has changed does, and a notice that stands in for the file does not."""
+    """Whether the text has any line of the file.
+
+    A copy that a filter has changed does, and a notice that stands in for the file does not.
+    """
     return shows_any_line(file, text) or shows_any_line(FileText(file.frontmatter, "file"), text)
 
 
@@ -69,7 +72,10 @@ def passages_shown(file: FileText, output: str) -> int:
 
 
 def _lines_shown(file: FileText, output: str) -> set[int]:
-    """The numbers of the body's lines that the output has, with or without a mark before each."""
+    """Returns the numbers of the body's lines that the output has.
+
+    A line may have a mark before it, such as its number.
+    """
     lines = [line.strip() for line in file.body.split("\n")]
     # A line that the body has twice must be shown twice.
     unseen: dict[str, list[int]] = defaultdict(list)

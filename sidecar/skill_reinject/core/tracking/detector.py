@@ -118,14 +118,14 @@ class _Detection:
     def _skill_read_at(
         self, path: str, call: ToolCall, quoted: list[RegisteredSkill]
     ) -> RegisteredSkill | None:
-        """The skill that `read` was pointed at, which may not be installed."""
+        """Returns the skill that `read` was pointed at, even if it is not installed."""
         registry = self._registry
         if not registry.may_be_a_skill(path):
             return None
         if registered := registry.at(path):
             return registered
         item = self._index.item_at(path)
-        if item and item.tracked and item.trusted:
+        if item and item.tracked and item.is_vouched_for:
             is_a_skill = item.kind == "skill"
             return RegisteredSkill(name=item.name, location=item.location) if is_a_skill else None
         if not paths.is_skill_file(path):
@@ -153,7 +153,10 @@ class _Detection:
         return [found.path for found in named if self._may_store_name(found, call)]
 
     def _may_store_name(self, named: NamedPath, call: ToolCall) -> bool:
-        """A filter may hide a file's name, so one that we got from a glob must have been shown."""
+        """Whether we may store this path.
+
+        A filter may hide a file's name, so a name that we got from a glob must have been shown.
+        """
         if not named.is_expanded or not self._registry.has_filters:
             return True
         stem = paths.short_name(named.path)
@@ -174,7 +177,7 @@ class _Detection:
         if self._registry.may_be_a_skill(path) and self._registry.at(path):
             return True
         item = self._index.item_at(path)
-        return item is not None and item.kind == "skill" and item.trusted
+        return item is not None and item.kind == "skill" and item.is_vouched_for
 
     def _is_pinned(self, path: str) -> bool:
         item = self._index.item_at(path)
@@ -186,7 +189,7 @@ class _Detection:
         item = self._index.item_at(path)
         if item and item.kind == "skill" and item.tracked:
             self._look_at_skill(RegisteredSkill(name=item.name, location=item.location), call)
-            if item.trusted:
+            if item.is_vouched_for:
                 return
         elif self._is_a_skill(path):
             if skill := self._registry.at(path):
@@ -203,7 +206,7 @@ class _Detection:
             self._add_if_reworded(skill, call)
 
     def _add_if_reworded(self, skill: RegisteredSkill, call: ToolCall) -> None:
-        """Beside a filter, a command can print a whole skill and leave no line as it was."""
+        """Adds a load if a command printed the whole skill, and a filter changed every line."""
         if not self._registry.has_filters or call.tool in FILE_TOOLS:
             return
         file = self._registry.readable(skill.location, "skill")
@@ -211,7 +214,7 @@ class _Detection:
             self._add(self._skill_load(skill), "whole", file, call.output)
 
     def _look_at_file(self, path: str, call: ToolCall) -> None:
-        """For a file that is no skill: a reference, a pinned file, a document, or none of ours."""
+        """Adds the load, if any, of a file that is no skill: a reference, a pin or a document."""
         item = self._index.item_at(path)
         has_a_role = item is not None and item.kind == "file" and _has_a_role(item)
         is_pinned, is_markdown = self._is_pinned(path), documents.may_be_a_document(path)
@@ -267,7 +270,7 @@ class _Detection:
         if item := self._index.item_at(skill.location):
             key = item.key
         elif is_registered or by == "message":
-            key = self._state.key_for(skill.location, trusted_name=skill.name)
+            key = self._state.key_for(skill.location, installed_name=skill.name)
         else:
             key = self._state.key_for(skill.location)
         senders = []
@@ -308,7 +311,7 @@ class _Detection:
         )
 
     def _add_change(self, load: Load, call: ToolCall) -> None:
-        """The model's own `write` or `edit` of a skill."""
+        """Adds the load for the model's own `write` or `edit` of a skill."""
         file = self._registry.content(load.location, "skill")
         if written := tool_loads.written_by(call, "skill", file):
             self._add(load, "written", written, call.written)
@@ -358,7 +361,10 @@ class _Detection:
 
 
 def _says_what_it_changed(call: ToolCall, file: FileText | None) -> bool:
-    """An edit does, and so does a command that spells out the line with which the file now ends."""
+    """Whether the call shows the text that it put in the file.
+
+    An edit does, and so does a command that spells out the line with which the file now ends.
+    """
     if call.tool == "edit":
         return True
     if call.is_nested or file is None:
@@ -367,5 +373,5 @@ def _says_what_it_changed(call: ToolCall, file: FileText | None) -> bool:
 
 
 def _has_a_role(item: Item) -> bool:
-    """A document counts however old it is, since a new use makes it the latest."""
+    """Whether the item is tracked, or is a document of any age, which a new use revives."""
     return item.tracked or item.state.document is not None

@@ -26,7 +26,10 @@ def is_named_by_the_user(path: str, runs: Runs, registry: Registry) -> bool:
 
 
 def _names(text: str, folder: str, path: str, registry: Registry) -> bool:
-    """Any end of the path names the file, so that a worktree's copy goes by the same words."""
+    """Whether the text names the file at this path. `folder` is where the text comes from.
+
+    Any end of the path will do, so that a worktree's copy goes by the same words.
+    """
     *folders, name = paths.parts(path)
     text = _as_typed(text)
     if _as_typed(name).lower() not in text:
@@ -40,12 +43,12 @@ def _names(text: str, folder: str, path: str, registry: Registry) -> bool:
 
 
 def _as_typed(text: str) -> str:
-    """People type neither the odd characters nor the loose accents of a file name from macOS."""
+    """Returns a name as people type it, without the odd characters that macOS puts in one."""
     return normalize("NFKC", text).replace(paths.CURLY_APOSTROPHE, "'")
 
 
 def _context_files(system_prompt: str) -> Iterator[tuple[str, str]]:
-    """The path and the text of each."""
+    """Yields the path and the text of each context file in the system prompt."""
     for section in system_prompt.split(_CONTEXT_FILE_START)[1:]:
         location, _, rest = section.partition('">\n')
         yield location, rest.partition(_CONTEXT_FILE_END)[0]

@@ -1,7 +1,8 @@
 """All that a branch's entries say about one file (SPEC.md, "What is tracked").
 
-These are facts: who loaded the file, what the user asked for, what the model has had of it. None is
-a conclusion. Where two disagree, as a verdict and a later use do, item.py sees which came last.
+These are facts: who loaded the file, what the user asked for, and what the model has received.
+None is a conclusion. Where two disagree, as a verdict and a later use do, item.py sees which came
+last.
 """
 
 from collections.abc import Mapping
@@ -62,7 +63,7 @@ class FileState(NamedTuple):
     location: str = ""
     kind: Kind = "skill"
 
-    # How it was loaded. There is no loader if the model has had it only from us.
+    # How it was loaded. There is no loader if the model has received it only from us.
     loaders: tuple[Loader, ...] = ()
     registered: bool = False
     owners: tuple[str, ...] = ()
@@ -78,7 +79,7 @@ class FileState(NamedTuple):
     known_digest: str = ""
     # The digest of the file when the model last got the whole of it.
     whole_digest: str = ""
-    # What each provider has had, the latest last, and the loads that no request has shown us yet.
+    # What each provider has received, the latest last, and the loads that no request has shown yet.
     observations: tuple[Observation, ...] = ()
     unobserved: tuple[Copy, ...] = ()
 
@@ -99,13 +100,13 @@ class FileState(NamedTuple):
         return max(self.loaded_at, self.asked_at, self.pinned_at)
 
     @property
-    def is_vouched_for(self) -> bool:
+    def was_installed_or_typed(self) -> bool:
         """Whether Pi had registered this skill, or the user loaded it."""
         return self.registered or "message" in self.loaders
 
     @property
     def document(self) -> DocumentKind | None:
-        """Of its kinds, the one with the first claim."""
+        """The kind of document that it is. If it is several, the one with the first claim."""
         return next((kind for kind in DOCUMENT_KINDS if kind in self.document_kinds), None)
 
     @property
@@ -115,7 +116,7 @@ class FileState(NamedTuple):
 
     @property
     def digests(self) -> list[str]:
-        """Of the texts that may be sent in place of the file's, or have edits applied to them."""
+        """The digests of the stored texts that may be sent for it, or that its edits start from."""
         observed = [observation.text_digest for observation in self.observations]
         return [digest for digest in (*observed, self.copy.filled_digest) if digest]
 
@@ -163,7 +164,7 @@ class FileState(NamedTuple):
         return state._replace(copy=copy)
 
     def after_restore(self, part: Part, at: Position) -> Self:
-        """A request has carried this text of ours."""
+        """Returns the state once a request has carried this text of ours."""
         filled = self.copy.filled_digest if part.file_digest == self.copy.file_digest else ""
         copy = Copy(at, "whole", part.file_digest, self.copy.size, filled)
         return self._replace(

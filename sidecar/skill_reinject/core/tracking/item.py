@@ -21,7 +21,7 @@ from .file_state import NEVER, FileState, Position
 NOT_A_SKILL = "is not a UTF-8 Markdown file with skill frontmatter"
 UNREGISTERED = "is no longer a registered skill"
 
-# A document's place: among the latest, whose text is sent, or among those that are only named.
+# A document's place: among the latest, whose text is sent, or the older, whose path is.
 Standing = Literal["latest", "older"]
 
 
@@ -40,7 +40,7 @@ class Item:
     last_compaction: Position
 
     # items.py fills these in, as they depend on the other items or on the disk.
-    # The trusted skills that name it.
+    # The skills of which it is a reference.
     owners: tuple["Item", ...] = ()
     standing: Standing | None = None
     is_in_pinned: bool = False
@@ -98,17 +98,20 @@ class Item:
         return bool(self.state.loaders) and self.settings.track_read_paths
 
     @property
-    def trusted(self) -> bool:
-        """Whether its text may be sent. A file that was only read may come from anyone."""
+    def is_vouched_for(self) -> bool:
+        """Whether the user or Pi stands behind this file, so that its text may be sent.
+
+        A file that the model merely read may come from anyone.
+        """
         if self.has_pin or self.owners:
             return True
         if self.kind == "skill":
-            return self.registered or self.state.is_vouched_for
+            return self.registered or self.state.was_installed_or_typed
         return self.pinned or self.state.document is not None
 
     @property
     def is_for_the_user_only(self) -> bool:
-        """Its author keeps it from the model, and neither the user nor a skill asked for it."""
+        """Whether its author keeps it from the model, and no user or skill has asked for it."""
         if not isinstance(self.file, FileText) or not self.file.is_for_the_user_only:
             return False
         return not (self.by_user or self.pinned or self.owners)
@@ -118,12 +121,12 @@ class Item:
 
     @property
     def has_pin(self) -> bool:
-        """By the `pin` command."""
+        """Whether the user has pinned it with the command `pin`."""
         return self.state.pinned_at > NEVER
 
     @property
     def is_asked_for(self) -> bool:
-        """By the `now` command, with its name."""
+        """Whether the user has run `now` with its name."""
         return self.state.asked_at > NEVER
 
     @property
@@ -145,7 +148,7 @@ class Item:
         if self.kind == "file":
             return self.is_in_pinned and bool(self.state.loaders)
         if self.is_in_pinned or self._author_says("always"):
-            return self.trusted  # One that is not installed cannot pin itself.
+            return self.is_vouched_for  # One that is not installed cannot pin itself.
         return False
 
     @property
@@ -156,11 +159,11 @@ class Item:
             return True
         if self.is_in_pinned:
             return False
-        return self._author_says("never") and self.trusted
+        return self._author_says("never") and self.is_vouched_for
 
     @property
     def follows_a_pin(self) -> bool:
-        """It is pinned, or is a reference of a pinned skill."""
+        """Whether it is pinned, or is a reference of a pinned skill."""
         if self.pinned:
             return True
         return self.kind == "file" and any(owner.pinned for owner in self.owners)
@@ -186,19 +189,28 @@ class Item:
 
     @property
     def finished(self) -> bool:
-        """Text in the conversation can sway a summariser, so its verdict has limited effect."""
+        """Whether a verdict of the summariser has retired it.
+
+        Text in the conversation can sway a summariser, so by default no verdict retires what the
+        user loaded.
+        """
         if not self.is_dropped("finished"):
             return False
         if self.settings.retire_finished == "read":
             return not self.by_user
         return self.settings.retire_finished == "all"
 
-    # What the model has had of it.
+    # What the model has received of it.
 
     @property
     def is_new_here(self) -> bool:
-        """A fresh pin, or a name from a handoff. This session never had it, so it is not lost."""
+        """Whether no request of this session has held it, as for a fresh pin or after a handoff."""
         return self.state.copy.at == NEVER and not self.is_only_edited
+
+    @property
+    def is_an_unsent_pin(self) -> bool:
+        """Whether the user pinned it in this session, and no request has held its text yet."""
+        return self.has_pin and self.is_new_here and not self.was_carried
 
     @property
     def is_only_edited(self) -> bool:
@@ -213,7 +225,7 @@ class Item:
 
     @property
     def is_used_lately(self) -> bool:
-        """Since the last compaction."""
+        """Whether it has been used since the last compaction."""
         return self.state.last_use > self.last_compaction
 
     @property
@@ -241,6 +253,6 @@ class Item:
 
 
 def how_many(roles: Iterable[Role]) -> str:
-    """Such as "2 skills, 1 reference and 1 document"."""
+    """Counts the roles in words, such as "2 skills, 1 reference and 1 document"."""
     counts = Counter(roles)
     return joined([counted(counts[role], role) for role in get_args(Role) if counts[role]])

@@ -48,7 +48,7 @@ class ItemIndex:
             self._folder_names.add(paths.short_name(item.location), item.location)
 
     def item_at(self, path: str) -> Item | None:
-        """Even one that is no longer tracked, since it keeps its key."""
+        """Returns the item whose file this is, even if it is no longer tracked."""
         if key := self._keys_by_file.get(self._registry.identity(path)):
             return self._items[key]
         if not paths.is_markdown(path):
@@ -59,12 +59,12 @@ class ItemIndex:
         return self._items[key] if self._state.file_state(key).document else None
 
     def key_of_a_document(self, path: str) -> str:
-        """It is the same whichever link leads to the file."""
+        """Returns the key for a new document, which is the same whichever link leads to it."""
         real_path = self._registry.files.real_path
         return paths.portable(real_path(path), real_path(self._registry.host.cwd))
 
     def skills_above(self, path: str) -> Iterator[tuple[Item, str]]:
-        """Each tracked skill under whose folder the path lies, with the path from that folder."""
+        """Yields each tracked skill whose folder holds the path, and the path from that folder."""
         if not self._keys_by_folder:
             return
         for folder in paths.folders_above(path):

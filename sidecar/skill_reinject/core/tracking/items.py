@@ -58,7 +58,10 @@ class Items:
         return self._made[key]
 
     def current(self) -> list[Item]:
-        """One for each file, but for old documents. The latest used is first, references last."""
+        """Returns one item for each file, the latest used first and the references last.
+
+        Documents that are too old to have a place are left out.
+        """
         files = self._state.files
         places = _DocumentPlaces()
         # Two keys can come to mean one file, as by a link. The later use or `forget` counts.
@@ -101,7 +104,7 @@ class Items:
         resolver = self._resolver
         if at_its_path := resolver.at(location):
             return at_its_path
-        if file.loaders and not file.is_vouched_for:
+        if file.loaders and not file.was_installed_or_typed:
             return None  # A file that was only read can claim any name.
         namesake = resolver.named(file.name)
         if not namesake:
@@ -124,12 +127,12 @@ class Items:
             owner = self[key]
             if owner.state.forgotten_at > item.state.loaded_at:
                 continue  # A skill that is forgotten takes its references with it.
-            if owner.tracked and owner.trusted and not owner.is_for_the_user_only:
+            if owner.tracked and owner.is_vouched_for and not owner.is_for_the_user_only:
                 owners.append(owner)
         return owners
 
     def _follow_a_move(self, reference: Item) -> None:
-        """A reference that was in its skill's folder is in that skill's new folder."""
+        """Points a reference at its skill's new folder, if the skill has moved."""
         for owner in reference.owners:
             for was_at in map(self._resolver.absolute, (owner.key, owner.target.location)):
                 if was_at == owner.location:
@@ -163,7 +166,10 @@ class _DocumentPlaces:
 
 
 def _is_a_document(item: Item) -> bool:
-    """A finished document keeps its place, so that a verdict brings no older one back."""
+    """Whether the item takes one of the places for documents.
+
+    A finished document keeps its place, so that a verdict brings no older one back.
+    """
     if item.kind != "file" or item.state.document is None:
         return False
     if item.is_missing or item.pinned or item.excluded or not item.has_a_load_that_counts:

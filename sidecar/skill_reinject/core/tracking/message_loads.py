@@ -27,7 +27,10 @@ class SkillInMessage(NamedTuple):
 
 
 def skills_in(message: MessageText, time: float, registry: Registry) -> list[SkillInMessage]:
-    """`time` is the earliest at which the message can have been put together."""
+    """Returns the skills that a message loads.
+
+    `time` is the earliest at which the message can have been put together.
+    """
     found = []
     for block in message.blocks:
         if block.body:
@@ -36,13 +39,13 @@ def skills_in(message: MessageText, time: float, registry: Registry) -> list[Ski
 
 
 def attachments_in(message: MessageText, registry: Registry) -> list[tuple[str, FileText]]:
-    """The path and the text of each file that came as `@file`."""
+    """Returns the path and the text of each file that came as `@file`."""
     found = []
     for opener in islice(_ATTACHMENT.finditer(message.around_blocks), MAX_BLOCKS):
         path = registry.absolute(opener[1])
         file = registry.readable(path, "file")
         # A pasted tag can point at any file, so the text must be there too. A filter may have
-        # changed it, but beside one nothing is sent that the model has not had.
+        # changed it, but beside one nothing is sent that the model has not received.
         if file and (registry.has_filters or file.is_in(message.around_blocks)):
             found.append((path, file))
     return found

@@ -14,7 +14,7 @@ from .registry import Registry
 
 
 def owners_of(path: str, file: FileText, index: ItemIndex, registry: Registry) -> list[Item]:
-    """The skills of which this file is a reference."""
+    """Returns the skills of which this file is a reference."""
     above = dict(index.skills_above(path))
     owners = [skill for skill, inside in above.items() if _holds(skill, inside, file, index)]
     for skill in index.skills_that_say(paths.last_part(path)):
@@ -24,7 +24,7 @@ def owners_of(path: str, file: FileText, index: ItemIndex, registry: Registry) -
 
 
 def skills_that_send_to(name: str, location: str, index: ItemIndex) -> list[Item]:
-    """The skills that send the model to this registered skill."""
+    """Returns the skills that send the model to this registered skill."""
     folder = paths.short_name(location)
     ways = (f"/skill:{name}", f"{folder}/{paths.SKILL_FILE}")
     senders = []
@@ -42,8 +42,11 @@ def reference_name(path: str, skill_name: str, skill_location: str) -> str:
 
 
 def _may_name_files(skill: Item) -> bool:
-    """Neither a skill that is not installed nor a pasted block may lead us to other files."""
-    if not skill.trusted or skill.is_for_the_user_only:
+    """Whether a skill may have references.
+
+    Neither a skill that is not installed nor a pasted block may lead us to other files.
+    """
+    if not skill.is_vouched_for or skill.is_for_the_user_only:
         return False
     return skill.problem in (None, UNREGISTERED)
 
@@ -53,7 +56,7 @@ def _text_of(item: Item) -> str:
 
 
 def _holds(skill: Item, inside: str, file: FileText, index: ItemIndex) -> bool:
-    """For a file in the skill's own folder."""
+    """Whether a file in the skill's own folder is its reference."""
     if file.changed_at > skill.state.first_time:
         return False  # It is newer than the skill's load, so it may be fetched data.
     texts = map(_text_of, [skill, *index.references_of(skill)])
@@ -61,7 +64,10 @@ def _holds(skill: Item, inside: str, file: FileText, index: ItemIndex) -> bool:
 
 
 def _leads_to(skill: Item, path: str, registry: Registry) -> bool:
-    """For a file anywhere else. A bare name is too common to go by, as README.md shows."""
+    """Whether the skill gives a path to this file, which is outside its folder.
+
+    A bare name is too common to go by, as README.md shows.
+    """
     text, host = _text_of(skill), registry.host
     for base, inside in _seen_from(skill, path, registry):
         starts = mentions.starts_of_path(text, inside)
@@ -75,7 +81,7 @@ def _leads_to(skill: Item, path: str, registry: Registry) -> bool:
 
 
 def _seen_from(skill: Item, path: str, registry: Registry) -> Iterator[tuple[str, str]]:
-    """Each folder from which a skill's path may start, with this file's path from there."""
+    """Yields each folder from which a skill's path may start, and this file's path from there."""
     real, host = registry.files.real_path, registry.host
     bases = [*paths.folders_above(skill.location), *paths.folders_above(real(skill.location))]
     for base in dict.fromkeys([*bases, host.cwd, host.home]):

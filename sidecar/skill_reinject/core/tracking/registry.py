@@ -38,7 +38,10 @@ class NameIndex:
 
 
 def offered_skills(host: Host, files: Files) -> list[RegisteredSkill]:
-    """Pi's own, then those whose full path the system prompt gives, as it does for a subagent."""
+    """Returns Pi's own skills, and then those whose full path the system prompt gives.
+
+    A subagent gets its skills in the second way.
+    """
     skills = {skill.location: skill for skill in host.skills}
     for given in skill_files_named_in(f"{host.system_prompt}\n{host.system_messages or ''}"):
         if not (paths.is_absolute(given) or given.startswith("~/")):
@@ -91,7 +94,7 @@ class Registry:
         return paths.absolute(location, self.host.cwd, self.host.home)
 
     def resolve(self, typed: str) -> str:
-        """A path means the file that it spells. Only if there is none may it mean another."""
+        """Returns the file that the path spells, or if there is none, one that it may mean."""
         as_spelled, *others = map(self.absolute, paths.spellings(typed))
         if not others:
             return as_spelled
@@ -119,7 +122,7 @@ class Registry:
         if not any(pattern.matches([], path) for pattern in self.pinned):
             return False
         if paths.is_skill_file(path):
-            return False  # A glob must never make us trust a skill that is not installed.
+            return False  # A glob must never pin a skill that is not installed.
         # A project's settings must not reach a private file, even through a link.
         real_path, cwd = self.files.real_path, self.host.cwd
         return bool(paths.relative(path, cwd) and paths.relative(real_path(path), real_path(cwd)))
@@ -131,7 +134,7 @@ class Registry:
         return exact or self._by_identity.get(self.files.identity(path))
 
     def may_be_a_skill(self, path: str) -> bool:
-        """A link to a skill can have any name."""
+        """Whether the path may lead to a skill. A link to one can have any name."""
         return path.lower().endswith(".md") or self.files.is_link(path)
 
     def named(self, name: str) -> RegisteredSkill | None:
@@ -142,10 +145,10 @@ class Registry:
         return [self._catalogue.by_location[location] for location in locations]
 
     def quoted_in(self, text: str, hint: str = "") -> list[RegisteredSkill]:
-        """The skills whose whole body the text holds, in the order of the text.
+        """Returns the skills whose whole body the text holds, in the order of the text.
 
-        Where one body is part of another, only the larger counts. Of two equal ones, the skill
-        that the hint or the text names is meant.
+        Where one body is part of another, only the larger counts. Of two equal ones, the skill that
+        the hint or the text names is meant.
         """
         candidates = [(skill, file) for skill, file in self._with_files if file.body in text]
         if len(candidates) > 1:

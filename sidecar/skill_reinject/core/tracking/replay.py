@@ -100,7 +100,7 @@ def text_of(content: Any) -> str:
 
 
 def time_of(entry: Json) -> float:
-    """In milliseconds, as a message's own time is; 0 if unknown."""
+    """Returns the entry's time in milliseconds, as a message has it, or 0 if it is unknown."""
     with suppress(KeyError, TypeError, ValueError):
         return round(datetime.fromisoformat(entry["timestamp"]).timestamp() * 1000)
     return 0
@@ -125,7 +125,10 @@ class Replay:
         self._findings: dict[str, Json] = {}
 
     def look_ahead(self, entries: Iterable[Json]) -> None:
-        """A finding is stored after its source, but takes effect at that entry."""
+        """Collects our findings ahead of time.
+
+        A finding is stored after the entry that it is about, but takes effect at that entry.
+        """
         for entry in entries:
             if entry.get("customType") == stored.Read.custom_type and (source := source_of(entry)):
                 self._findings.setdefault(source, entry)
@@ -227,7 +230,7 @@ class Replay:
 
 
 def source_of(finding: Json) -> str:
-    """The id of the entry that one of our `read` entries is about; empty if there is none."""
+    """Returns the id of the entry that one of our `read` entries is about, or ""."""
     data = finding.get("data")
     source = data.get("source") if isinstance(data, dict) else None
     return source if isinstance(source, str) else ""

@@ -47,11 +47,11 @@ class Runs(NamedTuple):
 
     @property
     def current(self) -> int:
-        """What is loaded between two runs belongs to the next."""
+        """The number of the run in progress. What is loaded between runs belongs to the next."""
         return self.started + 1 if self.is_over else self.started
 
     def with_prompt(self, typed: Typed, skills: list[str], step: int) -> Self:
-        """`skills` has the names of the message's skill blocks."""
+        """Takes in a message of the user's. `skills` has the names of its skill blocks."""
         # As it was typed: a summariser needs that, and not a skill's first lines.
         text = "".join(f"/skill:{name} " for name in skills) + typed.text
         earlier = () if self.is_over or self.has_failed else self.typed

@@ -60,14 +60,17 @@ class SessionState(NamedTuple):
     def file_state(self, key: str) -> FileState:
         return self.files.get(key, UNKNOWN_FILE)
 
-    def key_for(self, location: str, trusted_name: str = "") -> str:
-        """A trusted skill keeps its key when it moves, so that one name never has two texts."""
+    def key_for(self, location: str, installed_name: str = "") -> str:
+        """Returns the key of the file at this location.
+
+        An installed skill keeps its key when it moves, so that one name never has two texts.
+        """
         if location in self.files:
             return location
         for key, file in self.files.items():
             if file.location == location:
                 return key
-            if trusted_name and file.name == trusted_name and file.is_vouched_for:
+            if installed_name and file.name == installed_name and file.was_installed_or_typed:
                 return key
         return location
 
@@ -79,7 +82,7 @@ class SessionState(NamedTuple):
         return used == max([file.loaded_at for file in self.files.values()], default=None)
 
     def digests(self) -> set[str]:
-        """Of the texts that the state refers to."""
+        """Returns the digests of the stored texts that the state refers to."""
         digests: set[str] = set()
         for sent in self.restores.values():
             digests.update(part.digest for part in sent.restore.blocks)
@@ -101,15 +104,15 @@ class SessionState(NamedTuple):
 
     def with_answer(self, runs: Runs) -> Self:
         """Notes an answer that `runs` has taken in. `runs` does not count one that failed."""
-        has_succeeded = runs.answers > self.runs.answers
-        answered = self.restores if has_succeeded else self.answered_restores
-        return self._replace(runs=runs, answered_restores=answered)
+        if runs.answers == self.runs.answers:
+            return self._replace(runs=runs)
+        return self._replace(runs=runs, answered_restores=self.restores)
 
     def with_switch(self) -> Self:
         return self._replace(step=self.step + 1, switched_at=self._next())
 
     def with_read(self, read: stored.Read, time: float, message: MessageId | None) -> Self:
-        """`time` and `message` are those of the read's source."""
+        """Applies what an entry loaded. `time` and `message` are those of that entry."""
         state = self
         for key in read.used:
             state = state._with_file(key, state.file_state(key)._replace(loaded_at=state._next()))
@@ -194,7 +197,7 @@ class SessionState(NamedTuple):
         return state._with_copies_from(sent)
 
     def _with_copies_from(self, sent: RestoreState) -> Self:
-        """The model now has the restore's texts, unless it has loaded or lost one since."""
+        """Notes that the model has the restore's texts, but for any loaded or forgotten since."""
         changed = {}
         for part in sent.restore.blocks:
             file = self.file_state(part.key)
@@ -236,5 +239,5 @@ def warning_key(reason: str, subject: str) -> str:
 
 
 def hint_key(hint: str, key: str) -> str:
-    """Like `warning_key`, for what is said once for good, even if the item comes back."""
+    """Identifies something that is said once for good, even if its item comes back."""
     return f"{hint}::{key}"

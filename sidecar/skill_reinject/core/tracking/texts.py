@@ -20,7 +20,7 @@ class Texts:
         return text.digest
 
     def take_in(self, entry: Text, is_stored: bool) -> None:
-        """A text that does not match its digest is ignored, so its file is read again."""
+        """Keeps a stored text, unless it fails to match its digest. Its file is then read again."""
         text = FileText(entry.text, "file")
         if text.digest != entry.digest:
             return

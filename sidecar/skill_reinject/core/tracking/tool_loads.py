@@ -28,7 +28,7 @@ class Shown(NamedTuple):
 
 
 def skills_in_output(call: ToolCall, registry: Registry) -> list[RegisteredSkill]:
-    """The registered skills of which a result shows the whole body, or a command shows some."""
+    """Returns the registered skills that a result shows whole, or a command shows in part."""
     output = call.shown
     if not output:
         return []
@@ -60,7 +60,10 @@ def skills_in_output(call: ToolCall, registry: Registry) -> list[RegisteredSkill
 def shown_by(
     call: ToolCall, kind: Kind, file: FileText | Unreadable, called_at: float, has_filters: bool
 ) -> Shown:
-    """Only a file that is older than the call can differ from the result by a filter's doing."""
+    """Returns how much of the file a call has shown, and whether that proves a filter.
+
+    A difference is a filter's doing only if the file is older than the call.
+    """
     as_shown = FileText(call.shown, kind)
     if isinstance(file, Unreadable):
         # A tool prints this character for each byte that is no UTF-8.
@@ -107,7 +110,7 @@ def is_the_whole_file(call: ToolCall, file: FileText, kind: Kind) -> bool:
 
 
 def written_by(call: ToolCall, kind: Kind, file: FileText | Unreadable) -> FileText | None:
-    """The whole text that the model itself gave a file: by `write`, or in a here-document."""
+    """Returns the whole text that the model gave a file, by `write` or in a here-document."""
     if call.is_nested:
         return None  # A script can write what the model has never seen.
     if call.tool == "write":

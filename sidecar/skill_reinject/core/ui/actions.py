@@ -7,7 +7,7 @@ not happen.
 import json
 from collections.abc import Collection, Iterable
 
-from ...settings import SECTION, Integration, SettingsError
+from ...settings import Integration, SettingsError
 from ...stored import Action, Override, Stored, Target, UserAction
 from ..names import COMMAND
 from ..restoring import deciding
@@ -57,7 +57,10 @@ def integrate(integration: Integration) -> Results:
 
 
 def save(view: SessionView, key: str, value: object, done: str = "") -> Results:
-    """`done` is the answer, where the key and its value would not be a plain one."""
+    """Saves one global setting, and says so, or says which layer still wins over it.
+
+    `done` is the answer, where the key and its value would not be a plain one.
+    """
     try:
         view.services.settings.save_setting(view.host, key, value)
     except SettingsError as error:
@@ -88,7 +91,7 @@ def untrust_extensions(view: SessionView, extensions: list[str]) -> Results:
 
 
 def clear(view: SessionView) -> Results:
-    """What is not tracked now is forgotten too, or a setting could revive it."""
+    """Forgets every file, even one that is not tracked now, since a setting could revive that."""
     targets = [
         Target(key=key, name=file.name, location=file.location, kind=file.kind)
         for key, file in view.state.files.items()
@@ -113,12 +116,6 @@ def pin(view: SessionView, targets: list[Target]) -> Results:
     after = view.after([action])
     decisions = _decisions_on([target.key for target in new], after)
     done = f"Pinned {Group(decisions[::-1]).names} for this session."
-    # The setting reaches skills, and files in the project.
-    if all(target.kind == "skill" or target.location.startswith("./") for target in new):
-        done += (
-            f" In other sessions, the setting {SECTION}.pinned keeps it once the model has read "
-            "it. For rules from the first request on, use AGENTS.md."
-        )
     return [action, *_answer(after, done, decisions)]
 
 
@@ -171,7 +168,7 @@ def restore_now(view: SessionView, items: list[Item], by_name: bool) -> Results:
 
 
 def _answer(after: SessionView, done: str, decisions: list[Decision]) -> Results:
-    """What was done, then what will not reach the model, and then what will."""
+    """Says what was done, then what will not reach the model, and then what will."""
     troubles = warnings.about_decisions(decisions)
     about_filters = warnings.about_filters(after, decisions)
     lines = [done, *(line.text for line in troubles + about_filters)]

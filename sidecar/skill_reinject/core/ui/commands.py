@@ -49,8 +49,10 @@ def _debug(view: SessionView, _: str) -> Results:
     return _show(f"{snapshot}\n  {overview.delivery(view)}")
 
 
-def _audit(view: SessionView, _: str) -> Results:
-    return _show(view.services.tools.audit(view.host, view.settings))
+def _audit(view: SessionView, argument: str) -> Results:
+    if argument not in ("", "details"):
+        return [say("audit takes no argument, or the word details.")]
+    return _show(view.services.tools.audit(view.host, view.settings, bool(argument)))
 
 
 def _doctor(view: SessionView, _: str) -> Results:
@@ -129,6 +131,15 @@ def _all_names(view: SessionView) -> list[str]:
 
 
 _SEVERAL = "It takes several names, and globs such as *-review."
+_STATES = """Each row has one of four states, and often a reason:
+  in context        The model has it.
+  will be restored  It goes to the model with the next request.
+  lost              The model lacks it. The remedy is under the table.
+  let go            It is not restored, and that is as it should be.
+To bring back one that was let go, use now or pin."""
+_HOW_TO_DEBUG = (
+    'To see a snapshot at each compaction, set "debug": true under skillReinject in settings.json.'
+)
 # A newcomer needs only so many, and they come first.
 FIRST_SUBCOMMANDS = 5
 SUBCOMMANDS: dict[str, Subcommand] = {
@@ -136,7 +147,7 @@ SUBCOMMANDS: dict[str, Subcommand] = {
     "off": Subcommand(
         "do not restore in this session", lambda view, _: actions.switch(view, False)
     ),
-    "list": Subcommand("show what is tracked, and its state", _list),
+    "list": Subcommand("show what is tracked, and its state", _list, more_help=_STATES),
     "pin": Subcommand(
         "always keep a skill or a file",
         _pin,
@@ -198,7 +209,13 @@ SUBCOMMANDS: dict[str, Subcommand] = {
         "show the status and the last compaction", lambda view, _: _show(overview.status(view))
     ),
     "settings": Subcommand("open the settings panel", _settings),
-    "audit": Subcommand("show what this session lost and gained", _audit),
+    "audit": Subcommand(
+        "show what this session lost and gained",
+        _audit,
+        "[details]",
+        lambda _: ["details"],
+        "With details, it also shows the cost and each compaction.",
+    ),
     "doctor": Subcommand("check the installation and settings", _doctor),
     "clear": Subcommand("stop tracking everything", lambda view, _: actions.clear(view)),
     "reset": Subcommand("follow the settings again", lambda view, _: actions.reset(view)),
@@ -208,7 +225,7 @@ SUBCOMMANDS: dict[str, Subcommand] = {
         lambda _, choice: actions.integrate(cast(Integration, choice)),
         "|".join(get_args(Integration)),
     ),
-    "debug": Subcommand("show the last compaction's details", _debug),
+    "debug": Subcommand("show the last compaction's details", _debug, more_help=_HOW_TO_DEBUG),
 }
 
 
@@ -218,13 +235,15 @@ def run(view: SessionView, text: str) -> Results:
     if not subcommand:
         return _typo(f'"{name[:60]}" is not a command.{_guess_at(view, name, argument)}')
     if not _accepts(subcommand, argument):
+        if name == "debug":
+            return [say(_HOW_TO_DEBUG)]
         near = _nearest(argument, _arguments(view, subcommand))
-        return _typo(f"{name} takes {subcommand.argument or 'no argument'}.{near}")
+        return [say(f"{name} takes {subcommand.argument or 'no argument'}.{near}")]
     return subcommand.run(view, argument)
 
 
 def _guess_at(view: SessionView, name: str, argument: str) -> str:
-    """What the user may have meant by a subcommand that does not exist."""
+    """Suggests what the user may have meant by a subcommand that does not exist."""
     fitting = [key for key, known in SUBCOMMANDS.items() if known.argument or not argument]
     if near := _nearest(name, fitting):
         return near

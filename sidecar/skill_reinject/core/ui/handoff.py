@@ -45,7 +45,10 @@ def after_fork(view: SessionView, event: Forked) -> list[Notify]:
 
 
 def hand_over(view: SessionView) -> list[HandOver]:
-    """The parent may be deleted, so the child gets entries of its own for all that is in use."""
+    """Returns the entries for a session that continues this one.
+
+    The parent may be deleted, so the child gets entries of its own for all that is in use.
+    """
     entries: list[Stored] = []
     for key, value in view.configuration.overrides.items():
         entries.append(Override.model_validate({"key": key, key: value}))
@@ -75,9 +78,9 @@ def _texts(view: SessionView, items: list[Item]) -> list[Stored]:
 
 
 def _facts(items: list[Item], host: Host) -> list[Stored]:
-    """The entries that give these items the same state in the child, the last used last."""
+    """Returns the entries that give these items the same state in the child."""
     entries: list[Stored] = [Read(loads=[load for item in items for load in _loads(item)])]
-    # After a load that no request has shown us, we do not know what the model has had.
+    # After a load that no request has shown us, we do not know what the model has received.
     known = [item.state for item in items if not item.state.unobserved]
     if observations := [observation for state in known for observation in state.observations]:
         entries.append(Seen(observations=observations))

@@ -1,14 +1,17 @@
-"""What any event may cause: the footer, warnings about problems, and two one-time hints."""
+"""What the user may be told at any event: the footer, problems, and what is said only once."""
 
 from collections.abc import Collection
 
 from ...protocol import CommandLine, Compaction, Effect, Footer, Notify, Refresh
+from ...stored import Seen
 from ..names import COMMAND
 from ..restoring.compactions import has_auto_compact
 from ..restoring.view import SessionView
 from ..tracking.replay import SkipCause
-from . import warnings
-from .format import how_to_switch_on, say, warn
+from ..tracking.state import hint_key
+from . import once, warnings, window_notices
+from .format import how_to_switch_on, warn
+from .once import Line
 
 BOTH_COMPACT = (
     "pi-auto-compact and Pi's own compaction are both active, and either may compact. Skills are "
@@ -23,13 +26,47 @@ SKIPPED: dict[SkipCause, str] = {
 }
 
 
-class Notices:
+def news(view: SessionView) -> list[Seen | Notify]:
+    """Returns what is said only once, and has not been said yet."""
+    if view.call.event.type in ("leaving", "complete"):
+        return []
+    lines = [*_undelivered(view), *_both_compact(view), *_welcome(view), *window_notices.new(view)]
+    return once.tell(view, lines)
+
+
+def _undelivered(view: SessionView) -> list[Line]:
+    """Warns of texts that another extension took out of the payload, after the request has gone."""
+    keys = {key: hint_key("undelivered", key) for key in view.decisions}
+    undelivered = [decision for decision in view.decisions.values() if decision.is_undelivered]
+    new = [d for d in undelivered if keys[d.item.key] not in view.state.reported]
+    new_keys = [keys[decision.item.key] for decision in new]
+    return [line._replace(new_keys=new_keys) for line in warnings.about_decisions(new)]
+
+
+def _both_compact(view: SessionView) -> list[Line]:
+    if not has_auto_compact(view) or not view.loaded_values.enabled:
+        return []
+    return once.if_new_to_the_user(view, "hint", BOTH_COMPACT, warns=True)
+
+
+def _welcome(view: SessionView) -> list[Line]:
+    """Tells a new user how to switch restoring on."""
+    if isinstance(view.call.event, CommandLine):
+        return []  # That command may be the very one that switches it on.
+    if view.settings.enabled or view.configuration.layers["enabled"] == "session":
+        return []
+    if not view.host.has_settings_files:
+        return []  # The program that embeds Pi has chosen this.
+    text = f"Restoring is {how_to_switch_on(view.configuration)}"
+    return once.if_new_to_the_user(view, "welcome", text, warns=False)
+
+
+class Status:
+    """The footer and the standing problems, each of which is sent when it changes."""
+
     def __init__(self) -> None:
         self._footer = ""
         self._problems: set[str] = set()
-        # The keys of the items of which the user knows that another extension took them out.
-        self._undelivered: set[str] = set()
-        self._has_started = False
 
     def forget_footer(self) -> None:
         self._footer = ""
@@ -38,46 +75,13 @@ class Notices:
         self, effects: list[Effect], view: SessionView, skipped: Collection[SkipCause]
     ) -> list[Effect]:
         if not _would_go_unseen(view):
-            effects += self._new_problems(view, skipped)
-            effects += self._newly_undelivered(view)
-            effects += self._welcome(view)
+            problems = view.configuration.problems + [SKIPPED[why] for why in sorted(skipped)]
+            effects += [warn(problem) for problem in problems if problem not in self._problems]
+            self._problems = set(problems)
         if (footer := _footer(view)) != self._footer:
             self._footer = footer
             effects.append(Footer(text=footer))
         return _with_one_notification(effects)
-
-    def _new_problems(self, view: SessionView, skipped: Collection[SkipCause]) -> list[Notify]:
-        """Each is reported once, until it has been fixed."""
-        problems = view.configuration.problems + [SKIPPED[why] for why in sorted(skipped)]
-        do_both_compact = has_auto_compact(view) and view.loaded_values.enabled
-        if do_both_compact and view.host.has_ui:
-            problems.append(BOTH_COMPACT)
-        new = [problem for problem in problems if problem not in self._problems]
-        self._problems = set(problems)
-        if BOTH_COMPACT in new and not view.services.claim_hint(view.host, "hint"):
-            new.remove(BOTH_COMPACT)
-        return list(map(warn, new))
-
-    def _newly_undelivered(self, view: SessionView) -> list[Notify]:
-        """This shows only once a request has gone out, when no report or restore can tell it."""
-        undelivered = {key: d for key, d in view.decisions.items() if d.is_undelivered}
-        new = [decision for key, decision in undelivered.items() if key not in self._undelivered]
-        self._undelivered.update(undelivered)
-        return [warn(line.text) for line in warnings.about_decisions(new)]
-
-    def _welcome(self, view: SessionView) -> list[Notify]:
-        if isinstance(view.call.event, CommandLine):
-            return []  # That command may be the very one that switches it on.
-        if self._has_started:
-            return []
-        self._has_started = True
-        if view.settings.enabled or not view.host.has_ui:
-            return []
-        if view.configuration.layers["enabled"] == "session":
-            return []  # The user has switched it off.
-        if not view.services.claim_hint(view.host, "welcome"):
-            return []
-        return [say(f"Restoring is {how_to_switch_on(view.configuration)}")]
 
 
 def _would_go_unseen(view: SessionView) -> bool:
@@ -101,7 +105,7 @@ def _footer(view: SessionView) -> str:
 
 
 def _with_one_notification(effects: list[Effect]) -> list[Effect]:
-    """In the terminal UI, a second notification would overwrite the first."""
+    """Merges the notifications, since in the terminal UI a second one overwrites the first."""
     notices = [effect for effect in effects if isinstance(effect, Notify)]
     if len(notices) < 2:
         return effects

@@ -1,7 +1,10 @@
 """Say a thing once.
 
-Whatever is said once in a session has a key, and the session stores the keys that have been said.
-So a resume, or a new sidecar, repeats nothing. A compaction's report stores its own keys.
+Whatever is said once has a key, and the session stores the keys that have been said. So a resume,
+or a new sidecar, repeats nothing. A compaction's report stores its own keys, and `tell` the others.
+
+A few hints are needed only once by each user. For those, an empty file beside Pi's settings
+remembers the key for all later sessions.
 """
 
 from collections.abc import Iterable
@@ -10,6 +13,7 @@ from typing import NamedTuple
 from ...protocol import Notify
 from ...stored import Level, Notice, Seen
 from ..restoring.view import SessionView
+from ..tracking.state import hint_key
 from .format import signed
 
 
@@ -28,6 +32,17 @@ def if_new(view: SessionView, keys: list[str], text: str, warns: bool) -> list[L
     """Returns the line, unless the session has stored all of its keys."""
     new_keys = [key for key in keys if key not in view.state.reported]
     return [Line(text, new_keys, warns)] if new_keys else []
+
+
+def if_new_to_the_user(view: SessionView, name: str, text: str, warns: bool) -> list[Line]:
+    """Returns the line, unless this user has seen it in any session."""
+    if not view.host.has_ui:
+        return []
+    lines = if_new(view, [hint_key(name, "")], text, warns)
+    # A program that embeds Pi may have no folder in which to remember it.
+    if not lines or not view.host.has_settings_files:
+        return lines
+    return lines if view.services.claim_hint(view.host, name) else []
 
 
 def remembered(lines: Iterable[Line]) -> list[Seen]:

@@ -44,7 +44,11 @@ def delivery(view: SessionView) -> str:
 
 
 def table(view: SessionView) -> str:
-    """It has no paths, which would wreck the columns. No name is cut, since it must be typed."""
+    """Returns the answer to `list`: a row for each item, the budget, and each loss's remedy.
+
+    It has no paths, which would wreck the columns. No name is cut, since the user must be able to
+    type it.
+    """
     rows = [["name", "kind", "tokens", "state"]]
     size_in_use = 0
     for item in _with_references_under_their_skills(view.items):

@@ -61,7 +61,10 @@ def change(view: SessionView, event: PanelChange) -> Results:
 
 
 def _labels(items: list[Item]) -> dict[str, str]:
-    """By key. A label is cut in its middle, and not at all if it would then look like another."""
+    """Returns each item's label, by key.
+
+    A long label loses its middle, unless it would then look like another.
+    """
     whole = {item.key: f"{item.role} {printable(item.name)}" for item in items}
     cut = {key: _without_its_middle(label) for key, label in whole.items()}
     counts = Counter(cut.values())
@@ -74,7 +77,7 @@ def _without_its_middle(label: str) -> str:
 
 
 def _setting_rows(view: SessionView) -> list[PanelRow]:
-    """The rows show the global file, since that is what they write."""
+    """Returns a row for each setting, with its global value, since that is what a row writes."""
     rows = []
     for key, value in view.configuration.only_global().settings.model_dump(mode="json").items():
         layer = view.configuration.layer_over_global(key)
@@ -92,7 +95,7 @@ def _setting_rows(view: SessionView) -> list[PanelRow]:
 
 
 def _choices(key: str) -> list[str]:
-    """Empty if the value has to be typed."""
+    """Returns the values that a setting can have, or none if its value has to be typed."""
     schema = schema_of(key)
     choices = [True, False] if schema.get("type") == "boolean" else schema.get("enum", [])
     return list(map(_shown, choices))

@@ -19,18 +19,14 @@ def tell(view: SessionView, outcome: Outcome) -> Results:
         return _report(view, outcome)
     if not outcome.restore:
         return []
-    troubles = [d for d in outcome.to_do if _is_worth_a_line(d) and not _is_a_fresh_pin(d.item)]
+    # The answer to `pin` has said already what becomes of a new pin.
+    troubles = [d for d in outcome.to_do if _is_worth_a_line(d) and not d.item.is_an_unsent_pin]
     lines = [line for line in warnings.about_decisions(troubles, state.reported) if line.new_keys]
     if not lines:
         return []
     about_filters = warnings.about_filters(view, troubles)
     notice = say(*(line.text for line in lines + about_filters), level=once.level_of(lines))
     return [*once.remembered(about_filters), notice]
-
-
-def _is_a_fresh_pin(item: Item) -> bool:
-    """The answer to `pin` has said what becomes of such an item."""
-    return item.has_pin and item.is_new_here and not item.was_carried
 
 
 def _is_worth_a_line(decision: Decision) -> bool:
@@ -82,9 +78,6 @@ def _kept(view: SessionView, outcome: Outcome) -> list[str]:
     if not view.settings.enabled:
         return []
     to_send = in_reading_order(view, outcome.to_do)
-    is_sent_at_once = outcome.restore is not None or outcome.delivery == "steer"
-    if to_send and is_sent_at_once and view.host.mode == "tui":
-        return []  # The restore draws a line of its own, just below.
     present = [d for d in view.decisions.values() if d.action == "present" and is_in_use(d.item)]
     roles = [decision.item.role for decision in (*to_send, *present)]
     return [f"Kept {how_many(roles)}."] if roles else []

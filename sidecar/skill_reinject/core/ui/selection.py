@@ -39,7 +39,10 @@ def select(text: str, find: Callable[[str], list[T]]) -> tuple[list[T], list[str
 
 
 def _longest_match(words: list[str], find: Callable[[str], list[T]]) -> tuple[int, list[T]]:
-    """A name or a path may hold spaces, so the longest run of words that means something wins."""
+    """Returns how many words mean something together, and what they mean.
+
+    A name or a path may hold spaces, so the longest run of words wins.
+    """
     for count in range(min(len(words), MAX_WORDS_IN_A_NAME), 0, -1):
         phrase = " ".join(words[:count])
         # People put quotes around a name, and commas between two.
@@ -61,7 +64,7 @@ def pinnable(view: SessionView, phrase: str) -> list[Target]:
     if registered := view.registry.named(phrase):
         return [_skill(view, registered)]
     exact = _exactly(view, phrase)
-    exact = [item for item in exact if item.trusted] or exact
+    exact = [item for item in exact if item.is_vouched_for] or exact
     if len(exact) > 1:
         paths = ", ".join(item.location for item in exact)
         raise Unpinnable(f"Several files have that name. Pin one by its path: {paths}")
@@ -72,8 +75,8 @@ def pinnable(view: SessionView, phrase: str) -> list[Target]:
 
     pattern = view.registry.pattern(phrase.removeprefix("@"))
     targets = _files_by_glob(view, pattern) if pattern.is_a_path else _skills_by_glob(view, pattern)
-    # A glob never makes us trust a skill that is not installed.
-    return targets or [item.target for item in tracked(view, phrase) if item.trusted]
+    # A glob never pins a skill that is not installed.
+    return targets or [item.target for item in tracked(view, phrase) if item.is_vouched_for]
 
 
 def _exactly(view: SessionView, phrase: str) -> list[Item]:
@@ -82,14 +85,14 @@ def _exactly(view: SessionView, phrase: str) -> list[Item]:
 
 
 def _by_the_end_of_its_path(view: SessionView, phrase: str) -> list[Item]:
-    """Such as export.md for docs/plans/export.md, if that fits only one file."""
+    """Returns the one item whose path ends like this, as docs/plans/export.md for export.md."""
     end = parts(phrase)
     found = [item for item in view.items if end and parts(item.location)[-len(end) :] == end]
     return found if len(found) == 1 else []
 
 
 def _known(view: SessionView, path: str) -> Item | None:
-    """A file keeps its key, even while it is not tracked."""
+    """Returns the item at this path, even if it is not tracked, so that it keeps its key."""
     identity = view.registry.identity
     return next((i for i in view.known_items if identity(i.location) == identity(path)), None)
 
@@ -120,7 +123,7 @@ def _by_path(view: SessionView, path: str) -> Target | None:
 
 
 def _skills_by_glob(view: SessionView, pattern: Pattern) -> list[Target]:
-    mine = [item for item in view.items if item.trusted and item.role != "reference"]
+    mine = [item for item in view.items if item.is_vouched_for and item.role != "reference"]
     mine = [item for item in mine if item.matches(pattern)]
     known = {item.name for item in mine}
     others = [skill for skill in view.registry.skills if skill.name not in known]

@@ -7,7 +7,7 @@ LLAMA_CPP = "llama.cpp"
 
 
 def in_use(model: str, shown: ShownWindow, declared: int) -> str:
-    """For a window that Pi now uses."""
+    """Tells of a window that Pi now uses."""
     return (
         f"{_what_was_shown(model, shown, declared)} Pi now uses {shown.tokens:,}, until you quit "
         f"or select the model again. {_how_to_declare(model, shown)}"
@@ -15,7 +15,7 @@ def in_use(model: str, shown: ShownWindow, declared: int) -> str:
 
 
 def not_in_use(model: str, shown: ShownWindow, declared: int) -> str:
-    """For a window that is only reported."""
+    """Tells of a window that Pi goes on without."""
     if shown.evidence == "dropping":
         return dropping(model, shown.tokens)
     return (
@@ -33,7 +33,7 @@ def dropping(model: str, largest: int) -> str:
 
 
 def refused(model: str, declared: int, refusal: str) -> str:
-    """For a refusal in a wording that we do not know. `refusal` is a sentence about it."""
+    """Tells of a refusal whose wording we do not know. `refusal` is a sentence about it."""
     return (
         f"{model} takes less than the {declared:,} tokens that Pi assumes. {refusal} "
         f"{_how_to_declare(model, None)}"

@@ -16,12 +16,12 @@ def how_to(filters: list[Filter]) -> str:
 
 
 def names_of(filters: list[Filter]) -> list[str]:
-    """One package can have several extensions."""
+    """Returns each name once, since one package can have several extensions."""
     return list(dict.fromkeys(other.name for other in filters if other.can_be_trusted))
 
 
 def saved(view: SessionView) -> list[str]:
-    """The global list, since that is what the commands write. `true` stands for all of today's."""
+    """Returns the global list, which the commands write. `true` stands for today's filters."""
     value = _global_value(view.configuration)
     if isinstance(value, list):
         return value

@@ -14,7 +14,10 @@ from .once import Line, if_new
 
 
 def about_decisions(decisions: Iterable[Decision], reported: Collection[str] = ()) -> list[Line]:
-    """A loss that stands has its line every time. Anything else is told once."""
+    """Returns a line for each rule that has something to tell of these items.
+
+    What is left out against the user's wish has its line every time. Anything else is told once.
+    """
     by_rule: dict[Rule, list[Decision]] = defaultdict(list)
     for decision in decisions:
         if decision.is_left_out or _key(decision) not in reported:
@@ -36,7 +39,7 @@ def about_decisions(decisions: Iterable[Decision], reported: Collection[str] = (
 
 
 def about_filters(view: SessionView, decisions: Iterable[Decision]) -> list[Line]:
-    """It is said once in a session, the first time that a filter keeps a text back."""
+    """Says how to trust an extension, the first time that a filter keeps a text back."""
     filters = view.disclosure.filters
     if not filters or not any(map(is_held_back_by_filters, decisions)):
         return []

@@ -1,7 +1,5 @@
 """What the user is told about a model's window, before any compaction."""
 
-from ...protocol import Notify
-from ...stored import Seen
 from ..names import COMMAND
 from ..restoring.view import SessionView
 from ..text import digest
@@ -10,12 +8,11 @@ from . import budget_text, once, server_text
 from .once import Line
 
 
-def new(view: SessionView) -> list[Seen | Notify]:
+def new(view: SessionView) -> list[Line]:
     """Returns what the user has not been told yet."""
-    if not view.settings.enabled or view.call.event.type in ("leaving", "complete"):
+    if not view.settings.enabled:
         return []
-    lines = [*_about_the_server(view), *_about_values(view), *_about_the_loss(view)]
-    return once.tell(view, lines)
+    return [*_about_the_server(view), *_about_values(view), *_about_the_loss(view)]
 
 
 def what_the_server_has_shown(view: SessionView) -> str:
@@ -38,9 +35,9 @@ def _about_the_server(view: SessionView) -> list[Line]:
 
 def _about_values(view: SessionView) -> list[Line]:
     """Says that we have changed how Pi compacts. A user hears it once for each model, ever."""
-    host, model, outlook = view.host, view.call.model, view.room.outlook
+    model, outlook = view.call.model, view.room.outlook
     values = outlook.values
-    if "fitted" not in values.sources or not host.has_ui:
+    if "fitted" not in values.sources:
         return []
     change = f"keeps the last {values.keep_recent_tokens:,} tokens at a compaction"
     if values.enabled:
@@ -52,11 +49,7 @@ def _about_values(view: SessionView) -> list[Line]:
         f"To leave room for skills on {model}, Pi now {change}. To choose for yourself, set "
         "compaction.reserveTokens and compaction.keepRecentTokens in settings.json."
     )
-    lines = once.if_new(view, [hint_key("fitted", model)], text, warns=False)
-    # With no settings files, there is no folder in which to remember it for later sessions.
-    if lines and host.has_settings_files:
-        return lines if view.services.claim_hint(host, f"fitted-{digest(model)}") else []
-    return lines
+    return once.if_new_to_the_user(view, f"fitted-{digest(model)}", text, warns=False)
 
 
 def _about_the_loss(view: SessionView) -> list[Line]:
