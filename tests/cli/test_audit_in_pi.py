@@ -149,11 +149,11 @@ def test_a_fork_and_a_clone_repeat_their_parent_and_the_totals_do_not(box):
     assert skill["tokens"] == pytest.approx(1_000, abs=30)
     assert skill["restore_cost"] == pytest.approx(4 * skill["tokens"] * 2 / 1e6)
     lines = cli(box, "audit").stdout.splitlines()
-    assert lines[0].startswith("In all: 3 sessions, 6 requests")
+    assert lines[1].startswith("In all: 3 sessions, 6 requests")
     assert max(map(len, lines)) <= 80
     assert "subagent-driven-development" in [line.partition(" ")[0] for line in lines]
     assert "Switch it on" in " ".join(lines)
-    assert lines[-1].startswith("To restore what was lacking would have cost about $0.01")
+    assert "To restore what was lacking would have cost about $0.01" in " ".join(lines)
 
 
 @ONLY_NEWEST
@@ -163,10 +163,25 @@ def test_the_audit_and_the_doctor_inside_pi(box):
     pi = box.start()
     assert "nothing to audit" in pi.slash("/sr audit")
     through_compaction(box, pi, "/skill:alpha")
-    assert pi.slash("/sr audit") == cli(box, "audit").stdout.rstrip()
+    assert pi.slash("/sr audit").endswith("For each compaction: /skill-reinject audit details")
+    assert pi.slash("/sr audit details") == cli(box, "audit", "--details").stdout.rstrip()
     answer = pi.slash("/sr doctor")
     for fact in (f"Pi: {box.pi_version}", '"sometimes"', "compacts at 52,000", "sidecar.log"):
         assert fact in answer
+
+
+@pytest.mark.parametrize(
+    ("settings", "state"), [({}, "in context"), ({"exclude": ["alpha"]}, "let go")]
+)
+def test_what_the_footer_does_not_call_lost_is_not_lost_in_the_audit(newest, settings, state):
+    newest.configure(enabled=True, **settings)
+    newest.add_skill("alpha")
+    pi = newest.start()
+    through_compaction(newest, pi, "/skill:alpha")
+    assert state in pi.slash("/sr list")
+    assert pi.footers[-1] == "skills on·1"
+    assert report_of(newest)["totals"]["blind_requests"] == 0
+    assert "lost alpha" not in pi.slash("/sr audit details")
 
 
 @pytest.mark.parametrize(
@@ -178,12 +193,10 @@ def test_the_audit_and_the_doctor_inside_pi(box):
         ("no room", "what limits the budget"),
         ("not delivered", "Another extension rebuilt"),
         ("file", "Fix the file"),
-        ("excluded", "pin the skill"),
     ],
 )
 def test_the_advice_follows_the_cause(newest, cause, remedy):
     settings = {"off": {"enabled": False}, "no room": {"maxTokens": 1}}
-    settings["excluded"] = {"exclude": ["alpha"]}
     settings["not running"] = {"enabled": False}
     settings["/compact"] = {"reinjectOnManualCompaction": False}
     newest.configure(**{"enabled": True, **settings.get(cause, {})})

@@ -45,6 +45,7 @@ def test_the_same_entries_are_stored_and_the_restore_has_the_same_place(newest, 
     if when == "in mid-run":
         request = ask(newest, real, "/skill:alpha", step(), step(full=True), Answer())
         fake.run_tool("bash", "(no output)", command="true")
+        fake.announce("session_before_compact", "threshold", "running")
         fake.compact(keep=2, phase="running")
         texts = fake.request()
         fake.say("Done.")
@@ -52,6 +53,7 @@ def test_the_same_entries_are_stored_and_the_restore_has_the_same_place(newest, 
         ask(newest, real, "/skill:alpha", step(), last_word(full=True))
         request = ask(newest, real, "And then?")
         fake.say("Done.")
+        fake.announce("session_before_compact", "threshold", "ended")
         fake.compact(keep=1)
         texts = fake.prompt("And then?")
     assert outline(fake.branch) == outline(newest.entries())

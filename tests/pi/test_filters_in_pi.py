@@ -202,8 +202,10 @@ def test_a_load_is_judged_while_it_is_fresh_though_the_sidecar_is_slow_to_start(
     request = through_compaction(
         box, box.start(), "/skill:alpha", call("read", path=str(memo)), edit
     )
-    assert_promise(box, alpha=1, memo=1)
-    assert "Another wording." in request.conversation
+    assert_promise(box, alpha=1, memo=0)
+    assert "wording." not in request.conversation
+    # Judged late, the file would have looked newer than its skill's load, and so like fetched data.
+    assert 'Not included: the reference "alpha/memo.md"' in request.conversation
 
 
 def test_a_skill_that_a_later_extension_lists_in_the_system_prompt_is_trusted(box):

@@ -174,7 +174,7 @@ def test_the_footer_and_the_list_follow_edits_moves_and_deletions(box):
     box.add_skill("alpha", "Never ship on Fridays.")
     assert "changed since" in pi.slash("/sr list")
     moved = path.parent.rename(path.parent.with_name("moved")) / "SKILL.md"
-    assert "-  deleted since" in pi.slash("/sr list")
+    assert "-  in context (deleted since)" in pi.slash("/sr list")
     pi.slash("/do-reload")
     request = through_compaction(box, pi, "Work.")
     assert f'location="{moved}"' in request.conversation

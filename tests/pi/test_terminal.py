@@ -77,7 +77,7 @@ def test_a_restore_with_its_lasting_line_snapshot_and_footer(box, terminal):
     assert "lost" not in terminal.screen
     terminal.enter("And then?")
     terminal.sees("Second answer.")
-    terminal.sees("[skill] 1 skill restored (ctrl+o to expand)")
+    assert "skill restored" not in terminal.screen, "a compaction that loses nothing gets one line"
     assert last_rule("alpha") not in terminal.screen
     terminal.press("C-o")
     terminal.sees(f"Mind the title. {last_rule('alpha')}")
@@ -238,7 +238,7 @@ def test_completion_the_list_and_the_panel(box, terminal):
     terminal.sees("skills on·2")
     terminal.enter("/sr list")
     terminal.sees("name kind tokens state")
-    rows = re.findall(r"^ (.* +pinned skill +\d+  )goes with", terminal.screen, re.MULTILINE)
+    rows = re.findall(r"^ (.* +pinned skill +\d+  )will be", terminal.screen, re.MULTILINE)
     assert len(rows) == 2
     assert len(rows[0]) == len(rows[1])
 
@@ -278,9 +278,8 @@ def test_a_compaction_of_fifteen_skills_has_the_bad_news_first_and_nothing_cut_o
     assert re.fullmatch(
         r"skill-reinject: No room for \S+ \S+ and \S+: they need [\d,]+ tokens, "
         r"and [\d,]+ are free within maxTokens\. "
-        r"To send one anyway: /skill-reinject now <name> "
-        r"Finished, so not kept: (\S+ ){4}and \S+ Kept 7 skills\. "
-        r"\[skill\] 7 skills restored \(ctrl\+o to expand\)",
+        r"To send one anyway: /skill-reinject now \S+ "
+        r"Finished, so not kept: (\S+ ){4}and \S+ Kept 7 skills\.",
         " ".join(ours),
     ), terminal.screen
     terminal.enter("/sr list")
@@ -301,7 +300,7 @@ def test_the_interactive_demo(newest):
         terminal.enter("Hello there")
         terminal.sees("skill-reinject: Kept 1 skill.")
         terminal.enter("Hello again")
-        terminal.sees("[skill] 1 skill restored")
+        terminal.sees("Hello again Scripted model: the release-notes skill is in this request.")
         assert "is NOT" not in terminal.screen
         terminal.press("C-d")
         terminal.no_longer_sees("skills on")
@@ -328,8 +327,8 @@ def test_documents_in_the_report_the_footer_the_list_and_the_audit(box, terminal
     terminal.sees("skills on·0")
     terminal.enter("Do the work.")
     terminal.sees("All done.")
-    terminal.sees("[skill] 3 documents restored")
-    assert "skill-reinject:" not in terminal.screen, "nothing is lost, and one line is enough"
+    terminal.sees("Not kept: README.md (the model has not seen all of it).")
+    terminal.sees("Kept 3 documents.")
     terminal.enter("/sr list")
     terminal.sees("README.md document 3 let go (not seen whole) log.md document 8 in context")
     terminal.sees("old.md document 8 let go (an older document) In use")

@@ -57,6 +57,8 @@ class CompactionFinding:
     kept: list[str]
     restored: list[str] = field(default_factory=list)
     finished: list[str] = field(default_factory=list)
+    # The skills that a request lacked before the next compaction.
+    lost: list[str] = field(default_factory=list)
     used: bool = False
     # False if another session's totals have it already, or it is older than was asked for.
     counted: bool = True

@@ -159,10 +159,10 @@ def compaction(found: CompactionFinding) -> str:
 
 def outcome(found: CompactionFinding) -> str:
     """Says what became of the skills at a compaction. A skill that was restored is not lost."""
-    not_back = [name for name in found.removed if name not in found.restored]
     groups = {
-        "lost" if found.used else "removed": not_back,
+        "lost": found.lost,
         "restored": found.restored,
+        "removed": [name for name in found.removed if name not in (*found.lost, *found.restored)],
         "kept": found.kept,
         "finished": found.finished,
     }

@@ -201,8 +201,9 @@ class SessionAudit:
         self._note_sizes(branch)
         if not findings.stretches or findings.stretches[-1].skills != branch.presence:
             findings.stretches.append(Stretch(findings.requests, branch.presence))
-        if branch.compaction:
-            branch.compaction.used = True
+        if found := branch.compaction:
+            found.used = True
+            found.lost += [name for name in branch.lost if name not in found.lost]
 
     def _note_sizes(self, branch: BranchState) -> None:
         for name, size in branch.sizes().items():
