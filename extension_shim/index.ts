@@ -104,15 +104,21 @@ export default function skillReinject(pi: ExtensionAPI): void {
 
   pi.on(
     "session_before_compact",
-    relayed(({ compactions }, event) => compactions.before(event)),
+    relayed(({ compactions, secondTry }, event) => {
+      secondTry.started(event);
+      return compactions.before(event);
+    }),
   );
   pi.on(
     "session_compact",
-    relayed(({ compactions }, event) => compactions.after(event)),
+    relayed(({ compactions, secondTry }, event) => {
+      secondTry.returnToOurValues();
+      return compactions.after(event);
+    }),
   );
   pi.on(
     "session_compact_failed",
-    relayed(({ compactions }, event) => compactions.failed(event)),
+    relayed(({ secondTry }, event) => secondTry.failed(event)),
   );
 
   registerRenderers(pi, () => served?.relay.ctx.sessionManager.getEntries() ?? []);

@@ -27,7 +27,7 @@ export interface CompactionObserver {
 
 type FindObserver = (
   sessionManager: object,
-) => { requests: RequestObserver; compactions: CompactionObserver } | undefined;
+) => { requests: RequestObserver; secondTry: CompactionObserver } | undefined;
 
 /** AgentSession, with the private method that every automatic compaction goes through. */
 type Internals = Pick<AgentSession, "sessionManager"> & { _runAutoCompaction(): Promise<boolean> };
@@ -81,21 +81,31 @@ function patchPayload(find: FindObserver): void {
 function patchPrompt(find: FindObserver): void {
   before("prompt", (session) => {
     noteSession(session);
-    find(session.sessionManager)?.compactions.onPrompt();
+    find(session.sessionManager)?.secondTry.onPrompt();
   });
 }
 
 function patchManualCompaction(find: FindObserver): void {
   wrapMethod(AgentSession.prototype, "compact", (session, compact) => {
     attempt("see whether a compaction interrupts a run", () => noteInterruption(session));
-    return find(session.sessionManager)?.compactions.aroundCompaction(compact, false) ?? compact();
+    return withObserver(find, session, compact, false);
   });
 }
 
 function patchAutomaticCompaction(find: FindObserver): void {
   wrapMethod(AgentSession.prototype as unknown as Internals, "_runAutoCompaction", (session, compact) => {
-    return find(session.sessionManager)?.compactions.aroundCompaction(compact, true) ?? compact();
+    return withObserver(find, session, compact, true);
   });
+}
+
+function withObserver<T>(
+  find: FindObserver,
+  session: Pick<AgentSession, "sessionManager">,
+  compact: () => Promise<T>,
+  isAutomatic: boolean,
+): Promise<T> {
+  const around = () => find(session.sessionManager)?.secondTry.aroundCompaction(compact, isAutomatic);
+  return attempt("see a compaction", around) ?? compact();
 }
 
 /** Ends a learnt window when its model is selected. Pi sends no event if that model is selected already. */

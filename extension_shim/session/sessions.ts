@@ -7,11 +7,13 @@ import { sharedSupervisor } from "../sidecar/supervisor.ts";
 import { Compactions } from "./compactions.ts";
 import { Relay } from "./relay.ts";
 import { RequestGuard } from "./request-guard.ts";
+import { SecondTry } from "./second-try.ts";
 
 export interface Session {
   relay: Relay;
   requests: RequestGuard;
   compactions: Compactions;
+  secondTry: SecondTry;
 }
 
 /** Maps each session manager to its session. The manager is the one object that every view of it has. */
@@ -31,7 +33,12 @@ export function sessionFor(pi: ExtensionAPI, ctx: ExtensionContext): Session {
     // A subagent can be disposed of without a session_shutdown.
     for (const [key, other] of sessions()) if (other.relay.isOver()) release(key);
     const relay = new Relay(pi, ctx, sharedSupervisor());
-    session = { relay, requests: new RequestGuard(relay), compactions: new Compactions(relay) };
+    session = {
+      relay,
+      requests: new RequestGuard(relay),
+      compactions: new Compactions(relay),
+      secondTry: new SecondTry(relay),
+    };
     sessions().set(ctx.sessionManager, session);
   }
   session.relay.ctx = ctx;

@@ -149,3 +149,16 @@ def test_an_order_to_read_stands_when_the_room_runs_out():
     later = "".join(pi.prompt())
     assert later.count("Read all of") == 1
     assert "no room" not in later
+
+
+def test_a_file_that_was_read_on_our_order_still_counts_against_the_budget():
+    pi = FakePi(maxTokens=6_000)
+    pi.request_filter = str
+    paths = [pi.write(name, f"{name[0]}..." * 5_000) for name in ("one", "two")]
+    pi.system_prompt = " ".join(paths)
+    pi.load("one", "two")
+    pi.model = "cloud/model"
+    assert "".join(after_compaction(pi)).count("Read all of") == 1
+    pi.read(paths[1])
+    pi.say("Done.")
+    assert "".join(pi.prompt()).count("Read all of") == 1

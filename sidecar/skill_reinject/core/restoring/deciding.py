@@ -1,10 +1,11 @@
 """Decide every item for one request: gather the facts, apply the rules, and spend the budget."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ..budget.limits import TextSize
 from ..budget.sharing import Shares
+from ..file_text import FileText
 from ..text import byte_length
 from ..tracking.item import Item
 from . import prompt_text, rules, spelling, spending, users_request
@@ -38,6 +39,7 @@ def plan(facts: SessionFacts, asked: Collection[str] = ()) -> Plan:
         room.shares if asked else _shares_of_the_next_request(facts),
         wording=room.limits.tokens_in(spending.wording_bytes(due)),
         spent=room.restored_tokens,
+        obeyed=room.limits.tokens_in(_bytes_read_on_our_orders(decisions.values())),
         documents=facts.request.restored_bytes("document"),
     )
     request = _spend_on_the_request(typed, budgets)
@@ -57,6 +59,16 @@ def _shares_of_the_next_request(facts: SessionFacts) -> Shares:
     room = facts.room
     is_idle = facts.call.phase == "idle" and not facts.is_just_compacted
     return room.outlook.shares if is_idle and room.is_past_the_threshold else room.shares
+
+
+def _bytes_read_on_our_orders(decisions: Iterable[Decision]) -> int:
+    """Returns the size of the files that the model has read since we told it to.
+
+    They count against the budget until the next compaction. Otherwise each prompt could order
+    another half of the room to be read.
+    """
+    obeyed = (d.item.file for d in decisions if d.is_ordered and d.is_present)
+    return sum(file.size for file in obeyed if isinstance(file, FileText))
 
 
 def _spend_on_the_request(typed: Sequence[str], budgets: Spending) -> str:

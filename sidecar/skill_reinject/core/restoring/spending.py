@@ -77,13 +77,25 @@ class Spending:
     """
 
     def __init__(
-        self, limits: ContextLimits, shares: Shares, wording: float, spent: float, documents: int
+        self,
+        limits: ContextLimits,
+        shares: Shares,
+        *,
+        wording: float,
+        spent: float,
+        obeyed: float,
+        documents: int,
     ) -> None:
-        """`spent` is the tokens of earlier restores, and `documents` the bytes of theirs."""
+        """Works out the budgets.
+
+        `spent` is the tokens of the texts in earlier restores, and `obeyed` those of the files that
+        the model has read on their orders. `documents` is the bytes of their documents.
+        """
         self._limits = limits
+        shared = limits.budget(shares, wording, spent + obeyed)
         filled = shares._replace(kept=shares.kept + spent)
         self._budgets: dict[Wish, RemainingBudget] = {
-            None: RemainingBudget(limits, limits.budget(shares, wording, spent), documents),
+            None: RemainingBudget(limits, shared, documents),
             "pin": RemainingBudget(limits, limits.budget(filled, wording)),
             "now": RemainingBudget(limits, limits.budget(filled, wording, is_for_now=True)),
         }
