@@ -69,6 +69,13 @@ def test_every_command_and_setting_is_in_the_manual():
     ] == []
 
 
+def test_the_code_cites_only_sections_that_the_specification_has():
+    titles = re.findall(r"^#+ (.*)", (ROOT / "SPEC.md").read_text(encoding="utf-8"), re.MULTILINE)
+    files = [*ROOT.glob("sidecar/**/*.py"), *ROOT.glob("extension_shim/**/*.ts")]
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
+    assert set(re.findall(r'SPEC\.md, "(.*?)"', source)) - set(titles) == set()
+
+
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8"))

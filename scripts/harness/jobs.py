@@ -12,11 +12,11 @@ from . import uneven
 from .model import Answer, Request
 from .sandbox import Sandbox, llama_cpps_refusal, rules
 
-WINDOWS = (24_576, 32_768, 32_768, 40_960, 49_152, 65_536)
+WINDOWS = (24_576, 32_768, 32_768, 40_960, 49_152, 65_536, 65_536)
 LARGE_WINDOW = 200_000
 SKILLS = ("alpha", "beta", "gamma")
 # Bare Pi reads each file once or twice. A model that has had this many turns is going in circles.
-MOST_TURNS = 40
+MOST_TURNS = 60
 
 
 class Job(NamedTuple):
@@ -25,6 +25,8 @@ class Job(NamedTuple):
     window: int
     system_prompt: int
     skill: int
+    # For a model that reads again: the share of the window that its files take together.
+    files: float = 0.5
 
 
 def job_of(seed: int) -> Job:
@@ -34,7 +36,8 @@ def job_of(seed: int) -> Job:
         kind=list(KINDS)[seed % len(KINDS)],
         window=chance.choice(WINDOWS),
         system_prompt=chance.choice([0, 1_500, 1_500, 5_000]),
-        skill=chance.randint(800, 2_500),
+        skill=chance.randint(800, 3_000),
+        files=round(chance.uniform(0.4, 0.68), 2),
     )
 
 
@@ -49,13 +52,13 @@ def play(job: Job, box: Sandbox) -> bool:
     (box.project / "AGENTS.md").write_text(rules("the project", job.system_prompt))
     box.model.adds_to_summary = lambda _: " The work goes on." * 130
     box.model.will_say(*(_read(box.add_skill(name, rules(name, job.skill))) for name in SKILLS))
-    return KINDS[job.kind](box, job.window, random.Random(job.seed))
+    return KINDS[job.kind](box, job, random.Random(job.seed))
 
 
-def _reads_what_it_needs(box: Sandbox, window: int, chance: random.Random) -> bool:
+def _reads_what_it_needs(box: Sandbox, job: Job, chance: random.Random) -> bool:
     """The model needs several files at once, and reads again whichever its request lacks."""
-    count = chance.randint(2, 6)
-    size = min(chance.randint(12_000, 19_000), window - 12_000) // count
+    count = chance.randint(4, 9)
+    size = int(job.window * job.files) // count
     names = [f"file-{number}" for number in range(count)]
     for name in names:
         (box.project / f"{name}.c").write_text(f"{rules(name, size)}\nEnd of {name}.")
@@ -73,15 +76,16 @@ def _reads_what_it_needs(box: Sandbox, window: int, chance: random.Random) -> bo
     return output.exists()
 
 
-def _has_a_summariser_that_thinks(box: Sandbox, window: int, chance: random.Random) -> bool:
+def _has_a_summariser_that_thinks(box: Sandbox, job: Job, chance: random.Random) -> bool:
     """What the model writes reaches the summariser whole, and leaves it little room to think."""
     box.model.summary_thinking = chance.randint(2_000, 6_000)
-    sizes = [chance.randint(600, 1_800) for _ in range(window // 1_000)]
+    sizes = [chance.randint(600, 1_800) for _ in range(job.window // 1_000)]
     return _run(box, [_write(f"{number}.py", size) for number, size in enumerate(sizes)])
 
 
-def _switches_to_a_smaller_model(box: Sandbox, window: int, chance: random.Random) -> bool:
+def _switches_to_a_smaller_model(box: Sandbox, job: Job, chance: random.Random) -> bool:
     """The first request to the smaller model comes with far more context than it can take."""
+    window = job.window
     box.offer_models(scripted=LARGE_WINDOW, small=window)
     box.model.refuses = lambda _: None
     work, tokens = [], window * chance.uniform(1.0, 1.6)
@@ -97,7 +101,7 @@ def _switches_to_a_smaller_model(box: Sandbox, window: int, chance: random.Rando
     return _run(box, [_write(f"late-{number}.py", 200) for number in range(3)])
 
 
-KINDS: dict[str, Callable[[Sandbox, int, random.Random], bool]] = {
+KINDS: dict[str, Callable[[Sandbox, Job, random.Random], bool]] = {
     "reads again": _reads_what_it_needs,
     "thinking summariser": _has_a_summariser_that_thinks,
     "smaller model": _switches_to_a_smaller_model,

@@ -1,3 +1,3 @@
 """Puts skills back after the Pi coding agent compacts its context."""
 
-__version__ = "4.0.0"
+__version__ = "5.0.0"

@@ -238,6 +238,18 @@ def test_pi_keeps_its_own_while_the_model_reads_again_what_was_compacted_away(en
     assert pi.fit == (8_192, 4_096)
 
 
+@pytest.mark.parametrize(("last_read", "copies"), [("f2", 0), ("new", 1), ("f0", 1)])
+def test_no_text_is_restored_while_the_model_reads_nothing_but_repeats(last_read, copies):
+    pi = going_in_circles()
+    pi.window = 128_000
+    reading(pi, "f0", "f1", last_read)
+    pi.compact(keep=2, phase="running")
+    assert held(pi.request(), "alpha") == copies
+    assert ("the files that it keeps reading" in "".join(pi.warnings)) == (not copies)
+    pi.say("Done.")
+    assert held(pi.prompt(), "alpha") == 1
+
+
 def test_reading_again_in_order_to_edit_is_no_circle():
     pi = going_in_circles()
     for name in ("f0", "f1", "f2"):

@@ -170,9 +170,15 @@ def test_uneven_work_holds_the_skill_and_the_prompt_in_every_request(box):
 
 
 @ONLY_NEWEST
-@pytest.mark.parametrize("kind", jobs.KINDS)
-def test_a_job_that_bare_pi_finishes_is_finished(box, bare, kind):
-    job = jobs.Job(seed=2, kind=kind, window=32_768, system_prompt=0, skill=2_000)
+@pytest.mark.parametrize(
+    "job",
+    [
+        *(jobs.Job(2, kind, window=32_768, system_prompt=0, skill=2_000) for kind in jobs.KINDS),
+        jobs.Job(2, "reads again", window=65_536, system_prompt=1_500, skill=3_000, files=0.62),
+    ],
+    ids=lambda job: f"{job.kind} at {job.window}",
+)
+def test_a_job_that_bare_pi_finishes_is_finished(box, bare, job):
     assert jobs.play(job, bare)
     assert jobs.play(job, box)
 

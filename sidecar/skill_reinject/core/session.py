@@ -85,7 +85,12 @@ class Session:
         just before Pi compacts.
         """
         call = view.call
-        facts = (view.state.files, view.inputs.is_circling, view.dropping_past, view.settings)
+        facts = (
+            view.state.files,
+            view.inputs.circles.is_circling,
+            view.dropping_past,
+            view.settings,
+        )
         model = (call.model, call.window, view.window)
         before, self._looked_ahead_at = self._looked_ahead_at, (facts, model)
         return call.event.type != "context" or before != (facts, model)
@@ -164,6 +169,6 @@ class Session:
             texts=self.branch.replay.texts,
             undelivered=self._payload.undelivered,
             typed_as_sent=self._typed_as_sent,
-            is_circling=self.branch.circles.is_circling,
+            circles=self.branch.circles,
         )
         return SessionView(inputs, self.branch.state, self._configuration, self._learned)

@@ -22,7 +22,9 @@ MOST_CHARACTERS_PER_PIS_TOKEN = 4
 # The share of `maxTokens` that documents may take together.
 DOCUMENTS_SHARE = 0.5
 
-LimitKind = Literal["setting", "documents", "threshold", "ceiling", "refusal", "loop", "undercount"]
+LimitKind = Literal[
+    "setting", "documents", "threshold", "ceiling", "refusal", "loop", "stuck", "undercount"
+]
 
 
 class Budget(NamedTuple):
@@ -54,6 +56,8 @@ class ContextLimits(NamedTuple):
     servers_words: str = ""
     # Pi has no usage to go by, so it sizes the whole request by its characters.
     is_sized_by_characters: bool = True
+    # The model needs all the room for the files that it keeps reading. circles.py explains it.
+    is_stuck: bool = False
 
     @property
     def threshold(self) -> int:
@@ -117,6 +121,8 @@ class ContextLimits(NamedTuple):
             allowed["refusal"] = max((learnt["refusal"] - wording) / 2, AFTER_REFUSAL_TOKENS)
         if "loop" in learnt and not is_for_now:
             allowed["loop"] = (learnt["loop"] - wording) / 2
+        if self.is_stuck and not is_for_now:
+            allowed["stuck"] = 0
         return allowed
 
     def _wording_that_fits(self, wanted: float, shares: Shares) -> float:

@@ -15,6 +15,7 @@ from ..budget.true_window import ShownWindow
 from ..budget.usage import UsageStats
 from ..file_text import FileText
 from ..text import byte_length, tokens
+from ..tracking.circles import CircleWatch
 from ..tracking.item import Item
 from ..tracking.items import Items
 from ..tracking.registry import Registry
@@ -40,8 +41,7 @@ class CallInputs(NamedTuple):
     undelivered: Collection[str]
     # The user's messages of this run, as the last request to this audience had them.
     typed_as_sent: Mapping[MessageId, str]
-    # The model keeps reading again what compactions take away. circles.py explains it.
-    is_circling: bool
+    circles: CircleWatch
 
 
 class SessionFacts:
@@ -200,6 +200,7 @@ class SessionFacts:
             refusal=self.learned.get((call.model, "overflow")),
             loop=self.learned.get((call.model, "loop")),
             servers_words=usage.refusals.get(call.model, ""),
+            is_stuck=self.inputs.circles.is_stuck,
             is_sized_by_characters=not usage.answers or not usage.reports_usage,
         )
 
@@ -214,7 +215,7 @@ class SessionFacts:
             self.items,
             users_request.those_that_fit(typed),
             may_fit=self._may_fit,
-            is_circling=self.inputs.is_circling,
+            is_circling=self.inputs.circles.is_circling,
         )
 
     @cached_property

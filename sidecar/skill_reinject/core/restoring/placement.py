@@ -69,6 +69,6 @@ def withdrawals_for_room(view: SessionView) -> list[Restore]:
     While the model goes round in circles, Pi keeps so much that it may find nothing to compact. The
     request then grows until no answer fits, although it would have fitted in bare Pi.
     """
-    if not view.inputs.is_circling or not view.room.is_past_the_ceiling:
+    if not view.inputs.circles.is_circling or not view.room.is_past_the_ceiling:
         return []
     return [with_only(sent.restore, []) for sent in view.request.restores if sent.restore.blocks]

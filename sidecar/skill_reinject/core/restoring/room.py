@@ -55,7 +55,8 @@ class Room:
     @cached_property
     def outlook(self) -> Outlook:
         """What the next compaction will leave, under the values that we have chosen for it."""
-        outlook = Outlook(self.limits, self._contents, self._demand(), self._loaded)
+        limits = self.limits._replace(is_stuck=False)  # That ends with the job at hand.
+        outlook = Outlook(limits, self._contents, self._demand(), self._loaded)
         return outlook.fitted() if self._may_fit else outlook
 
     @property

@@ -98,6 +98,8 @@ def _no_room(group: Group) -> str:
     start = f"No room for {group.names}: {needs} {size:,} tokens"
     if group.first.limit == "undercount":
         return f"{start}, which Pi would undercount."
+    if group.first.limit == "stuck":
+        return f"{start}, and the model needs all the room for the files that it keeps reading."
     free = min(decision.free for decision in group.decisions)
     verb = "is" if free == 1 else "are"
     where = " within maxTokens" if group.first.limit == "setting" else ""

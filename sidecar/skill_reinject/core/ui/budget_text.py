@@ -122,6 +122,11 @@ def _explain(kind: LimitKind, limits: ContextLimits) -> Explanation:
                 "when the context grows well past that size.",
                 "raise the size at which that extension compacts",
             )
+        case "stuck":
+            return Explanation(
+                "The model needs all the room for the files that it keeps reading.",
+                _FOR_MORE_OF_THE_WINDOW,
+            )
         case "undercount":
             return Explanation(
                 "Pi would undercount this text, and ask for a longer answer than the window has "
