@@ -125,7 +125,7 @@ def test_dense_text_shrinks_the_budget_and_the_list_says_so():
     # Half of 20,000 less the 4,000 that were kept and our own words, shown at four bytes a token.
     assert budget(pi) == pytest.approx(3_900, abs=50)
     said = " ".join(pi.command("list").split())
-    assert "half the room under 20,000 tokens" in said
+    assert "half of what is free after a compaction" in said
     assert "2.0 bytes a token" in said
 
 

@@ -221,8 +221,8 @@ def test_a_file_that_has_changed_is_to_be_read_first_and_the_user_is_told_why(pi
     assert pi.warnings[0].splitlines()[:2] == [
         "skill-reinject: The model is told to read alpha (changed on disk). "
         "If it does not, ask it to.",
-        "Other extensions may filter what the model reads. "
-        "If these do not: /skill-reinject trust masker",
+        "Another extension could hide text from the model, so only what the model has read is "
+        "restored. If you know that nothing is hidden: /skill-reinject trust masker",
     ]
     assert "lost (the model must read it)" in pi.command("list")
     pi.read(path)

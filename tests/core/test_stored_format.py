@@ -120,7 +120,7 @@ def test_format_3():
         "carried your skill 9 in context",
     ]
     pi.say("Done.")
-    assert "Restores take half the room" in pi.command("list")
+    assert "half of what is free" in pi.command("list")
 
 
 def test_format_4():

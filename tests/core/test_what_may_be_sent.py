@@ -284,6 +284,8 @@ def test_a_pin_that_the_model_never_reads_counts_as_lost():
     pi.prompt()
     pi.refresh()
     assert pi.footer == "skills on·1 (1 lost)"
+    assert not pi.last("seen")["data"]["absent"]["./plan.md"]["counts"], "it was about to be read"
+    pi.prompt()
     absent = {"reason": "filtered", "counts": True, "size": len(STEPS.strip())}
     assert pi.last("seen")["data"]["absent"] == {"./plan.md": absent}
 
@@ -327,7 +329,7 @@ def test_a_trusted_extension_is_no_filter_and_there_is_a_way_back():
     pi.say("Done.")
     for name in ("one", "two"):
         pi.write(name)
-    assert "If these do not: /skill-reinject trust masker" in pi.command("pin one")
+    assert "nothing is hidden: /skill-reinject trust masker" in pi.command("pin one")
     pi.restart()
     assert "trust" not in pi.command("pin two") + pi.command("list")
     assert "Choose from: masker." in pi.command("trust maskr")

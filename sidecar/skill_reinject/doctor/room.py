@@ -65,10 +65,11 @@ def _budget(outlook: Outlook, better_values: str | None, is_enabled: bool) -> Fi
     remedy = budget_text.remedy(limit, outlook.limits)
     if limit in ("threshold", "ceiling") and better_values:
         remedy = better_values
-    why = f"{budget_text.cause(limit, outlook.limits)} For more, {remedy}"
+    cause, for_more = budget_text.cause(limit, outlook.limits), f"For more, {remedy}"
+    why = f"{cause} {for_more}"
     if outlook.left_out:
-        choice = f"Choose what stays with {COMMAND} pin and forget."
-        text = f"{budget_text.about_what_will_not_fit(outlook)} {choice} {why}"
+        choice = f"To choose what stays, use {COMMAND} pin and forget."
+        text = f"{budget_text.about_what_will_not_fit(outlook)} {cause} {choice} {for_more}"
         return Finding("warn", "budget", text)
     largest = budget_text.shown_budget(outlook.with_the_least_kept()) if is_enabled else budget
     size = f"about {budget:,} tokens"

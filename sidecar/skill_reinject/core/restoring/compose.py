@@ -100,7 +100,7 @@ def compose(
         after_refusal=limits.refusal is not None,
         outlasts_off=not (view.settings.enabled and view.settings.guard),
         title=_title(to_send),
-        is_announced=view.is_just_compacted or not any(d.is_missed for d in to_send),
+        is_announced=view.is_just_compacted or all(d.is_asked or not d.is_missed for d in to_send),
     )
 
 

@@ -94,7 +94,10 @@ class Decision:
     @property
     def is_missed(self) -> bool:
         """Whether a request that went out now would lack it. The audit counts such requests."""
-        return self.rule.loss is not None and not self.is_a_minor_document
+        is_about_to_be_read = self.is_a_fresh_pin and not self.is_left_out
+        return (
+            self.rule.loss is not None and not self.is_a_minor_document and not is_about_to_be_read
+        )
 
     @property
     def is_left_out(self) -> bool:

@@ -209,7 +209,7 @@ _USERS_DOCUMENT_NOT_SEEN = replace(
     state="lost",
     why="not seen whole",
     loss=Loss(
-        cause="it was your document, and the model had not seen all of its current text",
+        cause="a document of yours had changed, or had been read only in part",
         remedy=lambda _: "Pin a document that you edit by hand.",
     ),
     to_user=Notice(

@@ -101,8 +101,7 @@ def _explain(kind: LimitKind, limits: ContextLimits) -> Explanation:
             )
         case "threshold":
             return Explanation(
-                f"Restores take half the room under {limits.threshold:,} tokens, which is the "
-                "window less Pi's reserve.",
+                "That is half of what is free after a compaction.",
                 _FOR_MORE_OF_THE_WINDOW,
             )
         case "ceiling":

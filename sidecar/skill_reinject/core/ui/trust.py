@@ -9,10 +9,10 @@ SETTING = "bypassFilters"
 
 
 def how_to(filters: list[Filter]) -> str:
-    """Follows a sentence that says that other extensions may filter."""
+    """Says how to trust these extensions, after a sentence that says that they may filter."""
     if not all(other.can_be_trusted for other in filters):
-        return f"If none of yours does, set {SETTING} to true."
-    return f"If these do not: {COMMAND} trust {' '.join(names_of(filters))}"
+        return f"If none of yours hides anything, set {SETTING} to true."
+    return f"If you know that nothing is hidden: {COMMAND} trust {' '.join(names_of(filters))}"
 
 
 def names_of(filters: list[Filter]) -> list[str]:

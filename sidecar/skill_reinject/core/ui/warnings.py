@@ -43,7 +43,10 @@ def about_filters(view: SessionView, decisions: Iterable[Decision]) -> list[Line
     filters = view.disclosure.filters
     if not filters or not any(map(is_held_back_by_filters, decisions)):
         return []
-    text = f"Other extensions may filter what the model reads. {trust.how_to(filters)}"
+    text = (
+        "Another extension could hide text from the model, so only what the model has read is "
+        f"restored. {trust.how_to(filters)}"
+    )
     return if_new(view, [hint_key("filters", "")], text, warns=False)
 
 
