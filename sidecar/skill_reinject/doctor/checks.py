@@ -55,8 +55,8 @@ def filters(configuration: Configuration, session: Diagnostics) -> Iterator[Find
     elif session.filters:
         names = joined(list(dict.fromkeys(other.name for other in session.filters)))
         text = (
-            f"{names} could hide text from the model, so the model must read a new pin or a changed "
-            f"skill itself. {trust.how_to(session.filters)}"
+            f"{names} could hide text from the model, so the model must read a new pin or a "
+            f"changed skill itself. {trust.how_to(session.filters)}"
         )
         yield Finding("note", "filters", text)
     elif session.filtered_items:
