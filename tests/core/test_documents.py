@@ -207,7 +207,7 @@ def test_it_has_the_last_claim_and_is_no_loss_without_room(pi):
     assert (held(request, "alpha"), held(request, "plan")) == (1, 0)
     assert PLAN in request[0]
     assert (pi.footer, pi.warnings) == ("skills on·2", [])
-    assert "To send one anyway: /skill-reinject now docs/plans/export.md" in pi.notices[0]
+    assert "To send it anyway: /skill-reinject now docs/plans/export.md" in pi.notices[0]
     after_compaction(pi)
     assert "No room for docs/plans/export.md" in pi.last("report")["data"]["text"]
 

@@ -100,7 +100,7 @@ def test_each_kind_of_loss_has_a_line_before_the_good_news_and_the_footer_agrees
     assert missing.startswith("Not kept: gone (/skills/gone/SKILL.md is missing).")
     assert no_room == (
         "No room for a: it needs 1,528 tokens, and 1 is free within maxTokens. "
-        "To send one anyway: /skill-reinject now a"
+        "To send it anyway: /skill-reinject now a"
     )
     assert kept == "Kept 1 skill."
     assert pi.footer == "skills on·3 (2 lost)"

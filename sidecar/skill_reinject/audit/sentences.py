@@ -214,7 +214,7 @@ def _about_restoring(survey: Survey) -> list[str]:
         return ["Do not bother: no request lacked a skill, so restoring would change nothing."]
     lines = []
     for cause, count in totals.blind_by_cause.most_common():
-        lacked = f"{counted(count, 'request')} lacked a skill"
+        lacked = f"{counted(count, 'request')} lacked a skill or a file"
         loss = _NOT_RUNNING if cause == NOT_RUNNING else loss_for(cause)
         if not loss:
             lines.append(f'{lacked} for a reason of a later release, "{cause}".')

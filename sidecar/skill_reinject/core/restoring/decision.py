@@ -167,7 +167,7 @@ class Notice:
 class Loss:
     """What the audit says of the requests that lacked a rule's items."""
 
-    # It completes "3 requests lacked a skill because".
+    # It completes "3 requests lacked a skill or a file because".
     cause: str
     # The remedy may depend on whether today's settings have followed it already.
     remedy: Callable[[Settings], str]

@@ -108,7 +108,8 @@ def _no_room(group: Group) -> str:
 
 def _ways_to_make_room(group: Group) -> str:
     if fitting := [decision.item.name for decision in group.decisions if decision.fits_by_now]:
-        return f"To send one anyway: {COMMAND} now {fitting[0]}"
+        which = "it" if len(group.decisions) == 1 else "one"
+        return f"To send {which} anyway: {COMMAND} now {fitting[0]}"
     return f"{COMMAND} doctor says what would make room."
 
 
