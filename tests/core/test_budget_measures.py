@@ -75,7 +75,7 @@ def test_a_request_is_the_sum_of_its_steps(steps, density, tokens):
 def test_whatever_the_usage_the_density_and_the_size_stay_within_bounds(steps):
     count = counted(*steps)
     assert 1.2 <= count.bytes_per_token <= 4
-    assert count.tokens * count.overcount >= min(count.bytes / 3.5, count.tokens) - 1e-6
+    assert max(1, count.tokens) * count.overcount >= count.bytes / 3.5 - 1e-6
 
 
 @pytest.mark.parametrize(

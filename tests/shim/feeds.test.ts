@@ -46,7 +46,9 @@ test("before the last compaction but one, only what may have loaded a skill is p
   const calling = (id, path) => answer(1, { content: [{ type: "toolCall", id, arguments: { path, offset: null } }] });
   const add = (message) => sessions.appendMessage(message);
   const compact = () => sessions.appendCompaction("So far.", "", 9);
-  const old = [add(user('<skill name="a">')), add(calling("skill", "a/SKILL.md"))];
+  // Of a run that has ended, only the final answer is passed on.
+  add(user("An old paste."));
+  const old = [add(answer(1)), add(user('<skill name="a">')), add(calling("skill", "a/SKILL.md"))];
   old.push(add({ ...result("Rules."), toolCallId: "skill" }));
   // The run is still going on, so a message that steered it is passed on too.
   old.push(add(user("A steer.")));
