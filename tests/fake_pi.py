@@ -16,6 +16,8 @@ from skill_reinject.protocol import Call, Host
 USER_ROLES = ("user", "custom", "bashExecution")
 BEFORE_THE_USERS_WORDS = "(End of the added text. The user's own message follows.)"
 READ = "skill-reinject:read"
+# Pi's default compaction values, as the shim gives them.
+PIS_OWN = {"reserveTokens": 16_384, "keepRecentTokens": 20_000}
 
 
 class FakePi:

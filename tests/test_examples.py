@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fake_pi import FakePi
+from fake_pi import PIS_OWN, FakePi
 from skill_reinject.core.budget import sharing
 from skill_reinject.settings import PiCompaction
 
@@ -22,7 +22,7 @@ def example(page, name):
 def pi():
     """The session of the examples, just after a compaction in the middle of its run."""
     pi = FakePi(window=32_768)
-    pi.loaded_compaction = {"reserveTokens": 16_384, "keepRecentTokens": 20_000}
+    pi.loaded_compaction = PIS_OWN
     skill = "/skills/deploy/SKILL.md"
     head = "---\nname: deploy\ndescription: Ship a release.\n---\n"
     pi.disk.save(skill, f"{head}Run the checks first. The hosts are in hosts.md.\n")

@@ -1,4 +1,5 @@
 // Makes Pi count our text, which is in no message that Pi has stored (SPEC.md, "Pi counts our text").
+import { calculateContextTokens } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, messageOf, usageOf } from "../messages.ts";
 import { SEEN } from "../names.ts";
 import type { Addition, Seen } from "../protocol.ts";
@@ -21,8 +22,7 @@ export function withRaisedUsage(request: AgentMessage[], tokens: number): AgentM
   const index = tokens === 0 ? -1 : request.findLastIndex((message) => usageOf(message)?.input);
   const answer = request[index];
   if (answer?.role !== "assistant") return request;
-  const { input, output, cacheRead, cacheWrite, totalTokens } = answer.usage;
-  const total = totalTokens || input + output + cacheRead + cacheWrite;
+  const total = calculateContextTokens(answer.usage);
   return request.with(index, { ...answer, usage: { ...answer.usage, totalTokens: Math.max(1, total + tokens) } });
 }
 

@@ -2,11 +2,10 @@
 
 import pytest
 
-from fake_pi import FakePi, held
+from fake_pi import PIS_OWN, FakePi, held
 from skill_reinject.core.budget import true_window
 
 LLAMA_CPP = "request (34406 tokens) exceeds the available context size (32768 tokens)"
-PIS_OWN = {"reserveTokens": 16_384, "keepRecentTokens": 20_000}
 SAWTOOTH = (31_000, 32_400, 31_700, 32_100, 31_200, 32_300)
 
 

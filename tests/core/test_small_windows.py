@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from fake_pi import FakePi, held, sized
+from fake_pi import PIS_OWN, FakePi, held, sized
 from skill_reinject.core.budget import sharing
 from skill_reinject.core.budget.limits import ContextLimits
 from skill_reinject.core.budget.outlook import Demand, Outlook
 from skill_reinject.doctor import room
 from skill_reinject.settings import Configuration, PiCompaction, SettingsFile
 
-PIS_OWN = {"reserveTokens": 16_384, "keepRecentTokens": 20_000}
 BOTH_SET = {**PIS_OWN, "reserveSource": "user", "keepSource": "user"}
 
 

@@ -2,10 +2,9 @@
 
 import pytest
 
-from fake_pi import FakePi, held
+from fake_pi import PIS_OWN, FakePi, held
 
 ORDER = "Mend bug 7 only, and leave the tests alone."
-PIS_OWN = {"reserveTokens": 16_384, "keepRecentTokens": 20_000}
 
 
 def small(window=32_768, **options):

@@ -107,11 +107,16 @@ def test_the_command_lines_doctor_gives_the_fitted_values(box):
     assert by_subject["compaction"]["verdict"] == by_subject["budget"]["verdict"] == "ok"
 
 
-def test_on_after_off_causes_no_refusal_where_the_answer_counts_too(box):
+def where_the_answer_counts_too(box):
+    """A large skill, and a server that holds the longest answer against its window too."""
     box.longest_answer = window = 65_536
     box.use_pis_defaults(window)
     box.model.refuses = lambda r: "Too long." if r.tokens + r.max_tokens > window else None
     box.add_skill("alpha", rules("alpha", 6_000))
+
+
+def test_on_after_off_causes_no_refusal_where_the_answer_counts_too(box):
+    where_the_answer_counts_too(box)
     pi = box.start()
     ask(box, pi, "/skill:alpha")
     for _ in range(5):
@@ -132,10 +137,7 @@ def reads(box, count, tokens=900):
 
 
 def test_a_pin_in_mid_run_goes_at_once_and_causes_no_refusal(box):
-    box.longest_answer = window = 65_536
-    box.use_pis_defaults(window)
-    box.model.refuses = lambda r: "Too long." if r.tokens + r.max_tokens > window else None
-    box.add_skill("alpha", rules("alpha", 6_000))
+    where_the_answer_counts_too(box)
     pi = box.start()
     *first, last = reads(box, 6, 5_000)
     last.meanwhile = lambda: pi.slash("/sr pin alpha")

@@ -11,7 +11,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from fake_pi import FakePi
+from fake_pi import PIS_OWN, FakePi
 from harness import toolchain
 
 SKILLS = ("alpha", "beta", "gamma")
@@ -22,7 +22,7 @@ def session(chance):
     """Returns a session whose last request may hold restores of every kind."""
     pi = FakePi(window=chance.choice([32_768, 100_000]), maxTokens=chance.choice([700, 32_000]))
     pi.disk.ours["bypassFilters"] = chance.choice([False, False, False, ["masker"]])
-    pi.loaded_compaction = {"reserveTokens": 16_384, "keepRecentTokens": 20_000}
+    pi.loaded_compaction = PIS_OWN
     pi.request_filter = chance.choice([None, str])
     for name in SKILLS:
         pi.disk.save(f"/skills/{name}/memo.md", f"A memo.\nEnd of {name}'s memo.")

@@ -40,7 +40,7 @@ def deliver(view: SessionView, restore: Restore, steer: bool = False) -> Restore
 
 def after_compaction(view: SessionView, event: Compaction) -> Outcome:
     to_do = _to_do(view)
-    delivery = _choose(view, event) if _is_any_due(view) else "skip"
+    delivery = _choose(view) if _is_any_due(view) else "skip"
     restore = _restore(view, to_do) if delivery in ("steer", "immediate") else None
     return Outcome(to_do, delivery, cause_of(view, event), restore)
 
@@ -110,11 +110,9 @@ def _has_the_user_asked(view: SessionView, to_do: list[Decision]) -> bool:
     return asked_at > last_restore_at and asked_at.step > state.runs.prompt_step
 
 
-def _choose(view: SessionView, event: Compaction) -> Delivery:
+def _choose(view: SessionView) -> Delivery:
     call, settings = view.call, view.settings
-    # A manual compaction aborts the run first, whatever the phase seems to be.
-    is_in_mid_run = event.reason != "manual" and call.phase in ("preparing", "running")
-    if not is_in_mid_run and not event.will_retry:
+    if not view.is_a_request_coming:
         is_immediate = settings.integration == "immediate" and view.host.has_ui
         return "immediate" if is_immediate else "defer"
     # A message of ours that misses the next request would cause a request of its own.

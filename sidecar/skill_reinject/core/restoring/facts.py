@@ -110,7 +110,7 @@ class SessionFacts:
     @cached_property
     def lost_request(self) -> list[str]:
         """What the user typed in this run, if our own value has just had it compacted away."""
-        if not self.is_just_compacted or not self._is_a_request_coming():
+        if not self.is_just_compacted or not self.is_a_request_coming:
             return []
         if any(sent.restore.users_request for sent in self.request.carried):
             return []
@@ -119,11 +119,13 @@ class SessionFacts:
         lost = [text for text in typed if not self.request.has_without_us(FileText(text, "file"))]
         return lost if lost and self.room.has_lowered_keep else []
 
-    def _is_a_request_coming(self) -> bool:
+    @property
+    def is_a_request_coming(self) -> bool:
         """Whether the run goes on, with no new prompt first."""
         event = self.call.event
         if not isinstance(event, Compaction):
             return isinstance(event, ContextEvent)
+        # A manual compaction aborts the run first, whatever the phase seems to be.
         is_in_mid_run = event.reason != "manual" and self.call.phase in ("preparing", "running")
         return is_in_mid_run or event.will_retry
 

@@ -26,7 +26,6 @@ from .context import Context
 class OwnSizes(NamedTuple):
     """The sizes of what Pi itself puts in a request."""
 
-    prompt_bytes: int
     tool_bytes: int
     summary_bytes: int
     # These two are of all other messages.
@@ -123,7 +122,6 @@ class Request:
     def own_sizes(self) -> OwnSizes:
         messages = [m for m in self._context.messages if not m.ours and not m.is_a_summary]
         return OwnSizes(
-            prompt_bytes=self.fixed_bytes - self._host.tool_bytes,
             tool_bytes=self._host.tool_bytes,
             summary_bytes=byte_length(self._context.summary),
             message_bytes=sum(message.size for message in messages),
@@ -131,30 +129,29 @@ class Request:
         )
 
     def _sizes(self) -> list[int]:
-        """Returns the bytes before Pi's messages, and then those of each with our text."""
+        """Returns the bytes of our own message, and then those of each of Pi's with our text."""
         messages = self._context.messages
         sizes = [0 if m.ours and self._settings.guard else m.size for m in messages]
-        fixed_bytes = self.fixed_bytes
+        own_message = 0
         for addition in self.additions:
             size = byte_length(addition.before_summary) + byte_length(addition.text)
             if addition.message is None:
-                fixed_bytes += size
+                own_message += size
             else:
                 sizes[addition.message] += size
-        return [fixed_bytes, *sizes]
+        return [own_message, *sizes]
 
     def measure(self, usage: UsageStats) -> RequestSize:
         messages = self._context.messages
-        before_the_messages, *sizes = self._sizes()
+        own_message, *sizes = self._sizes()
         first_answers = set(usage.first_answers)
         measured = (
             MessageSize(size, message.images, message.usage, message.id.time in first_answers)
             for size, message in zip(sizes, messages, strict=True)
         )
-        our_own_message = MessageSize(before_the_messages - self.fixed_bytes)
         return RequestSize(
             self.fixed_bytes,
-            [our_own_message, *measured],
+            [MessageSize(own_message), *measured],
             usage.densities,
             is_just_compacted=not usage.answers,
         )

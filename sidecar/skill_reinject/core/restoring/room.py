@@ -95,7 +95,7 @@ class Room:
     @cached_property
     def _contents(self) -> Contents:
         size, tokens_in, own = self.size, self.limits.tokens_in, self._request.own_sizes
-        tools = size.fixed_tokens * own.tool_bytes / max(1, own.tool_bytes + own.prompt_bytes)
+        tools = size.fixed_tokens * own.tool_bytes / max(1, self._request.fixed_bytes)
         summary = tokens_in(own.summary_bytes)
         # Pi counts a token for every four characters.
         bytes_per_pis_token = 4 * own.message_bytes / own.characters if own.characters else 4

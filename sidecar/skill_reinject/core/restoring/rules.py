@@ -190,6 +190,11 @@ _NO_TEXT = Rule(
 )
 # An order stays in the request until the next compaction, so no later line may take it back.
 _STANDING_ORDER = replace(_NO_TEXT, applies=lambda d: d.is_ordered and d.limit)
+_HOW_TO_KEEP_THE_UNSEEN = Notice(
+    fact=lambda g: f"Not kept: {g.each(_with_why_it_is_unseen)}.",
+    advice=lambda g: f"To keep {g.them}: {COMMAND} pin {g.argument}",
+    warns=False,
+)
 _NOT_SEEN = Rule(
     reason="not had",
     applies=lambda d: not d.item.is_chosen and not d.text,
@@ -198,26 +203,17 @@ _NOT_SEEN = Rule(
     why="not seen whole",
     loss=None,
     to_model=not_included("You have not seen all of its current text."),
-    to_user=Notice(
-        fact=lambda g: f"Not kept: {g.each(_with_why_it_is_unseen)}.",
-        advice=lambda g: f"To keep {g.them}: {COMMAND} pin {g.argument}",
-        warns=False,
-    ),
+    to_user=_HOW_TO_KEEP_THE_UNSEEN,
 )
 _USERS_DOCUMENT_NOT_SEEN = replace(
     _NOT_SEEN,
     applies=lambda d: d.item.is_users and not d.text,
     state="lost",
-    why="not seen whole",
     loss=Loss(
         cause="a document of yours had changed, or had been read only in part",
         remedy=lambda _: "Pin a document that you edit by hand.",
     ),
-    to_user=Notice(
-        fact=lambda g: f"Not kept: {g.each(_with_why_it_is_unseen)}.",
-        advice=lambda g: f"To keep {g.them}: {COMMAND} pin {g.argument}",
-        warns=True,
-    ),
+    to_user=replace(_HOW_TO_KEEP_THE_UNSEEN, warns=True),
 )
 _TO_BE_READ = (
     # The answer to `pin` says that the model will read it. It is lost only if the model does not.

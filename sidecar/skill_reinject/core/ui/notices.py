@@ -36,11 +36,10 @@ def news(view: SessionView) -> list[Seen | Notify]:
 
 def _undelivered(view: SessionView) -> list[Line]:
     """Warns of texts that another extension took out of the payload, after the request has gone."""
-    keys = {key: hint_key("undelivered", key) for key in view.decisions}
-    undelivered = [decision for decision in view.decisions.values() if decision.is_undelivered]
-    new = [d for d in undelivered if keys[d.item.key] not in view.state.reported]
-    new_keys = [keys[decision.item.key] for decision in new]
-    return [line._replace(new_keys=new_keys) for line in warnings.about_decisions(new)]
+    undelivered = (decision for decision in view.decisions.values() if decision.is_undelivered)
+    by_key = {hint_key("undelivered", decision.item.key): decision for decision in undelivered}
+    new = {key: decision for key, decision in by_key.items() if key not in view.state.reported}
+    return [line._replace(new_keys=list(new)) for line in warnings.about_decisions(new.values())]
 
 
 def _both_compact(view: SessionView) -> list[Line]:

@@ -28,6 +28,10 @@ def level_of(lines: Iterable[Line]) -> Level:
     return "warning" if any(line.warns for line in lines) else "info"
 
 
+def keys_of(lines: Iterable[Line]) -> list[str]:
+    return [key for line in lines for key in line.new_keys]
+
+
 def if_new(view: SessionView, keys: list[str], text: str, warns: bool) -> list[Line]:
     """Returns the line, unless the session has stored all of its keys."""
     new_keys = [key for key in keys if key not in view.state.reported]
@@ -47,7 +51,7 @@ def if_new_to_the_user(view: SessionView, name: str, text: str, warns: bool) -> 
 
 def remembered(lines: Iterable[Line]) -> list[Seen]:
     """Returns the entry that stores the keys of lines which the caller shows by itself."""
-    keys = [key for line in lines for key in line.new_keys]
+    keys = keys_of(lines)
     return [Seen(reported=keys)] if keys else []
 
 
@@ -59,7 +63,7 @@ def tell(view: SessionView, lines: list[Line]) -> list[Seen | Notify]:
     if not lines:
         return []
     notice = Notice(level=level_of(lines), text=signed(*(line.text for line in lines)))
-    entry = Seen(reported=[key for line in lines for key in line.new_keys], notice=notice)
+    entry = Seen(reported=keys_of(lines), notice=notice)
     if view.host.mode == "tui":
         return [entry]
     return [entry, Notify(level=notice.level, text=notice.text)]

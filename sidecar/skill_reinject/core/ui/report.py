@@ -55,7 +55,7 @@ def _report(view: SessionView, outcome: Outcome) -> Results:
     report = Report(
         snapshot=snapshot,
         kept=[item.key for item in never_dropped],
-        reported=[key for line in news for key in line.new_keys],
+        reported=once.keys_of(news),
         level=once.level_of(bad_news),
         text=text,
         bytes_per_token=round(view.room.limits.bytes_per_token, 2),
